@@ -1,0 +1,95 @@
+//! The one table of codes. A code is permanent; the wording of its messages is not.
+
+use std::fmt;
+
+macro_rules! codes {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
+        /// The stable name of an [`Error`](crate::Error) or a [`Finding`](crate::Finding).
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Code {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl Code {
+            /// Every code.
+            pub const ALL: &[Code] = &[$(Code::$variant,)*];
+
+            /// The code as Python, JavaScript and `--json` spell it.
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Code::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    /// An argument has the wrong type or an impossible value.
+    BadArgument = "bad_argument",
+    /// A field or option is not one that keywise knows.
+    UnknownField = "unknown_field",
+    /// A required field is absent.
+    MissingField = "missing_field",
+    /// Text is not valid shell syntax, Extended JSON or TOML.
+    Syntax = "syntax",
+    /// A value nests more deeply than the limit.
+    TooDeep = "too_deep",
+    /// An input or a result is larger than its limit.
+    TooLarge = "too_large",
+    /// A file could not be read or written.
+    File = "file",
+    /// Something saved is damaged, or comes from a later release.
+    BadFormat = "bad_format",
+    /// The server refused a command.
+    ServerRefused = "server_refused",
+    /// The command line could not reach the server or log in.
+    Connection = "connection",
+    /// Only a server can answer, because of a collation or an operator.
+    NeedsServer = "needs_server",
+    /// A filter is malformed.
+    BadFilter = "bad_filter",
+    /// A sort, key pattern or field path is malformed.
+    BadKey = "bad_key",
+    /// A time of day came without a time zone.
+    NaiveTime = "naive_time",
+    /// A time, duration or time zone could not be read, or is ambiguous.
+    BadTime = "bad_time",
+    /// No id of this kind can hold the time.
+    TimeOutOfRange = "time_out_of_range",
+    /// A range ends before it starts.
+    BadRange = "bad_range",
+    /// A value is not an id that holds a time.
+    BadId = "bad_id",
+    /// The number of parts is zero, negative or above the limit.
+    BadPartCount = "bad_part_count",
+    /// No index can serve the request.
+    MissingIndex = "missing_index",
+    /// A key holds an array, so a document has no single place in its order.
+    ArrayKey = "array_key",
+    /// A model contradicts itself.
+    BadModel = "bad_model",
+    /// A partition is not a prefix of its primary key.
+    PartitionNotPrefix = "partition_not_prefix",
+    /// The model has no such collection.
+    UnknownCollection = "unknown_collection",
+    /// A key value lacks a declared field or has an undeclared one.
+    BadKeyValue = "bad_key_value",
+    /// The input is not the output of `explain`.
+    BadExplain = "bad_explain",
+    /// A query reads the whole collection.
+    CollectionScan = "collection_scan",
+    /// A query walks a whole index, with no bounds.
+    IndexWalk = "index_walk",
+    /// A query sorts in memory.
+    BlockingSort = "blocking_sort",
+    /// A query examines far more than it returns.
+    Unselective = "unselective",
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}

@@ -1,0 +1,70 @@
+//! Lints and advice. A finding is returned as data and never raised.
+
+use crate::Code;
+
+/// How much a [`Finding`] matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Severity {
+    /// Worth knowing.
+    Info,
+    /// Works, at a cost or a risk.
+    Warning,
+    /// Will fail or give wrong results.
+    Error,
+}
+
+impl Severity {
+    /// `"info"`, `"warning"` or `"error"`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Severity::Info => "info",
+            Severity::Warning => "warning",
+            Severity::Error => "error",
+        }
+    }
+}
+
+/// Something that keywise noticed, with its reason and its remedy.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The stable name of this kind of finding.
+    pub code: Code,
+    /// How much it matters.
+    pub severity: Severity,
+    /// What was found, and why it matters.
+    pub message: String,
+    /// What to do about it.
+    pub hint: Option<String>,
+    /// The collection concerned.
+    pub namespace: Option<String>,
+    /// The name of the index concerned.
+    pub index: Option<String>,
+}
+
+impl Finding {
+    pub(crate) fn new(severity: Severity, code: Code, message: String) -> Finding {
+        Finding { code, severity, message, hint: None, namespace: None, index: None }
+    }
+
+    pub(crate) fn with_hint(self, hint: impl Into<String>) -> Finding {
+        Finding { hint: Some(hint.into()), ..self }
+    }
+
+    pub(crate) fn on_index(self, name: &str) -> Finding {
+        Finding { index: Some(name.to_owned()), ..self }
+    }
+
+    pub(crate) fn in_namespace(self, namespace: impl ToString) -> Finding {
+        Finding { namespace: Some(namespace.to_string()), ..self }
+    }
+}
+
+/// `finding!(Severity, Code, "format", arguments…)` builds a [`Finding`].
+macro_rules! finding {
+    ($severity:ident, $code:ident, $($message:tt)*) => {
+        $crate::Finding::new($crate::Severity::$severity, $crate::Code::$code, format!($($message)*))
+    };
+}
+pub(crate) use finding;

@@ -1,0 +1,280 @@
+//! One index. Reading a specification strips what a server adds and what means nothing, so that
+//! two spellings of the same index look alike.
+
+use bson::{Bson, Document, doc};
+
+use crate::{
+    error::{Error, Result, error},
+    query::Sort,
+    syntax::{on_collection, print, print_document},
+    value::{self, FromValue},
+};
+
+/// How an index stores one field.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Kind {
+    Ascending,
+    Descending,
+    Hashed,
+    Text,
+    /// `2dsphere`, `2d` and the like.
+    Other(String),
+}
+
+impl Kind {
+    pub(crate) fn ordered(direction: i32) -> Kind {
+        if direction < 0 { Kind::Descending } else { Kind::Ascending }
+    }
+
+    /// 1 or -1, for a field that is stored in the order of its values.
+    pub(crate) fn direction(&self) -> Option<i32> {
+        match self {
+            Kind::Ascending => Some(1),
+            Kind::Descending => Some(-1),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn to_bson(&self) -> Bson {
+        match self {
+            Kind::Ascending => 1.into(),
+            Kind::Descending => (-1).into(),
+            Kind::Hashed => "hashed".into(),
+            Kind::Text => "text".into(),
+            Kind::Other(name) => name.into(),
+        }
+    }
+
+    /// Old servers took `0`, `true` and `""` as ascending, and their dumps still hold them.
+    fn read(path: &str, value: &Bson) -> Result<Kind> {
+        match (value.as_str(), value::number(value)) {
+            (Some("hashed"), _) => Ok(Kind::Hashed),
+            (Some("text"), _) => Ok(Kind::Text),
+            (
+                Some(
+                    name @ ("2dsphere" | "2d" | "geoHaystack" | "2dsphere_bucket" | "columnstore"),
+                ),
+                _,
+            ) => Ok(Kind::Other(name.to_owned())),
+            (_, Some(direction)) if direction < 0.0 => Ok(Kind::Descending),
+            (None | Some(""), _) if value.as_document().is_none() => Ok(Kind::Ascending),
+            _ => Err(error!(BadKey, "`{path}` cannot be indexed as {}", print(value)).suggesting(
+                value.as_str().unwrap_or_default(),
+                &["1", "-1", "hashed", "text", "2dsphere", "2d"],
+            )),
+        }
+    }
+}
+
+/// An index, as `createIndexes` takes it and `listIndexes` gives it.
+///
+/// ```
+/// use keywise::{Index, bson::doc};
+/// let index = Index::try_from(doc! { "key": { "status": 1, "age": -1.0 } })?;
+/// assert_eq!(index.name(), "status_1_age_-1");
+/// # Ok::<(), keywise::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Index {
+    pub(crate) name: String,
+    pub(crate) fields: Vec<(String, Kind)>,
+    pub(crate) options: Document,
+}
+
+const FLAGS: [&str; 5] = ["unique", "sparse", "hidden", "clustered", "prepareUnique"];
+const SERVER_NOISE: [&str; 7] = [
+    "v",
+    "ns",
+    "background",
+    "dropDups",
+    "textIndexVersion",
+    "2dsphereIndexVersion",
+    "originalSpec",
+];
+
+impl Index {
+    /// An index with no options and the name that a driver would give it.
+    pub(crate) fn on(fields: Vec<(String, Kind)>) -> Index {
+        let part = |(path, kind): &(String, Kind)| {
+            format!("{path}_{}", print(&kind.to_bson()).replace('"', ""))
+        };
+        let name = fields.iter().map(part).collect::<Vec<_>>().join("_");
+        Index {
+            name: if name == "_id_1" { "_id_".into() } else { name },
+            fields,
+            options: Document::new(),
+        }
+    }
+
+    pub(crate) fn of_sort(sort: &Sort) -> Index {
+        Index::on(
+            sort.0
+                .iter()
+                .map(|(path, direction)| (path.clone(), Kind::ordered(*direction)))
+                .collect(),
+        )
+    }
+
+    /// An index on a key pattern, given as a document or as pairs.
+    pub(crate) fn of_pattern(pattern: Bson) -> Result<Index> {
+        let field =
+            |(path, value): (String, Bson)| Kind::read(&path, &value).map(|kind| (path, kind));
+        let fields = Sort::pairs(pattern)?.into_iter().map(field).collect::<Result<Vec<_>>>()?;
+        if fields.is_empty() {
+            return Err(error!(BadKey, "an index needs at least one field"));
+        }
+        Ok(Index::on(fields))
+    }
+
+    pub(crate) fn with(mut self, option: &str, value: impl Into<Bson>) -> Index {
+        self.options.insert(option, value);
+        self
+    }
+
+    /// The index's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The key pattern.
+    pub fn key(&self) -> Document {
+        self.fields.iter().map(|(path, kind)| (path.clone(), kind.to_bson())).collect()
+    }
+
+    /// The specification to send in `createIndexes`.
+    pub fn to_document(&self) -> Document {
+        let mut spec = doc! { "key": self.key(), "name": &self.name };
+        spec.extend(self.options.clone());
+        spec
+    }
+
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &str> {
+        self.fields.iter().map(|(path, _)| path.as_str())
+    }
+
+    pub(crate) fn is(&self, flag: &str) -> bool {
+        self.options.contains_key(flag)
+    }
+
+    pub(crate) fn is_id(&self) -> bool {
+        matches!(self.fields.as_slice(), [(path, Kind::Ascending)] if path == "_id")
+    }
+
+    pub(crate) fn partial(&self) -> Option<&Document> {
+        self.options.get_document("partialFilterExpression").ok()
+    }
+
+    /// The collation, unless it is the simple one.
+    pub(crate) fn collation(&self) -> Option<&Document> {
+        self.options
+            .get_document("collation")
+            .ok()
+            .filter(|it| it.get_str("locale").ok() != Some("simple"))
+    }
+
+    /// Whether every document is in the index and a hint may name it.
+    pub(crate) fn is_whole(&self) -> bool {
+        !self.is("sparse") && !self.is("hidden") && self.partial().is_none()
+    }
+
+    /// The shell command that creates it.
+    pub(crate) fn create_command(&self, collection: &str) -> String {
+        let mut options = self.options.clone();
+        if self.name != Index::on(self.fields.clone()).name {
+            options.insert("name", &self.name);
+        }
+        let options = if options.is_empty() {
+            String::new()
+        } else {
+            format!(", {}", print_document(&options))
+        };
+        format!(
+            "{}.createIndex({}{options})",
+            on_collection(collection),
+            print_document(&self.key())
+        )
+    }
+
+    /// A server lists text fields as `_fts, _ftsx` and names them only in `weights`.
+    fn restore_text_fields(&mut self) {
+        let Some(at) = self.fields.iter().position(|(_, kind)| *kind == Kind::Text) else { return };
+        let mut weights = self.options.get_document("weights").cloned().unwrap_or_default();
+        let listed =
+            self.fields.iter().filter(|(path, kind)| *kind == Kind::Text && path != "_fts");
+        let mut paths: Vec<String> =
+            listed.map(|(path, _)| path).chain(weights.keys()).cloned().collect();
+        paths.sort();
+        paths.dedup();
+        self.fields.retain(|(path, kind)| *kind != Kind::Text && path != "_ftsx");
+        let at = at.min(self.fields.len());
+        self.fields.splice(at..at, paths.iter().map(|path| (path.clone(), Kind::Text)));
+        weights = paths
+            .into_iter()
+            .filter_map(|path| {
+                Some((
+                    path.clone(),
+                    weights.get(path).filter(|it| value::integer(it) != Some(1))?.clone(),
+                ))
+            })
+            .collect();
+        self.options.insert("weights", weights);
+        for (option, default) in [
+            ("weights", doc! {}.into()),
+            ("default_language", Bson::from("english")),
+            ("language_override", "language".into()),
+        ] {
+            if self.options.get(option) == Some(&default) {
+                self.options.remove(option);
+            }
+        }
+    }
+}
+
+/// A specification with a `key`, or a bare key pattern.
+impl FromValue for Index {
+    fn from_value(value: Bson) -> Result<Index> {
+        let mut spec = match value {
+            Bson::Document(spec)
+                if matches!(spec.get("key"), Some(Bson::Document(_) | Bson::Array(_))) =>
+            {
+                spec
+            }
+            pattern => return Index::of_pattern(pattern),
+        };
+        let mut index = Index::of_pattern(spec.remove("key").unwrap_or_default())?;
+        for (option, value) in spec {
+            match (option.as_str(), value) {
+                ("name", name) => index.name = String::from_value(name)?,
+                (noise, _) if SERVER_NOISE.contains(&noise) => {}
+                (flag, value) if FLAGS.contains(&flag) => {
+                    if value::truthy(&value) {
+                        index.options.insert(flag, true);
+                    }
+                }
+                ("expireAfterSeconds", value) if let Some(seconds) = value::number(&value) => {
+                    let seconds = seconds as i64;
+                    index
+                        .options
+                        .insert(option, i32::try_from(seconds).map_or(seconds.into(), Bson::Int32));
+                }
+                // The version belongs to the server's build, and another build refuses it.
+                ("collation", Bson::Document(mut collation)) => {
+                    collation.remove("version");
+                    index.options.insert(option, collation);
+                }
+                (_, value) => _ = index.options.insert(option, value),
+            }
+        }
+        index.restore_text_fields();
+        Ok(index)
+    }
+}
+
+impl TryFrom<Document> for Index {
+    type Error = Error;
+
+    fn try_from(spec: Document) -> Result<Index> {
+        value::check_depth(&spec)?;
+        Index::from_value(spec.into())
+    }
+}

@@ -1,0 +1,75 @@
+//! What a server and a collection are: the facts that other jobs start from.
+
+use bson::{DateTime, Document, doc};
+
+use super::{
+    Conn, Job,
+    conn::{refusal, unless},
+};
+use crate::{Index, Namespace, Topology, Version, error::Result, value::FromValue};
+
+/// A server's version and topology, and one collection's indexes.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Inspection {
+    /// The server's full version, such as `8.0.23`.
+    pub version: String,
+    /// How the deployment is put together.
+    pub topology: Topology,
+    /// The collection's indexes. A view or a missing collection has none.
+    pub indexes: Vec<Index>,
+}
+
+/// Reads a collection's indexes and the server's version and topology.
+pub fn inspect(namespace: &Namespace) -> Job<Inspection> {
+    let namespace = namespace.clone();
+    Job::new(|conn| async move {
+        Ok(Inspection {
+            version: conn.full_version().await?,
+            topology: conn.hello().await?.topology,
+            indexes: conn.indexes(&namespace).await?,
+        })
+    })
+}
+
+pub(super) struct Hello {
+    pub topology: Topology,
+    /// The server's clock.
+    pub now: Option<DateTime>,
+}
+
+impl Conn {
+    pub(super) async fn hello(&self) -> Result<Hello> {
+        let hello = self.command("admin", doc! { "hello": 1 }).await?;
+        let topology = match (hello.get_str("msg"), hello.contains_key("setName")) {
+            (Ok("isdbgrid"), _) => Topology::Sharded,
+            (_, true) => Topology::ReplicaSet,
+            (_, false) => Topology::Standalone,
+        };
+        Ok(Hello { topology, now: hello.get_datetime("localTime").ok().copied() })
+    }
+
+    async fn full_version(&self) -> Result<String> {
+        let build = self.command("admin", doc! { "buildInfo": 1 }).await?;
+        Ok(build.get_str("version").unwrap_or_default().to_owned())
+    }
+
+    pub(super) async fn version(&self) -> Result<Version> {
+        self.full_version().await?.parse()
+    }
+
+    pub(super) async fn indexes(&self, namespace: &Namespace) -> Result<Vec<Index>> {
+        let listed =
+            self.list(namespace.database(), doc! { "listIndexes": namespace.collection() }).await;
+        let specs =
+            unless(&[refusal::NAMESPACE_NOT_FOUND, refusal::NOT_SUPPORTED_ON_VIEW], listed)?;
+        specs.into_iter().flatten().map(|spec| Index::from_value(spec.into())).collect()
+    }
+
+    /// The options that a collection was created with, or `None` if it does not exist.
+    pub(super) async fn options(&self, namespace: &Namespace) -> Result<Option<Document>> {
+        let command = doc! { "listCollections": 1, "filter": { "name": namespace.collection() } };
+        let listed = self.list(namespace.database(), command).await?;
+        Ok(listed.first().map(|entry| entry.get_document("options").cloned().unwrap_or_default()))
+    }
+}

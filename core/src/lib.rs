@@ -1,0 +1,55 @@
+//! keywise gets more out of the keys that a MongoDB collection already has, and never at the
+//! price of a wrong row.
+//!
+//! | Job | Start at |
+//! |---|---|
+//! | Query by time through `_id` | [`id_range`] |
+//! | Split a collection among workers | [`hash_parts`] |
+//! | Turn keys into indexes, a shard key and queries | [`Model`] |
+//! | Plan indexes | [`read_explain`] |
+//!
+//! The crate opens no socket or file and reads no clock. Work that needs a server is a [`Job`],
+//! which the `driver` feature runs on the official `mongodb` crate.
+
+#![warn(missing_docs)]
+// Typed times and text reports serve the bindings, and are idle without them.
+#![cfg_attr(not(feature = "wire"), allow(dead_code, unused_imports))]
+
+mod code;
+#[cfg(feature = "driver")]
+mod driver;
+mod error;
+mod finding;
+mod id;
+mod index;
+mod job;
+mod model;
+mod partition;
+mod plan;
+mod query;
+mod render;
+mod rewrite;
+mod syntax;
+mod target;
+mod value;
+#[cfg(feature = "wire")]
+#[doc(hidden)]
+pub mod wire;
+
+pub use bson;
+
+pub use code::Code;
+#[cfg(feature = "driver")]
+pub use driver::RunError;
+pub use error::{Error, Result};
+pub use finding::{Finding, Severity};
+pub use id::{IdKind, id_range, id_time, min_id};
+pub use index::Index;
+pub use job::{Inspection, Job, Progress, Reply, Request, Step, inspect};
+pub use model::{Collection, Model};
+pub use partition::{HashParts, Part, hash_parts, part_of};
+pub use plan::{Explain, Scan, read_explain, read_explain_text};
+pub use query::Sort;
+pub use syntax::{parse, print};
+pub use target::{Namespace, Topology, Version};
+pub use value::{compare, hash_key};

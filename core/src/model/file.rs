@@ -1,0 +1,77 @@
+//! TOML text to a document, and an error in that document back to its line and column.
+
+use bson::{Bson, Document};
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue},
+};
+
+use crate::{
+    error::{Result, error},
+    syntax,
+};
+
+pub(super) fn parse<T>(text: &str, read: impl FnOnce(Document) -> Result<T>) -> Result<T> {
+    let text = syntax::without_bom(text);
+    let table = DeTable::parse(text).map_err(|cause| {
+        let offset = cause.span().map_or(0, |span| span.start);
+        let error = error!(Syntax, "{}", cause.message().trim()).at(text, offset);
+        let line = text.lines().nth(error.line().unwrap_or(1) - 1).unwrap_or_default();
+        if line.contains(['“', '”', '‘', '’']) {
+            error.with_hint("use straight quotes")
+        } else {
+            error
+        }
+    })?;
+    let table = table.get_ref();
+    document(table).and_then(read).map_err(|error| match locate(table, error.path()) {
+        Some(offset) => error.at(text, offset),
+        None => error,
+    })
+}
+
+fn document(table: &DeTable) -> Result<Document> {
+    let field = |(name, value): (&Spanned<_>, _)| {
+        let name = ToString::to_string(name.get_ref());
+        convert(value).map_err(|error| error.within(&name)).map(|value| (name, value))
+    };
+    table.iter().map(field).collect()
+}
+
+fn convert(value: &Spanned<DeValue>) -> Result<Bson> {
+    match value.get_ref() {
+        DeValue::String(text) => Ok(text.to_string().into()),
+        DeValue::Boolean(flag) => Ok((*flag).into()),
+        DeValue::Integer(n) => i64::from_str_radix(n.as_str(), n.radix())
+            .map(|n| i32::try_from(n).map_or(n.into(), Bson::Int32))
+            .map_err(|_| error!(Syntax, "{n} does not fit in 64 bits")),
+        DeValue::Float(n) => {
+            n.as_str().parse().map(Bson::Double).map_err(|_| error!(Syntax, "{n} is not a number"))
+        }
+        DeValue::Datetime(date) => syntax::parse(&format!("ISODate('{date}')")),
+        DeValue::Array(items) => {
+            let item = |(at, item)| convert(item).map_err(|error| error.within(at));
+            items.iter().enumerate().map(item).collect::<Result<_>>().map(Bson::Array)
+        }
+        DeValue::Table(table) => document(table).map(Bson::Document),
+    }
+}
+
+/// The offset of the deepest step of `path` that the file has.
+fn locate(table: &DeTable, path: &[String]) -> Option<usize> {
+    let (step, rest) = path.split_first()?;
+    let (name, value) = table.iter().find(|(name, _)| name.get_ref() == step)?;
+    locate_in(value, rest).or(Some(name.span().start))
+}
+
+fn locate_in(value: &Spanned<DeValue>, path: &[String]) -> Option<usize> {
+    match value.get_ref() {
+        DeValue::Table(table) => locate(table, path),
+        DeValue::Array(items) => {
+            let (step, rest) = path.split_first()?;
+            let item = items.get(step.parse::<usize>().ok()?)?;
+            locate_in(item, rest).or(Some(item.span().start))
+        }
+        _ => None,
+    }
+}

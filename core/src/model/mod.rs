@@ -1,0 +1,57 @@
+//! Key models: keys are declared once, and the indexes, the shard key and the queries follow.
+
+mod collection;
+mod file;
+mod primary;
+mod read;
+
+use bson::Document;
+
+use crate::error::{Result, error};
+
+pub use collection::Collection;
+use primary::PrimaryKey;
+
+/// The keys and indexes of a database's collections.
+///
+/// ```
+/// use keywise::{Model, bson::doc};
+/// let model = Model::parse(r#"
+///     version = 1
+///     [collections.people.primary_key]
+///     path = "fullName"
+///     fields = ["last", "first"]
+///     partition = ["last"]
+/// "#)?;
+/// assert_eq!(model.collection("people")?.shard_key(), Some(doc! { "fullName.last": 1 }));
+/// # Ok::<(), keywise::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    pub(crate) collections: Vec<Collection>,
+}
+
+impl Model {
+    /// Reads a model file's text. An error gives its line and column.
+    pub fn parse(text: &str) -> Result<Model> {
+        file::parse(text, Model::from_document)
+    }
+
+    fn from_document(document: Document) -> Result<Model> {
+        read::model(document)
+    }
+
+    /// The collections, in the order of the file.
+    pub fn collections(&self) -> &[Collection] {
+        &self.collections
+    }
+
+    /// One collection, or [`Code::UnknownCollection`](crate::Code::UnknownCollection).
+    pub fn collection(&self, name: &str) -> Result<&Collection> {
+        self.collections.iter().find(|collection| collection.name() == name).ok_or_else(|| {
+            let known: Vec<&str> = self.collections.iter().map(Collection::name).collect();
+            error!(UnknownCollection, "the model has no collection `{name}`")
+                .suggesting(name, &known)
+        })
+    }
+}

@@ -1,0 +1,28 @@
+//! Parts of a collection for workers: every document is in exactly one.
+//!
+//! A part's filter is right on its own. The hint, `min` and `max` beside it only make it fast.
+
+mod hashed;
+mod part;
+
+use crate::error::{Result, error};
+
+pub(crate) use hashed::HashSpan;
+pub use hashed::{HashParts, hash_parts, part_of};
+pub use part::Part;
+pub(crate) use part::Span;
+
+/// The most parts that one call plans.
+pub(crate) const MAX_PARTS: u64 = 100_000;
+
+/// Refuses a count that is zero or too large to plan.
+pub(crate) fn check_count(count: i128, most: u64) -> Result<u64> {
+    match u64::try_from(count) {
+        Ok(count) if (1..=most).contains(&count) => Ok(count),
+        _ => {
+            let limit = if count < 1 { "at least 1".into() } else { format!("at most {most}") };
+            Err(error!(BadPartCount, "cannot split into {count} parts")
+                .with_hint(format!("ask for {limit}")))
+        }
+    }
+}

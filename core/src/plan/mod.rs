@@ -1,0 +1,33 @@
+//! What the server does with a query, read from its `explain`.
+
+mod explain;
+mod stage;
+
+pub use explain::{Explain, read_explain, read_explain_text};
+pub(crate) use stage::Stage;
+
+/// How a query finds its documents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scan {
+    /// It reads the whole collection.
+    Collection,
+    /// It goes through an index.
+    Index,
+    /// It can match nothing, so it reads nothing.
+    None,
+    /// keywise cannot tell.
+    Unknown,
+}
+
+impl Scan {
+    /// `"collection"`, `"index"`, `"none"` or `"unknown"`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Scan::Collection => "collection",
+            Scan::Index => "index",
+            Scan::None => "none",
+            Scan::Unknown => "unknown",
+        }
+    }
+}

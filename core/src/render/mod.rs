@@ -1,0 +1,58 @@
+//! Reports as text, written once for the command line and mongosh.
+
+pub(crate) mod model;
+pub(crate) mod partition;
+pub(crate) mod plan;
+
+use comfy_table::{CellAlignment, Table, presets};
+
+use crate::Finding;
+
+/// Columns under a header. A heading that starts with `>` aligns its column to the right.
+fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = Table::new();
+    table
+        .load_preset(presets::NOTHING)
+        .set_header(header.iter().map(|title| title.trim_start_matches('>')));
+    table.add_rows(
+        rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()),
+    );
+    for (column, title) in table.column_iter_mut().zip(header) {
+        column.set_padding((0, 2));
+        if title.starts_with('>') {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt()
+}
+
+/// Names come from users' data, and a control character in one must not steer a terminal.
+pub(crate) fn printable(text: &str) -> String {
+    let safe = |c: char| {
+        if c.is_control() && c != '\n' { c.escape_debug().to_string() } else { c.to_string() }
+    };
+    text.chars().map(safe).collect()
+}
+
+/// `1234567` as `1,234,567`.
+pub(crate) fn thousands(count: u64) -> String {
+    let digits = count.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+pub(crate) fn findings(findings: &[Finding]) -> String {
+    let describe = |finding: &Finding| {
+        let place = finding.namespace.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+        let hint = finding.hint.as_ref().map(|hint| format!("\n    {hint}")).unwrap_or_default();
+        format!("{} [{}] {place}{}{hint}", finding.severity.as_str(), finding.code, finding.message)
+    };
+    findings.iter().map(describe).collect::<Vec<_>>().join("\n")
+}
+
+/// The sections that have any text, with a blank line between them.
+pub(crate) fn sections(sections: impl IntoIterator<Item = String>) -> String {
+    let sections: Vec<String> =
+        sections.into_iter().filter(|section| !section.is_empty()).collect();
+    printable(&sections.join("\n\n"))
+}

@@ -1,0 +1,59 @@
+//! Plans as text.
+
+use super::{findings, sections, thousands};
+use crate::{Explain, Scan, plan::Stage, syntax::print_document};
+
+pub(crate) fn explain(explain: &Explain) -> String {
+    let mut lines = Vec::new();
+    draw(&explain.tree, "", "", &mut lines);
+    let route = match explain.scan {
+        Scan::Collection => "Collection scan".into(),
+        Scan::Index => format!("Index scan on {}", explain.indexes.join(", ")),
+        Scan::None => "Nothing to scan".into(),
+        Scan::Unknown => "A plan that keywise does not know".into(),
+    };
+    let cost = match counts(explain.keys_examined, explain.docs_examined, explain.returned) {
+        cost if cost.is_empty() => "not run; explain(\"executionStats\") adds the counts".into(),
+        cost => cost,
+    };
+    let verdict = match explain.findings.is_empty() && explain.scan != Scan::Unknown {
+        true => "Nothing is wrong with this plan.".into(),
+        false => findings(&explain.findings),
+    };
+    sections([format!("{route}: {cost}"), lines.join("\n"), verdict])
+}
+
+fn counts(keys: Option<u64>, documents: Option<u64>, returned: Option<u64>) -> String {
+    let counts = [(keys, "keys"), (documents, "documents"), (returned, "returned")];
+    let known = counts
+        .into_iter()
+        .filter_map(|(count, what)| Some(format!("{} {what}", thousands(count?))));
+    known.collect::<Vec<_>>().join(", ")
+}
+
+/// A stage's own line.
+pub(crate) fn describe(stage: &Stage) -> String {
+    let clipped = |text: String| match text.char_indices().nth(70) {
+        Some((at, _)) => format!("{}…", &text[..at]),
+        None => text,
+    };
+    let cost = counts(stage.keys_examined, stage.docs_examined, stage.returned);
+    let words = [
+        Some(stage.name.clone()),
+        stage.subject.clone(),
+        stage.index.clone(),
+        stage.sort.as_ref().map(|sort| format!("by {}", clipped(print_document(sort)))),
+        stage.filter.as_ref().map(|filter| format!("filter {}", clipped(print_document(filter)))),
+        (!cost.is_empty()).then(|| format!(" ({cost})")),
+    ];
+    words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+fn draw(stage: &Stage, first: &str, margin: &str, lines: &mut Vec<String>) {
+    lines.push(format!("{first}{}", describe(stage)));
+    for (at, input) in stage.inputs.iter().enumerate() {
+        let (branch, trunk) =
+            if at + 1 == stage.inputs.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+        draw(input, &format!("{margin}{branch}"), &format!("{margin}{trunk}"), lines);
+    }
+}

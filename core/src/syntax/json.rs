@@ -1,0 +1,111 @@
+//! Extended JSON: its `{"$oid": …}` wrappers, and the text in which things are saved.
+
+use bson::{Bson, DateTime, Document, JavaScriptCodeWithScope, doc};
+use serde_json::Value;
+
+use super::{literal, parse, print_document};
+use crate::{
+    Code,
+    error::{Result, error},
+    value::{Fields, MAX_DEPTH, integer, too_deep},
+};
+
+const WRAPPERS: [&str; 16] = [
+    "$oid",
+    "$date",
+    "$numberInt",
+    "$numberLong",
+    "$numberDouble",
+    "$numberDecimal",
+    "$binary",
+    "$uuid",
+    "$timestamp",
+    "$regularExpression",
+    "$symbol",
+    "$code",
+    "$dbPointer",
+    "$minKey",
+    "$maxKey",
+    "$undefined",
+];
+
+/// The value that a wrapper stands for, or else the document itself.
+///
+/// `{$regex, $options}` stays a document: it is a query operator and may have others beside it.
+pub(super) fn unwrap(document: Document) -> Result<Bson> {
+    let Some(name) = document.keys().find(|name| WRAPPERS.contains(&name.as_str())) else {
+        return Ok(document.into());
+    };
+    let values: Vec<&Bson> = document.values().collect();
+    let value = match (name.as_str(), values.as_slice()) {
+        ("$date", [Bson::String(text)]) => literal::iso_date(text).map(Into::into),
+        ("$date", [millis]) => integer(millis).map(|millis| DateTime::from_millis(millis).into()),
+        ("$code", [Bson::String(code), Bson::Document(scope)])
+            if document.contains_key("$scope") =>
+        {
+            Some(JavaScriptCodeWithScope { code: code.clone(), scope: scope.clone() }.into())
+        }
+        _ => Bson::try_from(Bson::from(&document).into_relaxed_extjson()).ok(),
+    };
+    value.ok_or_else(|| error!(Syntax, "{} is not a valid {name}", print_document(&document)))
+}
+
+/// Converts parsed JSON, reading wrappers as [`parse`] does.
+pub(crate) fn from_json(json: Value) -> Result<Bson> {
+    fn convert(json: Value, depth: usize) -> Result<Bson> {
+        match json {
+            Value::Array(_) | Value::Object(_) if depth > MAX_DEPTH => Err(too_deep()),
+            Value::Null => Ok(Bson::Null),
+            Value::Bool(flag) => Ok(flag.into()),
+            Value::String(text) => Ok(text.into()),
+            Value::Number(number) => literal::number(&number.to_string()),
+            Value::Array(items) => items
+                .into_iter()
+                .map(|item| convert(item, depth + 1))
+                .collect::<Result<_>>()
+                .map(Bson::Array),
+            Value::Object(fields) => {
+                let field = |(name, value)| Ok((name, convert(value, depth + 1)?));
+                unwrap(fields.into_iter().map(field).collect::<Result<_>>()?)
+            }
+        }
+    }
+    convert(json, 1)
+}
+
+/// Relaxed Extended JSON, except that longs stay wrapped: JavaScript would round them.
+pub(crate) fn to_json(value: &Bson) -> Value {
+    match value {
+        Bson::Document(document) => {
+            document.iter().map(|(name, value)| (name.clone(), to_json(value))).collect()
+        }
+        Bson::Array(items) => items.iter().map(to_json).collect(),
+        Bson::Int64(n) if n.unsigned_abs() >= 1 << 53 => value.clone().into_canonical_extjson(),
+        Bson::DateTime(date) => match super::iso(*date).filter(|_| date.timestamp_millis() >= 0) {
+            Some(text) => to_json(&doc! { "$date": text }.into()),
+            None => value.clone().into_canonical_extjson(),
+        },
+        _ => value.clone().into_relaxed_extjson(),
+    }
+}
+
+/// Opens JSON that keywise saved as `{"format": …, "version": 1, …}`.
+pub(crate) fn open_saved<T>(
+    text: &str,
+    format: &str,
+    known: &[&str],
+    read: impl FnOnce(Fields) -> Result<T>,
+) -> Result<T> {
+    let opened = parse(text).and_then(|value| {
+        let header = |name| value.as_document().and_then(|saved| saved.get(name));
+        if header("format").and_then(Bson::as_str) != Some(format) {
+            return Err(error!(BadFormat, "its `format` is not {format:?}"));
+        }
+        if header("version").and_then(integer) != Some(1) {
+            return Err(error!(BadFormat, "its `version` is not 1").with_hint("upgrade keywise"));
+        }
+        read(Fields::new(value, &[&["format", "version"], known].concat())?)
+    });
+    opened
+        .map_err(|error| error.recoded(Code::BadFormat, format_args!("cannot open this {format}")))
+}

@@ -1,0 +1,35 @@
+//! Values as text: Extended JSON, and what people paste from a shell.
+//!
+//! Text is parsed, never evaluated. What [`print`] writes pastes back into mongosh.
+
+mod json;
+mod literal;
+mod parse;
+mod print;
+
+pub(crate) use json::{from_json, open_saved, to_json};
+pub use parse::parse;
+pub(crate) use parse::parse_all;
+pub use print::print;
+pub(crate) use print::{iso, on_collection, print_document, print_wrapped};
+
+/// Drops the byte-order mark that Windows editors put at the start of a file.
+pub(crate) fn without_bom(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}
+
+/// Blanks the prompt lines that come along when output is copied from a shell, such as
+/// `test> db.logs.find().explain()`. Line numbers stay as they were.
+pub(crate) fn without_prompts(text: &str) -> String {
+    let is_prompt = |line: &str| {
+        let (prompt, _) = line.split_once('>').unwrap_or(("{", ""));
+        let is_list = prompt.starts_with('[') && !prompt.contains("] ");
+        !prompt.contains(['{', '"', '\'', '/']) && !is_list && !prompt.starts_with([' ', '\t'])
+    };
+    let line = |line| match str::strip_prefix(line, "=>") {
+        Some(result) => result,
+        None if is_prompt(line) || line.starts_with("... ") || line.starts_with("```") => "",
+        None => line,
+    };
+    without_bom(text).lines().map(line).collect::<Vec<_>>().join("\n")
+}

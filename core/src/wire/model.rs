@@ -1,0 +1,58 @@
+//! Operations on key models.
+
+use bson::{Document, doc};
+
+use super::{Object, Output, object, report, unknown, value};
+use crate::{Collection, Model, error::Result, render, value::Fields};
+
+pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
+    let fields = |known| Fields::new(arguments, known);
+    match operation {
+        "parse" => {
+            object(Object::Model(Model::parse(&fields(&["text"])?.required::<String>("text")?)?))
+        }
+        _ => unknown(operation),
+    }
+}
+
+fn described(collection: &Collection) -> Document {
+    doc! {
+        "name": collection.name(),
+        "indexes": report::indexes(&collection.indexes()),
+        "shard_key": collection.shard_key(),
+        "components": collection.components(),
+    }
+}
+
+pub(super) fn on_model(model: &Model, operation: &str, arguments: Document) -> Result<Output> {
+    let fields = |known| Fields::new(arguments, known);
+    match operation {
+        "names" => value(model.collections().iter().map(Collection::name).collect::<Vec<_>>()),
+        "collection" => {
+            let name: String = fields(&["name"])?.required("name")?;
+            object(Object::Collection(model.collection(&name)?.clone().into()))
+        }
+        "report" => value(doc! {
+            "collections": model.collections().iter().map(described).collect::<Vec<_>>(),
+            "text": render::model::model(model),
+        }),
+        _ => unknown(operation),
+    }
+}
+
+pub(super) fn on_collection(
+    collection: &Collection,
+    operation: &str,
+    arguments: Document,
+) -> Result<Output> {
+    let fields = |known| Fields::new(arguments, known);
+    match operation {
+        "describe" => value(described(collection)),
+        "text" => value(render::model::collection(collection)),
+        "rewrite" => value(collection.rewrite(&fields(&["filter"])?.required("filter")?)?),
+        "rewrite_sort" => {
+            value(collection.rewrite_sort(&fields(&["sort"])?.required("sort")?)?.to_document())
+        }
+        _ => unknown(operation),
+    }
+}

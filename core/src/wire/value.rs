@@ -1,0 +1,35 @@
+//! Operations on values and text, and `inspect`.
+
+use bson::{Bson, Document, doc};
+
+use super::{Output, report, start, unknown, value};
+use crate::{error::Result, render, syntax, value::Fields};
+
+pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
+    let fields = |known| Fields::new(arguments, known);
+    match operation {
+        "compare" => {
+            let mut fields = fields(&["a", "b"])?;
+            value(crate::compare(&fields.value("a"), &fields.value("b")) as i32)
+        }
+        "hash_keys" => {
+            let values: Vec<Bson> = fields(&["values"])?.required("values")?;
+            value(values.iter().map(crate::hash_key).collect::<Vec<_>>())
+        }
+        "parse" => value(syntax::parse(&fields(&["text"])?.required::<String>("text")?)?),
+        "print" => value(syntax::print(&fields(&["value"])?.value("value"))),
+        "to_json" => value(format!("{:#}", syntax::to_json(&fields(&["value"])?.value("value")))),
+        "inspect" => {
+            start(crate::inspect(&fields(&["namespace"])?.required("namespace")?), |found| {
+                let server = format!("MongoDB {}, {}", found.version, found.topology.as_str());
+                doc! {
+                    "text": render::sections([server, render::model::indexes(&found.indexes)]),
+                    "version": found.version,
+                    "topology": found.topology.as_str(),
+                    "indexes": report::indexes(&found.indexes),
+                }
+            })
+        }
+        _ => unknown(operation),
+    }
+}

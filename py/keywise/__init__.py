@@ -1,0 +1,39 @@
+"""Get more out of the keys a MongoDB collection already has, without losing a row."""
+
+from . import _jobs, _native, aio
+from ._errors import KeywiseError
+from ._ids import id_range, id_time, min_id
+from ._jobs import Inspection
+from ._live import blocking as _blocking
+from ._model import CollectionModel, Model
+from ._parts import Part, hash_parts, part_of
+from ._plan import Explain, read_explain
+from ._reports import Finding
+from ._values import compare, hash_key, hash_keys, parse, to_shell
+
+__version__ = _native.VERSION
+
+inspect = _blocking(_jobs.inspect)
+
+__all__ = [
+    "CollectionModel",
+    "Explain",
+    "Finding",
+    "Inspection",
+    "KeywiseError",
+    "Model",
+    "Part",
+    "aio",
+    "compare",
+    "hash_key",
+    "hash_keys",
+    "hash_parts",
+    "id_range",
+    "id_time",
+    "inspect",
+    "min_id",
+    "parse",
+    "part_of",
+    "read_explain",
+    "to_shell",
+]

@@ -1,0 +1,99 @@
+"""Carries values to and from the Rust core as BSON."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timezone
+from typing import Any, TypeAlias
+from uuid import UUID
+
+import bson
+from bson import Binary, CodecOptions, DatetimeConversion, DatetimeMS
+from bson.binary import UuidRepresentation
+from bson.errors import BSONError
+
+from . import _native
+from ._errors import KeywiseError
+
+Document: TypeAlias = dict[str, Any]
+Filter: TypeAlias = Mapping[str, Any]
+Keys: TypeAlias = str | Mapping[str, Any] | Sequence[str | tuple[str, Any]]
+"""A sort or key pattern: a dict, a list of pairs, or names where `-age` descends."""
+
+Codec: TypeAlias = "CodecOptions[Any]"
+
+ENCODING: Codec = CodecOptions(uuid_representation=UuidRepresentation.STANDARD)
+# UUIDs stay `Binary`, which every client can send whatever its own options are.
+DECODING: Codec = CodecOptions(
+    tz_aware=True, tzinfo=timezone.utc, datetime_conversion=DatetimeConversion.DATETIME_AUTO
+)
+
+
+class Core:
+    """An object in the core, on which operations are called by name."""
+
+    __slots__ = ("_handle",)
+
+    def __init__(self, handle: _native.Handle) -> None:
+        self._handle = handle
+
+    def __call__(self, operation: str, /, **arguments: Any) -> Any:
+        return self.call(operation, arguments)
+
+    def call(
+        self, operation: str, arguments: Filter, encoding: Codec = ENCODING, decoding: Codec = DECODING
+    ) -> Any:
+        answer = self.send(operation, arguments, encoding)
+        return opened(answer, decoding) if isinstance(answer, bytes) else Core(answer)
+
+    def send(self, operation: str, arguments: Filter, encoding: Codec) -> Any:
+        try:
+            # In an envelope, because `encode` moves a top-level `_id` to the front.
+            encoded = bson.encode({"args": arguments}, codec_options=encoding)
+        except RecursionError:
+            raise KeywiseError("the value nests too deeply, or holds itself", "too_deep") from None
+        except (BSONError, OverflowError, TypeError, ValueError) as cause:
+            reason = str(cause).rpartition(" | ")[2]
+            raise KeywiseError(f"a value cannot be stored in MongoDB: {reason}") from None
+        return self._handle.call(operation, encoded)
+
+    def rewriting(self, operation: str, /, **arguments: Any) -> Any:
+        """Calls an operation whose answer repeats the caller's values, and hands those back.
+
+        A naive datetime or a UUID then reaches the driver just as the caller wrote it.
+        """
+        answer = self.call(operation, arguments)
+        originals = {_identity(leaf): leaf for leaf in _leaves(arguments)}
+        return _restored(answer, originals) if originals else answer
+
+
+def opened(envelope: bytes, decoding: Codec) -> Any:
+    answer = bson.decode(envelope, decoding)
+    if "error" in answer:
+        raise KeywiseError(**answer["error"])
+    return answer["ok"]
+
+
+def _leaves(value: Any) -> Iterator[datetime | UUID]:
+    if isinstance(value, datetime | UUID):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _leaves(item)
+
+
+def _identity(leaf: datetime | UUID | Binary) -> int | Binary:
+    if isinstance(leaf, datetime):
+        return int(DatetimeMS(leaf))
+    return Binary.from_uuid(leaf) if isinstance(leaf, UUID) else leaf
+
+
+def _restored(value: Any, originals: Mapping[int | Binary, Any]) -> Any:
+    if isinstance(value, dict):
+        return {name: _restored(item, originals) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_restored(item, originals) for item in value]
+    return originals.get(_identity(value), value) if isinstance(value, datetime | Binary) else value
+
+
+core = Core(_native.Handle())

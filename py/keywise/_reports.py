@@ -1,0 +1,43 @@
+"""Results that are plain data and print as the command line prints them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+R = TypeVar("R", bound="Report")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A lint or a piece of advice. It is returned, never raised."""
+
+    code: str
+    severity: Literal["info", "warning", "error"]
+    message: str
+    hint: str | None = None
+    namespace: str | None = None
+    index: str | None = None
+
+    def __str__(self) -> str:
+        place = f"{self.namespace}: " if self.namespace else ""
+        hint = f"; {self.hint}" if self.hint else ""
+        return f"{self.severity} [{self.code}] {place}{self.message}{hint}"
+
+
+def findings(entries: list[dict[str, Any]]) -> list[Finding]:
+    return [Finding(**entry) for entry in entries]
+
+
+@dataclass(frozen=True)
+class Report:
+    text: str = field(repr=False, compare=False)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def report(cls: type[R], data: dict[str, Any]) -> R:
+    if "findings" in data:
+        data = data | {"findings": findings(data["findings"])}
+    return cls(**data)

@@ -1,0 +1,11 @@
+"""The calls that need a server, for PyMongo's `AsyncMongoClient`.
+
+Methods such as `Part.find` take either kind of collection, so they need no twin here.
+"""
+
+from . import _jobs
+from ._live import awaitable as _awaitable
+
+inspect = _awaitable(_jobs.inspect)
+
+__all__ = ["inspect"]

@@ -1,0 +1,44 @@
+"""The arguments that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from .._core import core
+from .._files import naming, read_text
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+
+def command(
+    commands: Commands, name: str, run: Callable[[argparse.Namespace], int], *examples: str
+) -> argparse.ArgumentParser:
+    """Adds a command that the docstring of `run` describes."""
+    parser = commands.add_parser(
+        name,
+        help=run.__doc__,
+        description=run.__doc__,
+        epilog="examples:\n" + "\n".join(f"  keywise {name} {example}" for example in examples),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.set_defaults(run=run)
+    return parser
+
+
+def add_check(parser: argparse.ArgumentParser, what: str = "a warning or an error") -> None:
+    parser.add_argument("--check", action="store_true", help=f"exit 1 if there is {what}")
+
+
+def read_input(path: str) -> str:
+    """A file's text, or standard input's for `-`."""
+    return sys.stdin.buffer.read().decode() if path == "-" else read_text(path)
+
+
+def literal(flag: str, text: str | None) -> Any:
+    """The value of a flag that takes shell syntax."""
+    with naming(flag):
+        return None if text is None else core("value.parse", text=text)

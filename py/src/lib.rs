@@ -1,0 +1,48 @@
+//! The compiled half of the Python package: handles on the core, and its direct paths.
+
+use std::sync::{Mutex, PoisonError};
+
+use keywise::wire::{self, Answer};
+use pyo3::{
+    IntoPyObjectExt,
+    prelude::*,
+    types::{PyBytes, PyList, PyString},
+};
+
+/// An object in the core. `Handle()` is the library itself.
+#[pyclass(frozen, module = "keywise._native")]
+struct Handle(Mutex<wire::Handle>);
+
+#[pymethods]
+impl Handle {
+    #[new]
+    fn new() -> Handle {
+        Handle(Mutex::new(wire::Handle::library()))
+    }
+
+    /// Calls an operation with BSON arguments, for a BSON envelope or a new handle.
+    fn call(&self, py: Python<'_>, operation: &str, arguments: &[u8]) -> PyResult<Py<PyAny>> {
+        let answer =
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).call_bson(operation, arguments);
+        match answer {
+            Answer::Envelope(bytes) => PyBytes::new(py, &bytes).into_py_any(py),
+            Answer::Handle(handle) => Handle(Mutex::new(handle)).into_py_any(py),
+        }
+    }
+}
+
+/// The hashes of a list of plain strings, or `None` if it holds anything else.
+#[pyfunction]
+fn hash_texts(values: &Bound<'_, PyList>) -> Option<Vec<i64>> {
+    let hash = |value: Bound<'_, PyAny>| {
+        Some(wire::hash_text(value.cast_exact::<PyString>().ok()?.to_str().ok()?))
+    };
+    values.iter().map(hash).collect()
+}
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<Handle>()?;
+    module.add_function(wrap_pyfunction!(hash_texts, module)?)
+}

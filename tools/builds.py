@@ -1,0 +1,38 @@
+"""Builds the Python and JavaScript packages from the core."""
+
+from __future__ import annotations
+
+import shutil
+
+from tools.toolchain import ROOT, install_node_packages, run
+
+DIST = ROOT / "dist"
+WASM = ROOT / "wasm"
+
+
+def python(*, release: bool) -> None:
+    """Installs the package into the tools' Python, in editable form."""
+    run("maturin", "develop", "--quiet", *(["--release"] if release else []), aside=True)
+
+
+def javascript() -> None:
+    """The Node package in wasm/build/node, and the single files in dist/."""
+    install_node_packages()
+    target, native = "wasm32-unknown-unknown", WASM / "build" / "native"
+    run("cargo", "build", "--quiet", "-p", "keywise-wasm", "--profile", "wasm", "--target", target)
+    module = ROOT / "target" / target / "wasm" / "keywise_wasm.wasm"
+    bound, optimised = native / "native_bg.wasm", native / "keywise.wasm"
+    if not optimised.exists() or optimised.stat().st_mtime < module.stat().st_mtime:
+        run("cargo", "run", "--quiet", "-p", "keywise-bindgen", module, native)
+        run("wasm-opt", "-O1", "--strip-debug", bound, "-o", optimised)
+    run("node", "bundle.mjs", cwd=WASM)
+    run("tsc", "--project", "tsconfig.types.json", cwd=WASM)
+
+
+def archives() -> None:
+    """The wheel, the sdist and the npm archive, in dist/."""
+    run("maturin", "build", "--quiet", "--release", "--out", DIST)
+    run("maturin", "sdist", "--out", DIST)
+    for name in ("README.md", "LICENSE-MIT", "LICENSE-APACHE"):
+        shutil.copy(ROOT / name, WASM / "build" / "node")
+    run("npm", "pack", "--loglevel=error", "--pack-destination", DIST, cwd=WASM)

@@ -1,0 +1,102 @@
+"""Private MongoDB servers on loopback, which leave nothing behind."""
+
+from __future__ import annotations
+
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from pymongo import MongoClient
+from pymongo.errors import ConnectionFailure
+
+from tools import toolchain
+
+VERSIONS = ("6.0", "7.0", "8.0", "8.3")
+DEFAULT_VERSION = "8.0"
+_START_SECONDS = 90
+
+
+def binaries(version: str = DEFAULT_VERSION) -> Path:
+    """The folder that holds this version's mongod and mongos."""
+    return toolchain.conda(f"mongodb-{version}", [f"mongodb={version}"]) / "bin"
+
+
+class Server:
+    """One mongod or mongos process with a scratch folder of its own."""
+
+    def __init__(self, program: str, *options: str, version: str = DEFAULT_VERSION) -> None:
+        executable = binaries(version) / program
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        self.host = f"127.0.0.1:{port}"
+        self.uri = f"mongodb://{self.host}"
+        self.folder = Path(tempfile.mkdtemp(prefix="keywise-"))
+        self.log = self.folder / "server.log"
+        self._command = [str(executable), "--bind_ip", "127.0.0.1", "--port", str(port)]
+        self._command += ["--nounixsocket", "--logpath", str(self.log), "--logappend", *options]
+        if program == "mongod":
+            self._command += ["--dbpath", str(self.folder), "--wiredTigerCacheSizeGB", "1"]
+        self.start()
+
+    def start(self) -> None:
+        self._process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+    def command(self, name: str, value: Any = 1) -> dict[str, Any]:
+        """Runs an admin command, waiting for the server to listen."""
+        deadline = time.monotonic() + _START_SECONDS
+        while self._process.poll() is None and time.monotonic() < deadline:
+            client: MongoClient[dict[str, Any]]
+            with MongoClient(
+                self.uri, directConnection=True, serverSelectionTimeoutMS=200
+            ) as client:
+                try:
+                    return client.admin.command(name, value)
+                except ConnectionFailure:
+                    continue
+        raise RuntimeError(f"the server did not start:\n{self.log.read_text()[-2000:]}")
+
+    def __enter__(self) -> Server:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+        shutil.rmtree(self.folder)
+
+
+@contextmanager
+def standalone(*options: str, version: str = DEFAULT_VERSION) -> Iterator[Server]:
+    with Server("mongod", *options, version=version) as server:
+        server.command("ping")
+        yield server
+
+
+@contextmanager
+def cluster(version: str = DEFAULT_VERSION) -> Iterator[Server]:
+    """A mongos in front of the shards s1 and s2."""
+    with ExitStack() as stack:
+        roles = {"cfg": "--configsvr", "s1": "--shardsvr", "s2": "--shardsvr"}
+        sets = {
+            name: stack.enter_context(Server("mongod", role, "--replSet", name, version=version))
+            for name, role in roles.items()
+        }
+        for name, server in sets.items():
+            members = [{"_id": 0, "host": server.host}]
+            server.command(
+                "replSetInitiate", {"_id": name, "members": members, "configsvr": name == "cfg"}
+            )
+        config = f"cfg/{sets['cfg'].host}"
+        router = stack.enter_context(Server("mongos", "--configdb", config, version=version))
+        for name in ("s1", "s2"):
+            router.command("addShard", f"{name}/{sets[name].host}")
+        yield router

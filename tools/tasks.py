@@ -1,0 +1,80 @@
+"""What ./dev does. Each task installs and starts whatever it needs, and leaves nothing running."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import signal
+import subprocess
+import sys
+
+from tools import builds, servers
+from tools.toolchain import PYTHON, ROOT, install_node_packages, run
+
+
+def demo(args: argparse.Namespace) -> None:
+    """Run the examples on a private mongod, and measure them."""
+    builds.python(release=True)
+    with servers.standalone() as server:
+        run(PYTHON, ROOT / "examples" / "demo.py", server.uri, server.log)
+
+
+def test(args: argparse.Namespace) -> None:
+    """Run every test, in Rust, Python and JavaScript, on real servers."""
+    builds.javascript()
+    builds.python(release=False)
+    version = servers.DEFAULT_VERSION
+    with servers.standalone(version=version) as server, servers.cluster(version) as router:
+        env = {"KEYWISE_TEST_URI": server.uri, "KEYWISE_TEST_CLUSTER_URI": router.uri}
+        run("cargo", "test", "--quiet", "-p", "keywise", "--all-features", env=env)
+        run(PYTHON, "-m", "pytest", "--quiet", env=env)
+        run("node", "--test", "--test-concurrency=1", "tests/*.test.js", cwd=builds.WASM, env=env)
+
+
+def lint(args: argparse.Namespace) -> None:
+    """Run the linters, the format checks and the type checkers."""
+    install_node_packages()
+    run("cargo", "fmt", "--all", "--check")
+    clippy = ("cargo", "clippy", "--quiet", "--all-targets", "--all-features")
+    run(*clippy, "--workspace", "--exclude", "keywise-bindgen", "--", "-D", "warnings")
+    run(*clippy, "-p", "keywise-bindgen", "--", "-D", "warnings")
+    run("ruff", "check", "--quiet")
+    run("ruff", "format", "--check", "--quiet")
+    run("mypy")
+    run("biome", "ci", "--error-on-warnings", cwd=builds.WASM)
+    run("tsc", cwd=builds.WASM)
+
+
+def build(args: argparse.Namespace) -> None:
+    """Write the packages and the mongosh helper to dist/."""
+    builds.javascript()
+    builds.archives()
+
+
+def run_command(args: argparse.Namespace) -> None:
+    """Run a command with keywise built, and with Python, Rust, Node, mongod and mongosh on PATH."""
+    install_node_packages()
+    builds.python(release=True)
+    os.environ["PATH"] += f"{os.pathsep}{servers.binaries()}"
+    os.execvp(args.command, [args.command, *args.arguments])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev", description=__doc__)
+    commands = parser.add_subparsers(metavar="TASK", required=True)
+    tasks = {"demo": demo, "test": test, "lint": lint, "build": build, "run": run_command}
+    for name, task in tasks.items():
+        commands.add_parser(name, help=task.__doc__).set_defaults(task=task)
+    commands.choices["run"].add_argument("command")
+    commands.choices["run"].add_argument("arguments", nargs=argparse.REMAINDER)
+    args = parser.parse_args()
+    # Leaving by an exception is what stops the servers.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    try:
+        args.task(args)
+    except subprocess.CalledProcessError as failure:
+        sys.exit(f"./dev: {' '.join(map(str, failure.cmd))} failed")
+    except FileNotFoundError as missing:
+        sys.exit(f"./dev: cannot find {missing.filename}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,114 @@
+// Values as the flat token lists that `core/src/wire/codec.rs` describes.
+//
+// Containers and plain values are walked here, and only typed leaves go to the host's EJSON.
+// Values are recognised by their tag, because a shell's come from another realm.
+
+import { badArgument, KeywiseError } from "./error.js";
+
+/** The host's own Extended JSON, which knows its BSON classes. */
+export interface Ejson {
+  serialize(value: unknown, options: { relaxed: false }): unknown;
+  deserialize(value: object, options: { relaxed: false }): unknown;
+}
+
+const CANONICAL = { relaxed: false } as const;
+/** Stops a value that holds itself. The core's own limit is lower. */
+const DEEPEST = 1000;
+
+export function tag(value: unknown): string {
+  return Object.prototype.toString.call(value).slice(8, -1);
+}
+
+export function encode(root: unknown, ejson: Ejson): string {
+  const tokens: unknown[] = [];
+  const write = (value: unknown, depth: number): void => {
+    if (depth > DEEPEST) {
+      const message = "the value nests too deeply, or holds itself";
+      throw new KeywiseError({ code: "too_deep", message });
+    }
+    const token = leaf(value, ejson);
+    if (token !== undefined) {
+      tokens.push(token);
+    } else if (Array.isArray(value)) {
+      tokens.push([value.length]);
+      for (const item of value) write(item, depth + 1);
+    } else if (typeof (value as { toBSON?: unknown }).toBSON === "function") {
+      write((value as { toBSON(): unknown }).toBSON(), depth + 1);
+    } else {
+      const fields = entries(value);
+      tokens.push([fields.length, 0]);
+      for (const [name, item] of fields) {
+        tokens.push(String(name));
+        write(item, depth + 1);
+      }
+    }
+  };
+  write(root, 0);
+  return JSON.stringify(tokens);
+}
+
+function entries(document: unknown): [unknown, unknown][] {
+  if (tag(document) === "Map") return [...(document as Map<unknown, unknown>)];
+  if (tag(document) === "Object") return Object.entries(document as object);
+  throw badArgument(`a ${tag(document)} cannot be stored in MongoDB`);
+}
+
+/** The token for a value that is no container. */
+function leaf(value: unknown, ejson: Ejson): unknown {
+  if (value === null || value === undefined) return null;
+  if (typeof value === "string" || typeof value === "boolean") return value;
+  if (typeof value === "bigint") return { $numberLong: String(value) };
+  if (typeof value === "number") {
+    if (Object.is(value, -0)) return { $numberDouble: "-0.0" };
+    return Number.isFinite(value) ? value : { $numberDouble: String(value) };
+  }
+  if (typeof value === "object" && "_bsontype" in value) return ejson.serialize(value, CANONICAL);
+  switch (tag(value)) {
+    case "Date": {
+      const millis = (value as Date).getTime();
+      if (Number.isNaN(millis)) {
+        throw new KeywiseError({ code: "bad_time", message: "this Date is invalid" });
+      }
+      return { $date: { $numberLong: String(millis) } };
+    }
+    case "RegExp": {
+      // The flags that the driver would send, which spells the server's `s` as `g`.
+      const { source, ignoreCase, multiline, global } = value as RegExp;
+      const options = `${ignoreCase ? "i" : ""}${multiline ? "m" : ""}${global ? "s" : ""}`;
+      return { $regularExpression: { pattern: source, options } };
+    }
+    case "Uint8Array": {
+      const text = Array.from(value as Uint8Array, (byte) => String.fromCharCode(byte)).join("");
+      return { $binary: { base64: btoa(text), subType: "00" } };
+    }
+    default:
+      return undefined;
+  }
+}
+
+export function decode(text: string, ejson: Ejson): unknown {
+  const tokens: unknown[] = JSON.parse(text);
+  let at = 0;
+  const read = (): unknown => {
+    const token = tokens[at++];
+    if (typeof token !== "object" || token === null) return token;
+    if (!Array.isArray(token)) return typed(token, ejson);
+    const length: number = token[0];
+    if (token.length === 1) return Array.from({ length }, read);
+    return document(Array.from({ length }, () => [read() as string, read()]));
+  };
+  return read();
+}
+
+function typed(token: object, ejson: Ejson): unknown {
+  const double = "$numberDouble" in token ? Number(token.$numberDouble) : 0;
+  return Number.isFinite(double) ? ejson.deserialize(token, CANONICAL) : double;
+}
+
+/** An object, or a Map where an object would move an integer-like key to the front. */
+function document(fields: [string, unknown][]): object {
+  const object = Object.fromEntries(fields);
+  return Object.keys(object).every((name, at) => name === fields[at]?.[0])
+    ? object
+    : new Map(fields);
+}

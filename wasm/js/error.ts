@@ -1,0 +1,33 @@
+/** What the core says about a failure. */
+export interface Failure {
+  code: string;
+  message: string;
+  hint?: string | null;
+  line?: number | null;
+  column?: number | null;
+  server_code?: number | null;
+}
+
+/** Every failure of keywise's own. Match on `code`; the wording may change. */
+export class KeywiseError extends Error {
+  override readonly name = "KeywiseError";
+  readonly code: string;
+  readonly hint: string | null;
+  readonly line: number | null;
+  readonly column: number | null;
+  /** The server's own error code, when it refused a command. */
+  readonly serverCode: number | null;
+
+  constructor(failure: Failure) {
+    super(failure.message);
+    this.code = failure.code;
+    this.hint = failure.hint ?? null;
+    this.line = failure.line ?? null;
+    this.column = failure.column ?? null;
+    this.serverCode = failure.server_code ?? null;
+  }
+}
+
+export function badArgument(message: string): KeywiseError {
+  return new KeywiseError({ code: "bad_argument", message });
+}

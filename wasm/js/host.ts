@@ -1,0 +1,37 @@
+// What differs between Node and mongosh: the BSON classes, and how a server is reached.
+
+import type { Document } from "mongodb";
+import type { Ejson } from "./codec.js";
+
+/** A command, or a pipeline whose cursor the host drains. */
+export type Request =
+  | { database: string; command: Document; writes: boolean }
+  | { database: string; collection: string; pipeline: Document[]; options: Document };
+
+export type Reply =
+  { reply: Document } | { documents: Document[] } | { code: number; message: string };
+
+/** A conversation with a server that ends in a `T`. */
+export interface Job<T> {
+  /** Takes the reply to the last request, and gives the next, or null when it is done. */
+  step(reply?: Reply): Request | null;
+  result(): T;
+}
+
+/**
+ * `target` is the host's own collection or database. The promises are Node's: mongosh waits for
+ * them itself, provided that they are handed on untouched.
+ */
+export interface Host {
+  ejson: Ejson;
+  /** Whether reports show as their tables, which suits a prompt and not a debugger. */
+  showsTables: boolean;
+  /** `db.coll` for a collection, `db` for a database, and undefined for the other or neither. */
+  nameOf(target: unknown, kind: "collection" | "database"): string | undefined;
+  run<T>(target: unknown, job: Job<T>): Promise<T>;
+  /** A cursor, with the options that `check` finds set before its first read. */
+  find(target: unknown, filter: Document, options: Document, check: Job<Document>): unknown;
+  /** A stored document as the target's own `find` would return it. */
+  asFound(target: unknown, document: Document): Document;
+  readText(path: string): string;
+}

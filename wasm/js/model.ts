@@ -1,0 +1,98 @@
+// Key models.
+
+import type { Document, IndexDescription } from "mongodb";
+import { type Core, core, host } from "./core.js";
+import { naming } from "./files.js";
+import { INSPECT } from "./report.js";
+import type { Keys } from "./values.js";
+
+interface Described {
+  name: string;
+  indexes: IndexDescription[];
+  shard_key: Document | null;
+  components: string[];
+}
+
+/** The declared keys of one collection, and what follows from them. */
+export class CollectionModel {
+  readonly #core: Core;
+  readonly name: string;
+  /** The specifications for `createIndexes`, apart from the index on `_id`. */
+  readonly indexes: IndexDescription[];
+  /** The shard key, if there is a primary key. */
+  readonly shardKey: Document | null;
+  /** The paths that identify a document: the primary key's parts, or else `_id`. */
+  readonly components: string[];
+
+  /** @internal */
+  constructor(opened: Core) {
+    const described = opened.call<Described>("describe");
+    this.#core = opened;
+    this.name = described.name;
+    this.indexes = described.indexes;
+    this.shardKey = described.shard_key;
+    this.components = described.components;
+  }
+
+  /** The filter, with its tests on the primary key restated so that they use its index. */
+  rewrite(filter: Document): Document {
+    return this.#core.call("rewrite", { filter });
+  }
+
+  /** The sort, with the primary key expanded into its parts. */
+  rewriteSort(sort: Keys): Record<string, 1 | -1> {
+    return this.#core.call("rewrite_sort", { sort });
+  }
+
+  toString(): string {
+    return this.#core.call("text");
+  }
+
+  /** @internal */
+  [INSPECT](): string {
+    return this.toString();
+  }
+}
+
+/** The keys and indexes of a database's collections. */
+export class Model {
+  /** @internal */
+  readonly core: Core;
+
+  /** @internal */
+  constructor(opened: Core) {
+    this.core = opened;
+    // `model.people` as well, wherever the name is not one of the model's own.
+    for (const name of this.names.filter((name) => !(name in this))) {
+      Object.defineProperty(this, name, { get: () => this.collection(name) });
+    }
+  }
+
+  /** Reads a model file's text. */
+  static parse(text: string): Model {
+    return new Model(core.call("model.parse", { text }));
+  }
+
+  /** Reads a model file. */
+  static load(path: string): Model {
+    return naming(path, () => Model.parse(host.readText(path)));
+  }
+
+  /** The collections' names, in the order of the file. */
+  get names(): string[] {
+    return this.core.call("names");
+  }
+
+  collection(name: string): CollectionModel {
+    return new CollectionModel(this.core.call("collection", { name }));
+  }
+
+  toString(): string {
+    return this.core.call<{ text: string }>("report").text;
+  }
+
+  /** @internal */
+  [INSPECT](): string {
+    return this.toString();
+  }
+}

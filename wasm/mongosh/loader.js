@@ -1,0 +1,50 @@
+// keywise for mongosh. Use it with: load("keywise.mongosh.js")
+//
+// The shell rewrites a loaded file so that its calls wait for the server. That is slow for a large
+// file, so the library is a string, and only the few lines that reach a server stand out here.
+
+globalThis.keywise = (() => {
+  function send(target, request) {
+    const database = target.getMongo().getDB(request.database);
+    try {
+      if (request.pipeline) {
+        const collection = database.getCollection(request.collection);
+        return { documents: collection.aggregate(request.pipeline, request.options).toArray() };
+      }
+      const { w, journal: j, wtimeoutMS: wtimeout } = target.getMongo().getWriteConcern() ?? {};
+      const concern = Object.entries({ w, j, wtimeout }).filter(([, value]) => value !== undefined);
+      const states = request.writes && concern.length > 0 && w !== 0;
+      const stated = states ? { writeConcern: Object.fromEntries(concern) } : {};
+      return { reply: database.runCommand({ ...request.command, ...stated }) };
+    } catch (error) {
+      if (!["MongoServerError", "MongoWriteConcernError"].includes(error.name)) throw error;
+      return { code: error.code, message: error.message };
+    }
+  }
+
+  function run(target, job) {
+    let request = job.step();
+    while (request) request = job.step(send(target, request));
+    return job.result();
+  }
+
+  const shell = {
+    ejson: EJSON,
+    showsTables: true,
+    // Any property of a shell's database or collection is a collection, so ask for functions.
+    nameOf(target, kind) {
+      if (typeof target?.getSiblingDB === "function") {
+        return kind === "database" ? target.getName() : undefined;
+      }
+      const fits = kind === "collection" && typeof target?.getFullName === "function";
+      return fits ? target.getFullName() : undefined;
+    },
+    run,
+    find(collection, filter, { projection, ...options }, check) {
+      return collection.find(filter, projection, { ...run(collection, check), ...options });
+    },
+    asFound: (_, document) => document,
+  };
+
+  return new Function("require", KEYWISE_BUNDLE)(require).create(shell);
+})();

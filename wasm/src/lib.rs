@@ -1,0 +1,25 @@
+//! The compiled half of the JavaScript package: handles on the core.
+
+use keywise::wire::{self, Answer};
+use wasm_bindgen::prelude::*;
+
+/// An object in the core. `new Handle()` is the library itself.
+#[wasm_bindgen]
+pub struct Handle(wire::Handle);
+
+#[wasm_bindgen]
+impl Handle {
+    #[wasm_bindgen(constructor)]
+    pub fn library() -> Handle {
+        Handle(wire::Handle::library())
+    }
+
+    /// Calls an operation with a token list, for an envelope's token list or a new handle.
+    #[wasm_bindgen(unchecked_return_type = "string | Handle")]
+    pub fn call(&mut self, operation: &str, tokens: &str) -> JsValue {
+        match self.0.call_tokens(operation, tokens) {
+            Answer::Envelope(tokens) => tokens.into(),
+            Answer::Handle(handle) => Handle(handle).into(),
+        }
+    }
+}
