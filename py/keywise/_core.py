@@ -41,7 +41,11 @@ class Core:
         return self.call(operation, arguments)
 
     def call(
-        self, operation: str, arguments: Filter, encoding: Codec = ENCODING, decoding: Codec = DECODING
+        self,
+        operation: str,
+        arguments: Filter,
+        encoding: Codec = ENCODING,
+        decoding: Codec = DECODING,
     ) -> Any:
         answer = self.send(operation, arguments, encoding)
         return opened(answer, decoding) if isinstance(answer, bytes) else Core(answer)

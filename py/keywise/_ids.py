@@ -31,13 +31,19 @@ def times(tz: Zone, **whens: When | None) -> Document:
 
     zone = tz
     if isinstance(tz, tzinfo):
-        zone = getattr(tz, "key", None) or getattr(tz, "zone", None) or datetime.now(tz).strftime("%z")
+        zone = (
+            getattr(tz, "key", None) or getattr(tz, "zone", None) or datetime.now(tz).strftime("%z")
+        )
     arguments = {name: written(when) for name, when in whens.items()}
     return arguments | {"tz": zone, "now": datetime.now(timezone.utc)}
 
 
 def length(duration: Length | None) -> object:
-    return {"ms": duration / timedelta(milliseconds=1)} if isinstance(duration, timedelta) else duration
+    return (
+        {"ms": duration / timedelta(milliseconds=1)}
+        if isinstance(duration, timedelta)
+        else duration
+    )
 
 
 def min_id(when: When, *, kind: Kind = "objectid", form: Form = None, tz: Zone = None) -> Any:
@@ -66,4 +72,6 @@ def id_range(
 
     It is rounded outward, and a bound outside the id's span is clamped.
     """
-    return cast(Document, core("time.id_range", kind=kind, form=form, **times(tz, start=start, end=end)))
+    return cast(
+        Document, core("time.id_range", kind=kind, form=form, **times(tz, start=start, end=end))
+    )

@@ -78,7 +78,9 @@ class Live(Generic[T]):
         while request := self._step():
             with self._refusals():
                 answer = self._send(request)
-                self._reply = {"documents": list(answer)} if "pipeline" in request else {"reply": answer}
+                self._reply = (
+                    {"documents": list(answer)} if "pipeline" in request else {"reply": answer}
+                )
         return self._result()
 
     async def run_async(self) -> T:
@@ -88,7 +90,9 @@ class Live(Generic[T]):
             with self._refusals():
                 answer = await self._send(request)
                 self._reply = (
-                    {"documents": await answer.to_list()} if "pipeline" in request else {"reply": answer}
+                    {"documents": await answer.to_list()}
+                    if "pipeline" in request
+                    else {"reply": answer}
                 )
         return self._result()
 
@@ -113,10 +117,14 @@ class Live(Generic[T]):
             request["database"], _RAW, target.read_preference, read_concern=target.read_concern
         )
         if "pipeline" in request:
-            return database[request["collection"]].aggregate(request["pipeline"], **request["options"])
+            return database[request["collection"]].aggregate(
+                request["pipeline"], **request["options"]
+            )
         command = dict(request["command"])
         if not request["writes"]:
-            return database.command(command, codec_options=_RAW, read_preference=target.read_preference)
+            return database.command(
+                command, codec_options=_RAW, read_preference=target.read_preference
+            )
         if target.write_concern.document and target.write_concern.acknowledged:
             command["writeConcern"] = target.write_concern.document
         return database.command(command, codec_options=_RAW)

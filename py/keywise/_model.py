@@ -70,7 +70,7 @@ class Model:
         return CollectionModel(self._core("collection", name=name))
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._core("names"))
+        return iter(list(self._core("names")))
 
     def __len__(self) -> int:
         return len(self._core("names"))

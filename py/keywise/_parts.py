@@ -30,7 +30,7 @@ class Part:
     @property
     def find_options(self) -> Document:
         """`hint`, `min` and `max` as keywords for `find`. They only make the filter fast."""
-        return _as_pairs(self._core("find_options"))
+        return _as_keywords(self._core("find_options"))
 
     def contains(self, document: Filter) -> bool:
         """Whether the server would find the document in this part."""
@@ -41,8 +41,8 @@ class Part:
     @overload
     def find(self, collection: AioCollection, **options: Any) -> PendingCursor: ...
     def find(self, collection: AnyCollection, **options: Any) -> Any:
-        """A cursor over the part, after checking that its index is there and holds every document."""
-        check = Live(self._core, "checked_find_options", collection, {}, _as_pairs)
+        """A cursor over the part, after checking that its index is there and is whole."""
+        check = Live(self._core, "checked_find_options", collection, {}, _as_keywords)
         if is_async(collection):
             return PendingCursor(collection.find(self.filter, **options), check)
         return collection.find(self.filter, **check.run() | options)
@@ -69,8 +69,10 @@ class Part:
         return f"<Part {self._core('text')}>"
 
 
-def _as_pairs(options: Document) -> Document:
-    return {name: list(value.items()) if isinstance(value, dict) else value for name, value in options.items()}
+def _as_keywords(options: Document) -> Document:
+    """PyMongo takes a hint as a name or as pairs, but `min` and `max` as documents."""
+    hint = options.get("hint")
+    return options | {"hint": list(hint.items())} if isinstance(hint, dict) else options
 
 
 class PendingCursor:
@@ -83,7 +85,8 @@ class PendingCursor:
     async def _ready(self) -> Any:
         if self._check:
             for option, value in (await self._check.run_async()).items():
-                getattr(self._cursor, option)(value)
+                pairs = list(value.items()) if isinstance(value, dict) else value
+                getattr(self._cursor, option)(pairs)
             self._check = None
         return self._cursor
 
@@ -119,7 +122,9 @@ def part_of(value: Any, n: int) -> int:
     return int(core("partition.part_of", value=value, n=n))
 
 
-def hash_parts(key: str, n: int, where: Filter | None = None, index: Keys | None = None) -> list[Part]:
+def hash_parts(
+    key: str, n: int, where: Filter | None = None, index: Keys | None = None
+) -> list[Part]:
     """`n` parts by the server's hash of `key`, read through a hashed index. It needs no server.
 
     `index` names a compound hashed index whose leading fields `where` fixes.

@@ -83,8 +83,8 @@ pub fn read_explain(explain: &Document) -> Result<Explain> {
 
 /// [`read_explain`] for JSON or for text pasted from a shell, with or without its prompt lines.
 pub fn read_explain_text(text: &str) -> Result<Explain> {
-    match syntax::parse(&syntax::without_prompts(text))? {
-        Bson::Document(explain) => read_explain(&explain),
+    match &syntax::parse(&syntax::without_prompts(text))? {
+        Bson::Document(explain) => read_explain(explain),
         Bson::Array(list) if let [Bson::Document(explain)] = list.as_slice() => {
             read_explain(explain)
         }

@@ -22,7 +22,9 @@ def register(commands: Commands) -> None:
     parser.add_argument("start", nargs="?", help="an id, a date, a time, `yesterday` or `2h ago`")
     parser.add_argument("end", nargs="?", help="the end, which is not included")
     parser.add_argument("--last", metavar="LENGTH", help="start this long ago, such as 24h")
-    parser.add_argument("--tz", metavar="ZONE", help="the zone of what you type; days default to UTC")
+    parser.add_argument(
+        "--tz", metavar="ZONE", help="the zone of what you type; days default to UTC"
+    )
     parser.add_argument("--kind", choices=["objectid", "uuid7", "ulid"], help="the kind of id")
     parser.add_argument("--form", choices=["binary", "text"], help="how a UUIDv7 or ULID is stored")
 

@@ -1,0 +1,119 @@
+//! The corpus's operations, in the public Rust API.
+
+use keywise::{
+    Collection, Finding, IdKind, Index, Model, Part, Result, Sort,
+    bson::{Bson, DateTime, Document, doc},
+};
+
+struct Input(Document);
+
+impl Input {
+    fn optional(&mut self, name: &str) -> Option<Bson> {
+        self.0.remove(name).filter(|value| *value != Bson::Null)
+    }
+
+    fn value(&mut self, name: &str) -> Bson {
+        self.0.remove(name).unwrap()
+    }
+
+    fn text(&mut self, name: &str) -> String {
+        self.value(name).as_str().unwrap().to_owned()
+    }
+
+    fn count(&mut self, name: &str) -> u64 {
+        self.value(name).as_i32().unwrap() as u64
+    }
+
+    fn document(&mut self, name: &str) -> Document {
+        self.optional(name).map(|value| super::document(&value)).unwrap_or_default()
+    }
+
+    fn date(&mut self, name: &str) -> Option<DateTime> {
+        self.optional(name).map(|value| *value.as_datetime().unwrap())
+    }
+
+    fn kind(&mut self) -> IdKind {
+        let [kind, form] = ["kind", "form"].map(|name| self.optional(name));
+        match [&kind, &form].map(|name| name.as_ref().and_then(Bson::as_str)) {
+            [None | Some("objectid"), None] => IdKind::ObjectId,
+            [Some("uuid7"), None] => IdKind::Uuid7,
+            [Some("uuid7"), Some("text")] => IdKind::Uuid7Text,
+            [Some("ulid"), None] => IdKind::Ulid,
+            [Some("ulid"), Some("binary")] => IdKind::UlidBinary,
+            other => panic!("unknown kind {other:?}"),
+        }
+    }
+
+    fn collection(&mut self) -> Result<Collection> {
+        let (text, name) = (self.text("model"), self.text("collection"));
+        Model::parse(&text)?.collection(&name).cloned()
+    }
+}
+
+fn codes(findings: &[Finding]) -> Bson {
+    findings.iter().map(|finding| finding.code.as_str()).collect()
+}
+
+fn part(part: &Part) -> Document {
+    doc! { "filter": part.filter(), "find_options": part.find_options() }
+}
+
+pub fn run(op: &str, input: Document) -> Result<Bson> {
+    let mut input = Input(input);
+    let result = call(op, &mut input)?;
+    assert!(input.0.is_empty(), "{op} does not take {}", input.0);
+    Ok(result)
+}
+
+fn call(op: &str, input: &mut Input) -> Result<Bson> {
+    Ok(match op {
+        "parse" => keywise::parse(&input.text("text"))?,
+        "to_shell" => keywise::print(&input.value("value")).into(),
+        "min_id" => keywise::min_id(input.date("when").unwrap(), input.kind())?,
+        "id_time" => keywise::id_time(&input.value("id"))?.into(),
+        "id_range" => {
+            keywise::id_range(input.date("start"), input.date("end"), input.kind())?.into()
+        }
+        "part_of" => (keywise::part_of(&input.value("value"), input.count("n"))? as i64).into(),
+        "hash_parts" => {
+            let mut parts = keywise::hash_parts(&input.text("key"), input.count("n"))
+                .filter(input.document("where"));
+            if let Some(key) = input.optional("index") {
+                parts = parts.index(Index::try_from(doc! { "key": key })?);
+            }
+            parts.plan()?.iter().map(part).collect()
+        }
+        "part" => part(&Part::from_json(&input.text("saved"))?).into(),
+        "part.contains" => {
+            Part::from_json(&input.text("saved"))?.contains(&input.document("document"))?.into()
+        }
+        "model" => {
+            let collection = input.collection()?;
+            let indexes: Bson = collection.indexes().iter().map(Index::to_document).collect();
+            let (shard_key, components) = (collection.shard_key(), collection.components());
+            doc! { "indexes": indexes, "shard_key": shard_key, "components": components }.into()
+        }
+        "model.rewrite" => input.collection()?.rewrite(&input.document("filter"))?.into(),
+        "model.rewrite_sort" => {
+            let sort = Sort::try_from(input.document("sort"))?;
+            input.collection()?.rewrite_sort(&sort)?.to_document().into()
+        }
+        "read_explain" => {
+            let explain = match input.value("explain") {
+                Bson::String(text) => keywise::read_explain_text(&text)?,
+                explain => keywise::read_explain(&super::document(&explain))?,
+            };
+            let count = |count: Option<u64>| count.map(|count| count as i64);
+            Bson::from(doc! {
+                "scan": explain.scan.as_str(),
+                "indexes": &explain.indexes,
+                "blocking_sort": explain.blocking_sort,
+                "keys_examined": count(explain.keys_examined),
+                "docs_examined": count(explain.docs_examined),
+                "returned": count(explain.returned),
+                "findings": codes(&explain.findings),
+            })
+        }
+        unknown => panic!("unknown operation {unknown}"),
+    })
+}

@@ -1,0 +1,101 @@
+"""Loads a scratch database, runs each query before and after keywise, and lets the server count.
+
+`./dev demo` runs it on a private server.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+from typing import Any
+
+from bson import ObjectId
+from pymongo import MongoClient
+from pymongo.collection import Collection
+from pymongo.cursor import Cursor
+from pymongo.database import Database
+from rich.progress import track
+
+import keywise as kw
+
+Document = dict[str, Any]
+START = datetime(2013, 6, 21, tzinfo=timezone.utc)
+
+
+def load(collection: Collection[Document], size: int, make: Callable[[int], Document]) -> None:
+    for first in track(range(0, size, 5000), f"loading {size:,} {collection.name:<8}"):
+        collection.insert_many(make(n) for n in range(first, min(first + 5000, size)))
+
+
+def log_line(n: int) -> Document:
+    """Ten a second, from four writers whose clocks disagree."""
+    at = START + timedelta(milliseconds=100 * n)
+    clock = at.timestamp() + (-2, -0.5, 0, 0.3)[n % 4]
+    return {"_id": ObjectId(f"{int(clock):08x}{n:016x}"), "created_at": at}
+
+
+def side(label: str, query: str, cursors: Sequence[Cursor[Document]]) -> list[str]:
+    examined = sum(kw.read_explain(cursor.explain()).docs_examined or 0 for cursor in cursors)
+    rows = sorted(str(row["_id"]) for cursor in cursors for row in cursor)
+    print(f"  {label:<7}{query}\n{'':9}{examined:,} documents examined, {len(rows):,} returned")
+    return rows
+
+
+def verdict(before: list[str], after: list[str]) -> bool:
+    print("  the rows are the same" if before == after else "  THE ROWS DIFFER")
+    return before == after
+
+
+def rewritten(collection: Collection[Document], before: Document, after: Document) -> bool:
+    return verdict(
+        side("before", kw.to_shell(before), [collection.find(before)]),
+        side("after", kw.to_shell(after), [collection.find(after)]),
+    )
+
+
+def by_time(db: Database[Document]) -> bool:
+    print("\nTime: five minutes of logs, with no index on created_at")
+    start, end = START + timedelta(minutes=1), START + timedelta(minutes=6)
+    window = {"created_at": {"$gte": start, "$lt": end}}
+    return rewritten(db.logs, window, kw.audit_time(db.logs, "created_at").rewrite(window))
+
+
+def by_workers(db: Database[Document]) -> bool:
+    print("\nPartition: 10 workers share string keys, with no extra field")
+    db.keys.create_index([("id", "hashed")])
+    remainder = {"$abs": {"$mod": [{"$toHashedIndexKey": "$id"}, 10]}}
+    scans = [{"$expr": {"$eq": [remainder, worker]}} for worker in range(10)]
+    parts = kw.hash_parts("id", 10)
+    return verdict(
+        side("before", kw.to_shell(scans[0]) + " …", [db.keys.find(scan) for scan in scans]),
+        side("after", f"{parts[0]!r} …", [part.find(db.keys) for part in parts]),
+    )
+
+
+def by_model(db: Database[Document]) -> bool:
+    people = kw.Model.load(Path(__file__).with_name("people.toml"))["people"]
+    print(f"\nModel: a full name as the key, sharded by {kw.to_shell(people.shard_key)}")
+    db.command("createIndexes", "people", indexes=people.indexes)
+    name = {"fullName": {"last": "last7", "first": "first3"}}
+    return rewritten(db.people, name, people.rewrite(name))
+
+
+def run(uri: str, log: Path, size: int = 100_000) -> bool:
+    client: MongoClient[Document]
+    with MongoClient(uri) as client:
+        db: Database[Document] = client.keywise_demo
+        load(db.logs, size, log_line)
+        load(db.keys, size, lambda n: {"id": f"idr_{n}"})
+        load(
+            db.people,
+            size,
+            lambda n: {"fullName": {"last": f"last{n // 50}", "first": f"first{n % 50}"}},
+        )
+        agreed = [by_time(db), by_workers(db), by_model(db)]
+        return all(agreed)
+
+
+if __name__ == "__main__":
+    sys.exit(not run(sys.argv[1], Path(sys.argv[2])))

@@ -1,0 +1,79 @@
+"""The shared corpus, through the public Python API."""
+
+import dataclasses
+
+import pytest
+from checks import ROOT, codes, refused
+
+import keywise as kw
+
+CASES = [
+    case
+    for path in sorted((ROOT / "corpus/cases").glob("*.json"))
+    for case in kw.parse(path.read_text(encoding="utf-8"))
+    if "python" in case.pop("only", ["python"])
+]
+
+
+def part(part):
+    options = part.find_options.items()
+    as_sent = {name: dict(value) if isinstance(value, list) else value for name, value in options}
+    return {"filter": part.filter, "find_options": as_sent}
+
+
+def plain(report):
+    return dataclasses.asdict(report) | {"findings": codes(report.findings)}
+
+
+def on_model(read):
+    return lambda model, collection, **rest: read(kw.Model.parse(model)[collection], **rest)
+
+
+OPERATIONS = {
+    "parse": kw.parse,
+    "to_shell": kw.to_shell,
+    "min_id": kw.min_id,
+    "id_time": kw.id_time,
+    "id_range": kw.id_range,
+    "part_of": kw.part_of,
+    "hash_parts": lambda **input: [part(each) for each in kw.hash_parts(**input)],
+    "part": lambda saved: part(kw.Part.from_json(saved)),
+    "part.contains": lambda saved, document: kw.Part.from_json(saved).contains(document),
+    "model": on_model(
+        lambda it: {"indexes": it.indexes, "shard_key": it.shard_key, "components": it.components}
+    ),
+    "model.rewrite": on_model(kw.CollectionModel.rewrite),
+    "model.rewrite_sort": on_model(lambda it, sort: dict(it.rewrite_sort(sort))),
+    "read_explain": lambda explain: plain(kw.read_explain(explain)),
+}
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["description"])
+def test_case(case):
+    def run():
+        return OPERATIONS[case["op"]](**case["input"])
+
+    (kind,) = case.keys() - {"description", "op", "input", "says"}
+    if kind == "error":
+        with refused(case["error"], case.get("says", "")):
+            run()
+        return
+    found = {"result": run, "fields": lambda: {name: run()[name] for name in case[kind]}}[kind]()
+    assert kw.compare(found, case[kind]) == 0, kw.to_shell(found)
+
+
+def oracle(name):
+    lines = (ROOT / "corpus/oracle" / name).read_text(encoding="utf-8").splitlines()
+    # PyMongo has no value for these two types, so Rust alone runs their rows.
+    return [kw.parse(line) for line in lines if "$undefined" not in line and "$dbP" not in line]
+
+
+def test_hashes_are_the_servers():
+    rows = oracle("hash.jsonl")
+    assert kw.hash_keys(row["value"] for row in rows) == [row["hash"] for row in rows]
+    assert [kw.hash_key(row["value"]) for row in rows] == [row["hash"] for row in rows]
+
+
+def test_order_is_the_servers():
+    rows = oracle("order.jsonl")
+    assert [kw.compare(row["a"], row["b"]) for row in rows] == [row["cmp"] for row in rows]

@@ -1,0 +1,83 @@
+// Runs the shared corpus through the public API. Node and mongosh both require this file.
+
+const { readdirSync, readFileSync } = require("node:fs");
+const { join } = require("node:path");
+
+const CORPUS = join(__dirname, "../../corpus");
+const camel = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+const codes = (findings) => findings.map((finding) => finding.code);
+const plain = (report) => ({ ...report, findings: codes(report.findings) });
+const part = (it) => ({ filter: it.filter, find_options: it.findOptions });
+
+/** Each operation takes its inputs with `take`, and what it leaves is an error. */
+function operations(kw, take, options) {
+  const model = () => kw.Model.parse(take("model")).collection(take("collection"));
+  return {
+    parse: () => kw.parse(take("text")),
+    to_shell: () => kw.toShell(take("value")),
+    min_id: () => kw.minId(take("when"), options()),
+    id_time: () => kw.idTime(take("id"), options()),
+    id_range: () => kw.idRange(take("start"), take("end"), options()),
+    part_of: () => kw.partOf(take("value"), take("n")),
+    hash_parts: () => kw.hashParts(take("key"), take("n"), options()).map(part),
+    part: () => part(kw.Part.fromJson(take("saved"))),
+    "part.contains": () => kw.Part.fromJson(take("saved")).contains(take("document")),
+    model,
+    "model.rewrite": () => model().rewrite(take("filter")),
+    "model.rewrite_sort": () => model().rewriteSort(take("sort")),
+    read_explain: () => plain(kw.readExplain(take("explain"))),
+  };
+}
+
+function call(kw, op, input) {
+  const left = new Map(Object.entries(input));
+  const take = (name) => {
+    const value = left.get(name);
+    left.delete(name);
+    return value;
+  };
+  const options = () => Object.fromEntries([...left.keys()].map((it) => [camel(it), take(it)]));
+  const result = operations(kw, take, options)[op]();
+  if (left.size > 0) throw new Error(`${op} does not take ${[...left.keys()]}`);
+  return result;
+}
+
+function check(kw, { description, op, input, says = "", only = ["javascript"], ...wanted }) {
+  if (!only.includes("javascript")) return [];
+  const [kind, ...others] = Object.keys(wanted);
+  if (others.length > 0 || !["result", "fields", "error"].includes(kind)) return [description];
+  let found;
+  try {
+    found = call(kw, op, input);
+  } catch (error) {
+    const isWanted = kind === "error" && error.code === wanted.error;
+    return isWanted && error.message.includes(says) ? [] : [`${description}: ${error}`];
+  }
+  if (kind === "fields") {
+    found = Object.fromEntries(Object.keys(wanted.fields).map((it) => [it, found[camel(it)]]));
+  }
+  const agrees = kind !== "error" && kw.compare(found, wanted[kind]) === 0;
+  return agrees ? [] : [`${description}: ${kw.toShell(found)}`];
+}
+
+function oracle(kw, name) {
+  const lines = readFileSync(join(CORPUS, "oracle", name), "utf8")
+    .trim()
+    .split("\n");
+  // JavaScript has no value for these types, nor for dates this far out, so Rust alone runs them.
+  const unheld = /\$undefined|\$dbPointer|"\$date": \{"\$numberLong": "-?\d{17}/;
+  return lines.filter((line) => !unheld.test(line)).map(kw.parse);
+}
+
+/** The cases that fail. */
+module.exports = (kw) => [
+  ...readdirSync(join(CORPUS, "cases"))
+    .flatMap((name) => kw.parse(readFileSync(join(CORPUS, "cases", name), "utf8")))
+    .flatMap((it) => check(kw, it)),
+  ...oracle(kw, "hash.jsonl")
+    .filter((row) => String(kw.hashKey(row.value)) !== String(row.hash))
+    .map(kw.toShell),
+  ...oracle(kw, "order.jsonl")
+    .filter((row) => kw.compare(row.a, row.b) !== row.cmp)
+    .map(kw.toShell),
+];

@@ -1,0 +1,44 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import * as kw from "keywise";
+import { Double, Long, ObjectId } from "mongodb";
+import corpus from "./corpus.cjs";
+import { scratch, URIS } from "./servers.js";
+
+const db = scratch();
+const cluster = scratch(URIS.sharded);
+
+test("the corpus passes", () => assert.deepEqual(corpus(kw), []));
+
+test("values come back as the driver's own classes, unchanged", () => {
+  assert.ok(kw.minId(new Date()) instanceof ObjectId);
+  const value = new Map([
+    ["b", Long.fromString("9007199254740993")],
+    ["1", new Double(2)],
+    ["c", { $regex: "^x", $ne: "xy" }],
+  ]);
+  assert.deepEqual([...kw.parse(kw.toShell(value))], [...value]);
+});
+
+test("inspect tells the topologies apart", async () => {
+  for (const [topology, database] of Object.entries({ standalone: db, sharded: cluster })) {
+    await database.collection("c").createIndex({ a: -1 });
+    const found = await kw.inspect(database.collection("c"));
+    assert.deepEqual([found.topology, found.indexes[1].key], [topology, { a: -1 }]);
+  }
+  await assert.rejects(kw.inspect(db), { code: "bad_argument" });
+});
+
+test("hash workers examine each document once", async () => {
+  const keys = db.collection("keys");
+  await keys.insertMany(Array.from({ length: 500 }, (_, n) => ({ id: `idr_${n}` })));
+  const parts = kw.hashParts("id", 10);
+  await assert.rejects(parts[0].find(keys).toArray(), { code: "missing_index" });
+  await keys.createIndex({ id: "hashed" });
+  let [examined, found] = [0, 0];
+  for (const part of parts) {
+    examined += kw.readExplain(await part.find(keys).explain("executionStats")).docsExamined;
+    for await (const document of part.find(keys)) found += part.contains(document);
+  }
+  assert.deepEqual([examined, found], [500, 500]);
+});
