@@ -25,7 +25,11 @@ def javascript() -> None:
     if not optimised.exists() or optimised.stat().st_mtime < module.stat().st_mtime:
         run("cargo", "run", "--quiet", "-p", "keywise-bindgen", module, native)
         # What rustc emits by default, which the stripped module no longer declares.
-        features = ("--enable-bulk-memory", "--enable-nontrapping-float-to-int", "--enable-sign-ext")
+        features = (
+            "--enable-bulk-memory",
+            "--enable-nontrapping-float-to-int",
+            "--enable-sign-ext",
+        )
         run("wasm-opt", "-O1", "--strip-debug", *features, bound, "-o", optimised)
     run("node", "bundle.mjs", cwd=WASM)
     run("tsc", "--project", "tsconfig.types.json", cwd=WASM)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import os
 import shutil
 import subprocess
@@ -30,14 +29,14 @@ os._exit(0)  # rattler's threads can crash an orderly shutdown
 """
 
 # By default mongosh calls outside hosts for telemetry, updates and snippets.
-_QUIET_MONGOSH = {
-    "mongosh": {
-        "forceDisableTelemetry": True,
-        "telemetryEndpoint": "",
-        "updateURL": "",
-        "snippetIndexSourceURLs": "",
-    }
-}
+# It must be YAML: mongosh reads a JSON file in another layout, and then ignores this one.
+_QUIET_MONGOSH = """\
+mongosh:
+  forceDisableTelemetry: true
+  telemetryEndpoint: ""
+  updateURL: ""
+  snippetIndexSourceURLs: ""
+"""
 
 
 def environment() -> dict[str, str]:
@@ -117,11 +116,12 @@ def install_node_packages() -> None:
         run("npm", "ci", "--ignore-scripts", "--loglevel=error", cwd=ROOT / "wasm", aside=True)
         home = TOOLS / "mongosh-home"
         home.mkdir(exist_ok=True)
-        (home / "mongosh.conf").write_text(json.dumps(_QUIET_MONGOSH))
+        (home / "mongosh.conf").write_text(_QUIET_MONGOSH)
         _script(
             "mongosh",
             f'HOME="{home}" MONGOSH_GLOBAL_CONFIG_FILE_FOR_TESTING="{home}/mongosh.conf" '
             f'exec "{NODE_MODULES}/.bin/mongosh" "$@"',
         )
 
-    _once("node-packages", (ROOT / "wasm" / "package-lock.json").read_text(), install)
+    lock = (ROOT / "wasm" / "package-lock.json").read_text()
+    _once("node-packages", lock + _QUIET_MONGOSH, install)

@@ -62,6 +62,32 @@ codes! {
     BadRange = "bad_range",
     /// A value is not an id that holds a time.
     BadId = "bad_id",
+    /// A page, tail or resume token is damaged, or belongs to another query.
+    BadToken = "bad_token",
+    /// A collection's ids say nothing about a time field.
+    IdsDoNotFollow = "ids_do_not_follow",
+    /// Some documents lie outside the usual skew, as after a backfill.
+    TimeExceptions = "time_exceptions",
+    /// Some ids are not of the time key's kind.
+    StrayIds = "stray_ids",
+    /// A time field is a whole time zone away from its ids.
+    TimeZoneOffset = "time_zone_offset",
+    /// A time field is missing or null in some documents.
+    FieldMissing = "field_missing",
+    /// A time field holds text, or something else that is no date.
+    FieldNotDate = "field_not_date",
+    /// A time field holds arrays.
+    FieldIsArray = "field_is_array",
+    /// A result comes from a sample.
+    Estimate = "estimate",
+    /// `_id` can do the work of an index on a time field.
+    TimeIndexReplaceable = "time_index_replaceable",
+    /// An index on a time field does something that `_id` cannot.
+    TimeIndexNeeded = "time_index_needed",
+    /// A validator would not take effect on this collection or server.
+    CannotEnforce = "cannot_enforce",
+    /// The user's roles do not allow a reading, so a report leaves it out.
+    LeftOut = "left_out",
     /// The number of parts is zero, negative or above the limit.
     BadPartCount = "bad_part_count",
     /// No index can serve the request.

@@ -68,3 +68,19 @@ macro_rules! finding {
     };
 }
 pub(crate) use finding;
+
+/// `1234567` as `1,234,567`.
+pub(crate) fn thousands(count: u64) -> String {
+    let digits = count.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// `10500000` as `10.5 MB`.
+pub(crate) fn bytes(count: u64) -> String {
+    let units = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
+    let unit = units.into_iter().find(|(size, _)| count as f64 >= *size);
+    unit.map_or(format!("{count} bytes"), |(size, unit)| {
+        format!("{:.1} {unit}", count as f64 / size)
+    })
+}

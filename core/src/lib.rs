@@ -3,7 +3,7 @@
 //!
 //! | Job | Start at |
 //! |---|---|
-//! | Query by time through `_id` | [`id_range`] |
+//! | Query by time through `_id` | [`TimeKey`], [`audit_time`] |
 //! | Split a collection among workers | [`hash_parts`] |
 //! | Turn keys into indexes, a shard key and queries | [`Model`] |
 //! | Plan indexes | [`read_explain`] |
@@ -45,11 +45,15 @@ pub use error::{Error, Result};
 pub use finding::{Finding, Severity};
 pub use id::{IdKind, id_range, id_time, min_id};
 pub use index::Index;
-pub use job::{Inspection, Job, Progress, Reply, Request, Step, inspect};
+pub use job::{
+    AuditTime, Batch, Enforce, Enforcement, Inspection, Job, Progress, Reply, Request, Step, Tail,
+    audit_time, inspect,
+};
 pub use model::{Collection, Model};
 pub use partition::{HashParts, Part, hash_parts, part_of};
 pub use plan::{Explain, Scan, read_explain, read_explain_text};
 pub use query::Sort;
+pub use rewrite::TimeKey;
 pub use syntax::{parse, print};
 pub use target::{Namespace, Topology, Version};
 pub use value::{compare, hash_key};

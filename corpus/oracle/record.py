@@ -350,7 +350,12 @@ def query(r, indexes, multikey):
     shape = r.random()
     if shape < 0.08 and len(keys) > 1:  # keyset page
         op, at = r.choice(["$gt", "$lt"]), [r.choice(DOMAIN[f]) for f in keys]
-        where = {"$or": [{**dict(zip(keys[:i], at, strict=False)), f: {op: at[i]}} for i, f in enumerate(keys)]}
+        where = {
+            "$or": [
+                {**dict(zip(keys[:i], at, strict=False)), f: {op: at[i]}}
+                for i, f in enumerate(keys)
+            ]
+        }
         sort_fields = keys
     elif shape < 0.16:
         heads = [

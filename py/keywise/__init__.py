@@ -9,21 +9,27 @@ from ._model import CollectionModel, Model
 from ._parts import Part, hash_parts, part_of
 from ._plan import Explain, read_explain
 from ._reports import Finding
+from ._time import Batch, Enforcement, TimeKey
 from ._values import compare, hash_key, hash_keys, parse, to_shell
 
 __version__ = _native.VERSION
 
+audit_time = _blocking(_jobs.audit_time)
 inspect = _blocking(_jobs.inspect)
 
 __all__ = [
+    "Batch",
     "CollectionModel",
+    "Enforcement",
     "Explain",
     "Finding",
     "Inspection",
     "KeywiseError",
     "Model",
     "Part",
+    "TimeKey",
     "aio",
+    "audit_time",
     "compare",
     "hash_key",
     "hash_keys",

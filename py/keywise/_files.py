@@ -30,3 +30,10 @@ def naming(path: FilePath) -> Iterator[None]:
 
 def read_text(path: FilePath) -> str:
     return Path(path).read_text(encoding="utf-8")
+
+
+def write_text(path: FilePath, text: str, *, replace: bool) -> None:
+    with naming(path):
+        if not replace and os.path.lexists(path):
+            raise KeywiseError("the file exists; add --force to replace it", "file")
+        Path(path).write_text(text, encoding="utf-8")

@@ -117,9 +117,11 @@ class Live(Generic[T]):
             request["database"], _RAW, target.read_preference, read_concern=target.read_concern
         )
         if "pipeline" in request:
-            return database[request["collection"]].aggregate(
-                request["pipeline"], **request["options"]
-            )
+            options = {
+                name: dict(value) if isinstance(value, RawBSONDocument) else value
+                for name, value in request["options"].items()
+            }
+            return database[request["collection"]].aggregate(request["pipeline"], **options)
         command = dict(request["command"])
         if not request["writes"]:
             return database.command(

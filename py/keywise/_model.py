@@ -7,6 +7,7 @@ from typing import cast
 
 from ._core import Core, Document, Filter, Keys, core
 from ._files import FilePath, naming, read_text
+from ._time import TimeKey
 
 
 class CollectionModel:
@@ -34,8 +35,14 @@ class CollectionModel:
         """The paths that identify a document: the primary key's parts, or else `_id`."""
         return list(self._core("describe")["components"])
 
+    @property
+    def time(self) -> TimeKey | None:
+        """The declared time key."""
+        saved = self._core("time")
+        return TimeKey.from_json(saved) if saved else None
+
     def rewrite(self, filter: Filter) -> Document:
-        """The filter, with its tests on the primary key restated so that they use its index."""
+        """The filter, with its tests on the primary key and time key restated to use an index."""
         return cast(Document, self._core.rewriting("rewrite", filter=filter))
 
     def rewrite_sort(self, sort: Keys) -> list[tuple[str, int]]:

@@ -6,6 +6,7 @@ Methods such as `Part.find` take either kind of collection, so they need no twin
 from . import _jobs
 from ._live import awaitable as _awaitable
 
+audit_time = _awaitable(_jobs.audit_time)
 inspect = _awaitable(_jobs.inspect)
 
-__all__ = ["inspect"]
+__all__ = ["audit_time", "inspect"]

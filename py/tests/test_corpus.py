@@ -35,6 +35,8 @@ OPERATIONS = {
     "min_id": kw.min_id,
     "id_time": kw.id_time,
     "id_range": kw.id_range,
+    "time.rewrite": lambda filter, **key: kw.TimeKey(**key).rewrite(filter),
+    "time.saved": lambda saved, filter: kw.TimeKey.from_json(saved).rewrite(filter),
     "part_of": kw.part_of,
     "hash_parts": lambda **input: [part(each) for each in kw.hash_parts(**input)],
     "part": lambda saved: part(kw.Part.from_json(saved)),

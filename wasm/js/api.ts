@@ -9,5 +9,7 @@ export { hashParts, Part, partOf } from "./parts.js";
 export type { Explain, Inspection, Scan } from "./plan.js";
 export { inspect, readExplain } from "./plan.js";
 export type { Finding } from "./report.js";
+export type { AuditOptions, Batch, Enforcement, TailOptions } from "./time.js";
+export { auditTime, TimeKey } from "./time.js";
 export type { Keys } from "./values.js";
 export { compare, hashKey, hashKeys, parse, toShell } from "./values.js";

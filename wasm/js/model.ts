@@ -4,6 +4,7 @@ import type { Document, IndexDescription } from "mongodb";
 import { type Core, core, host } from "./core.js";
 import { naming } from "./files.js";
 import { INSPECT } from "./report.js";
+import { TimeKey } from "./time.js";
 import type { Keys } from "./values.js";
 
 interface Described {
@@ -23,6 +24,8 @@ export class CollectionModel {
   readonly shardKey: Document | null;
   /** The paths that identify a document: the primary key's parts, or else `_id`. */
   readonly components: string[];
+  /** The declared time key. */
+  readonly time: TimeKey | null;
 
   /** @internal */
   constructor(opened: Core) {
@@ -32,9 +35,11 @@ export class CollectionModel {
     this.indexes = described.indexes;
     this.shardKey = described.shard_key;
     this.components = described.components;
+    const time = opened.call<string | null>("time");
+    this.time = time === null ? null : TimeKey.fromJson(time);
   }
 
-  /** The filter, with its tests on the primary key restated so that they use its index. */
+  /** The filter, with its tests on the primary key and time key restated to use an index. */
   rewrite(filter: Document): Document {
     return this.#core.call("rewrite", { filter });
   }

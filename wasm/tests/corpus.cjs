@@ -18,6 +18,9 @@ function operations(kw, take, options) {
     min_id: () => kw.minId(take("when"), options()),
     id_time: () => kw.idTime(take("id"), options()),
     id_range: () => kw.idRange(take("start"), take("end"), options()),
+    "time.rewrite": (filter = take("filter")) =>
+      new kw.TimeKey(take("field"), options()).rewrite(filter),
+    "time.saved": () => kw.TimeKey.fromJson(take("saved")).rewrite(take("filter")),
     part_of: () => kw.partOf(take("value"), take("n")),
     hash_parts: () => kw.hashParts(take("key"), take("n"), options()).map(part),
     part: () => part(kw.Part.fromJson(take("saved"))),
@@ -54,7 +57,12 @@ function check(kw, { description, op, input, says = "", only = ["javascript"], .
     return isWanted && error.message.includes(says) ? [] : [`${description}: ${error}`];
   }
   if (kind === "fields") {
-    found = Object.fromEntries(Object.keys(wanted.fields).map((it) => [it, found[camel(it)]]));
+    found = Object.fromEntries(
+      Object.keys(wanted.fields).map((it) => [
+        it,
+        found[it] === undefined ? found[camel(it)] : found[it],
+      ]),
+    );
   }
   const agrees = kind !== "error" && kw.compare(found, wanted[kind]) === 0;
   return agrees ? [] : [`${description}: ${kw.toShell(found)}`];

@@ -11,6 +11,12 @@ function mongosh(args, input) {
   return execFileSync("mongosh", ["--quiet", ...args], { encoding: "utf8", input }).trim();
 }
 
+test("the shell under test calls no outside host", () => {
+  const settings = ["forceDisableTelemetry", "updateURL", "snippetIndexSourceURLs"];
+  const script = `JSON.stringify(${JSON.stringify(settings)}.map((name) => config.get(name)))`;
+  assert.equal(mongosh(["--nodb", "--eval", script]), '[true,"",""]');
+});
+
 test("the corpus passes, with the shell's own classes", () => {
   const script = `load(${JSON.stringify(HELPER)});
     const id = keywise.minId("2013-06-21");

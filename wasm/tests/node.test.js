@@ -42,3 +42,25 @@ test("hash workers examine each document once", async () => {
   }
   assert.deepEqual([examined, found], [500, 500]);
 });
+
+test("a time key audits, finds the latest, tails and enforces", async () => {
+  const logs = db.collection("logs");
+  const row = (n) => ({
+    _id: kw.minId(new Date(1e12 + n * 1000)),
+    at: new Date(1e12 + n * 1000),
+    n,
+  });
+  await logs.insertMany([
+    ...Array.from({ length: 300 }, (_, n) => row(n)),
+    { ...row(5), _id: "x" },
+  ]);
+  const key = kw.TimeKey.fromJson(JSON.stringify(await kw.auditTime(logs, "at")));
+  assert.deepEqual([key.skewMs, key.findings[0].code], [1000, "stray_ids"]);
+  assert.equal(await logs.countDocuments(key.rewrite({ at: row(5).at })), 2);
+  assert.deepEqual(await key.latest(logs, 2), [row(299), row(298)]);
+  const { token } = await key.tail(logs);
+  await logs.insertOne(row(300));
+  assert.deepEqual((await key.tail(logs, { after: token })).documents, [row(300)]);
+  await key.enforce(logs);
+  await assert.rejects(logs.insertOne({ at: new Date(0) }), { code: 121 });
+});

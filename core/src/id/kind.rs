@@ -4,7 +4,10 @@ use std::fmt;
 
 use bson::{Binary, Bson, Uuid, oid::ObjectId, spec::BinarySubtype};
 
-use crate::error::{Result, error};
+use crate::{
+    error::{Result, error},
+    value::Fields,
+};
 
 /// A kind of id, and the form in which it is stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,7 +26,7 @@ pub enum IdKind {
     UlidBinary,
 }
 
-const CROCKFORD: &str = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
+pub(super) const CROCKFORD: &str = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 const RANDOM_BITS: u32 = 80;
 const UUID7_MARKS: u128 = 0x7000_8000 << 48;
 const UUID_MARKS_MASK: u128 = 0xf000_c000 << 48;
@@ -45,6 +48,12 @@ impl IdKind {
             error!(BadArgument, "a {kind} has no {form:?} form")
                 .suggesting(form, &Vec::from_iter(forms))
         })
+    }
+
+    /// The kind that the fields `kind` and `form` name.
+    pub(crate) fn from_fields(fields: &mut Fields) -> Result<IdKind> {
+        let (kind, form) = (fields.optional::<String>("kind")?, fields.optional::<String>("form")?);
+        IdKind::named(kind.as_deref(), form.as_deref())
     }
 
     pub(crate) fn names(self) -> (&'static str, &'static str) {
@@ -79,6 +88,11 @@ impl IdKind {
             }
             IdKind::Ulid | IdKind::UlidBinary => self.write((tick as u128) << RANDOM_BITS),
         }
+    }
+
+    /// The least id at or after the start of the tick that holds a time, which may be any time.
+    pub(crate) fn least_at(self, millis: i64) -> Bson {
+        self.least(self.tick(millis).clamp(0, self.last_tick()))
     }
 
     pub(crate) fn greatest(self) -> Bson {

@@ -3,6 +3,7 @@
 //! An id's time is unsigned, so ObjectIds run from 1970 to 2106. A range bound outside an id's
 //! span clamps to its end and never wraps.
 
+mod expression;
 mod kind;
 mod when;
 
@@ -14,7 +15,7 @@ use crate::{
 };
 
 pub use kind::IdKind;
-pub(crate) use when::{Rounding, When, describe_duration, millis, parse_duration};
+pub(crate) use when::{Rounding, When, describe_duration, millis};
 
 /// The least id of the second (ObjectId) or millisecond (UUIDv7, ULID) that holds `when`.
 ///

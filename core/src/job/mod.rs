@@ -4,9 +4,13 @@
 //! [`Reply`]. Inside, it is an `async fn` over a one-slot mailbox, polled with no runtime.
 //! Every job reads a bounded amount at each step, and is safe to run again if interrupted.
 
+mod audit;
 mod conn;
+mod enforce;
+mod follow;
 mod inspect;
 mod part_index;
+mod read;
 
 use std::{
     pin::Pin,
@@ -20,8 +24,12 @@ use crate::{
     error::{Result, error},
 };
 
+pub use audit::{AuditTime, audit_time};
 use conn::Conn;
+pub use enforce::{Enforce, Enforcement};
+pub use follow::Tail;
 pub use inspect::{Inspection, inspect};
+pub use read::Batch;
 
 /// What a job asks its host to send. There will be no third kind.
 #[derive(Clone, Debug)]

@@ -7,6 +7,7 @@ use crate::{
     error::Result,
     index::{Index, Kind},
     query::Sort,
+    rewrite::TimeKey,
 };
 
 /// The declared keys of one collection.
@@ -16,6 +17,7 @@ pub struct Collection {
     pub(crate) keys: Vec<Vec<String>>,
     pub(crate) declared: Vec<Index>,
     pub(crate) primary_key: Option<PrimaryKey>,
+    pub(crate) time: Option<TimeKey>,
 }
 
 impl Collection {
@@ -56,15 +58,25 @@ impl Collection {
             .map_or_else(|| vec!["_id".into()], |primary| primary.components.clone())
     }
 
-    /// The filter, with its tests on the primary key restated so that they use its index.
+    /// The declared time key.
+    pub fn time(&self) -> Option<&TimeKey> {
+        self.time.as_ref()
+    }
+
+    /// The filter, with its tests on the primary key and the time key restated to use an index.
     ///
     /// The rows are the same if every stored key has the declared fields in the declared order.
     /// Fails with [`Code::BadKeyValue`](crate::Code::BadKeyValue) if a key value in the filter
     /// lacks a field or has an unknown one.
     pub fn rewrite(&self, filter: &Document) -> Result<Document> {
-        self.primary_key
-            .as_ref()
-            .map_or_else(|| Ok(filter.clone()), |primary| primary.tree.rewrite(filter))
+        let filter = match &self.primary_key {
+            Some(primary) => primary.tree.rewrite(filter)?,
+            None => filter.clone(),
+        };
+        match &self.time {
+            Some(time) => time.rewrite(&filter),
+            None => Ok(filter),
+        }
     }
 
     /// The sort, with the primary key expanded into its parts.

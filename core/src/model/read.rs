@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use bson::{Bson, Document, doc};
 
-use super::{Collection, Model, PrimaryKey};
+use super::{Collection, Model};
 use crate::{
     error::{Result, error},
     index::Index,
+    rewrite::TimeKey,
     syntax,
     value::{self, Fields, FromValue},
 };
@@ -33,7 +34,8 @@ fn collection(name: &str, table: Bson) -> Result<Collection> {
     if name.is_empty() || name.contains(['$', '\0']) {
         return Err(error!(BadModel, "{name:?} cannot name a collection"));
     }
-    let mut fields = Fields::new(table, &["keys", "indexes", "primary_key"])?;
+    let mut fields = Fields::new(table, &["keys", "indexes", "primary_key", "time"])?;
+    let time = fields.optional("time")?.map(TimeKey::declared).transpose();
     Ok(Collection {
         name: name.to_owned(),
         keys: fields.or_default::<Vec<Paths>>("keys")?.into_iter().map(|key| key.0).collect(),
@@ -43,6 +45,7 @@ fn collection(name: &str, table: Bson) -> Result<Collection> {
             .map(|index| index.0)
             .collect(),
         primary_key: fields.optional("primary_key")?,
+        time: time.map_err(|error| error.within("time"))?,
     })
 }
 

@@ -3,6 +3,7 @@
 pub(crate) mod model;
 pub(crate) mod partition;
 pub(crate) mod plan;
+pub(crate) mod time;
 
 use comfy_table::{CellAlignment, Table, presets};
 
@@ -34,11 +35,12 @@ pub(crate) fn printable(text: &str) -> String {
     text.chars().map(safe).collect()
 }
 
-/// `1234567` as `1,234,567`.
-pub(crate) fn thousands(count: u64) -> String {
-    let digits = count.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    groups.join(",")
+/// A bar in proportion to the largest. Anything above zero shows.
+fn bar(count: u64, largest: u64) -> String {
+    match (count as f64 / largest.max(1) as f64 * 30.0).round() as usize {
+        0 if count > 0 => "▏".into(),
+        width => "█".repeat(width),
+    }
 }
 
 pub(crate) fn findings(findings: &[Finding]) -> String {

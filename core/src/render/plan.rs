@@ -1,6 +1,7 @@
 //! Plans as text.
 
-use super::{findings, sections, thousands};
+use super::{findings, sections};
+use crate::finding::thousands;
 use crate::{Explain, Scan, plan::Stage, syntax::print_document};
 
 pub(crate) fn explain(explain: &Explain) -> String {

@@ -1,5 +1,7 @@
 //! Filters rewritten to use a key that the collection already has, with the same rows.
 
 mod key;
+pub(crate) mod time;
 
 pub(crate) use key::KeyTree;
+pub use time::TimeKey;

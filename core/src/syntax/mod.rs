@@ -6,12 +6,14 @@ mod json;
 mod literal;
 mod parse;
 mod print;
+mod token;
 
 pub(crate) use json::{from_json, open_saved, to_json};
 pub use parse::parse;
 pub(crate) use parse::parse_all;
 pub use print::print;
 pub(crate) use print::{iso, on_collection, print_document, print_wrapped};
+pub(crate) use token::Tokens;
 
 /// Drops the byte-order mark that Windows editors put at the start of a file.
 pub(crate) fn without_bom(text: &str) -> &str {

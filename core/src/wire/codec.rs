@@ -4,53 +4,17 @@
 //! n values, or `[n, 0]` to open a document of n names and values. Whole-document Extended JSON
 //! would not do: JavaScript reorders integer-like keys, and drops operators beside `$regex`.
 
-use bson::{Bson, Document, RawBsonRef, RawDocument};
+use bson::{Bson, Document};
 use serde_json::{Value, json};
 
 use crate::{
-    error::{Error, Result, error},
+    error::Result,
     syntax,
-    value::{FromValue, MAX_DEPTH, too_deep},
+    value::{self, FromValue, MAX_WRAPPED_DEPTH, malformed, too_deep},
 };
 
-/// An envelope, an argument and a list may stand above a user's value.
-const MAX_WIRE_DEPTH: usize = MAX_DEPTH + 4;
-
-fn malformed(cause: impl std::fmt::Display) -> Error {
-    error!(BadArgument, "a value cannot be stored in MongoDB: {cause}")
-}
-
 pub(super) fn from_bson(bytes: &[u8]) -> Result<Document> {
-    let envelope = RawDocument::from_bytes(bytes).map_err(malformed)?;
-    Document::from_value(convert(
-        envelope.get("args").map_err(malformed)?.unwrap_or(RawBsonRef::Null),
-        1,
-    )?)
-}
-
-fn convert(raw: RawBsonRef, depth: usize) -> Result<Bson> {
-    match raw {
-        _ if depth > MAX_WIRE_DEPTH => Err(too_deep()),
-        RawBsonRef::Document(document) => {
-            let mut converted = Document::new();
-            for field in document {
-                let (name, value) = field.map_err(malformed)?;
-                converted.insert(name.as_str(), convert(value, depth + 1)?);
-            }
-            Ok(converted.into())
-        }
-        RawBsonRef::Array(items) => items
-            .into_iter()
-            .map(|item| convert(item.map_err(malformed)?, depth + 1))
-            .collect::<Result<_>>()
-            .map(Bson::Array),
-        RawBsonRef::JavaScriptCodeWithScope(code) => {
-            let scope =
-                Document::from_value(convert(RawBsonRef::Document(code.scope), depth + 1)?)?;
-            Ok(bson::JavaScriptCodeWithScope { code: code.code.to_owned(), scope }.into())
-        }
-        scalar => Bson::try_from(scalar).map_err(malformed),
-    }
+    Document::from_value(value::decode(bytes)?.remove("args").unwrap_or_default())
 }
 
 pub(super) fn from_tokens(text: &str) -> Result<Document> {
@@ -59,7 +23,7 @@ pub(super) fn from_tokens(text: &str) -> Result<Document> {
 }
 
 fn read(tokens: &mut impl Iterator<Item = Value>, depth: usize) -> Result<Bson> {
-    if depth > MAX_WIRE_DEPTH {
+    if depth > MAX_WRAPPED_DEPTH {
         return Err(too_deep());
     }
     match tokens.next().ok_or_else(|| malformed("it is cut short"))? {

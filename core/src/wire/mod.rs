@@ -11,6 +11,7 @@ mod partition;
 mod plan;
 mod report;
 mod time;
+mod time_key;
 mod value;
 
 use bson::{Bson, Document, doc};
@@ -27,6 +28,7 @@ enum Object {
     Library,
     Job(Job<Bson>),
     Part(Box<Part>),
+    TimeKey(Box<crate::TimeKey>),
     Model(Model),
     Collection(Box<Collection>),
 }
@@ -103,6 +105,7 @@ impl Handle {
             Object::Library => match operation.split_once('.') {
                 Some(("value", operation)) => value::call(operation, arguments),
                 Some(("time", operation)) => time::call(operation, arguments),
+                Some(("time_key", operation)) => time_key::call(operation, arguments),
                 Some(("partition", operation)) => partition::call(operation, arguments),
                 Some(("model", operation)) => model::call(operation, arguments),
                 Some(("plan", operation)) => plan::call(operation, arguments),
@@ -110,6 +113,7 @@ impl Handle {
             },
             Object::Job(running) => job::step(running, arguments),
             Object::Part(part) => partition::on_part(part, operation, arguments),
+            Object::TimeKey(key) => time_key::on_key(key, operation, arguments),
             Object::Model(model) => model::on_model(model, operation, arguments),
             Object::Collection(collection) => {
                 model::on_collection(collection, operation, arguments)

@@ -49,6 +49,7 @@ pub(super) fn on_collection(
     match operation {
         "describe" => value(described(collection)),
         "text" => value(render::model::collection(collection)),
+        "time" => value(collection.time().map(crate::TimeKey::to_json)),
         "rewrite" => value(collection.rewrite(&fields(&["filter"])?.required("filter")?)?),
         "rewrite_sort" => {
             value(collection.rewrite_sort(&fields(&["sort"])?.required("sort")?)?.to_document())

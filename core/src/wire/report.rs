@@ -42,3 +42,12 @@ pub(super) fn findings(findings: &[Finding]) -> Vec<Document> {
 pub(super) fn indexes(indexes: &[Index]) -> Vec<Document> {
     indexes.iter().map(Index::to_document).collect()
 }
+
+pub(super) fn batch(batch: crate::Batch) -> Document {
+    doc! { "documents": owned(batch.documents), "token": batch.token }
+}
+
+/// Documents as a list, moved and not copied.
+pub(super) fn owned(documents: Vec<Document>) -> Bson {
+    Bson::Array(documents.into_iter().map(Bson::Document).collect())
+}

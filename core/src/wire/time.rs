@@ -13,11 +13,6 @@ use crate::{
     value::Fields,
 };
 
-pub(super) fn kind(fields: &mut Fields) -> Result<IdKind> {
-    let (kind, form) = (fields.optional::<String>("kind")?, fields.optional::<String>("form")?);
-    IdKind::named(kind.as_deref(), form.as_deref())
-}
-
 pub(super) fn clock(fields: &mut Fields) -> Result<When> {
     When::new(fields.optional::<String>("tz")?.as_deref(), fields.optional("now")?)
 }
@@ -37,7 +32,7 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
         "min_id" => {
             let mut fields = fields(&["when"])?;
             let when = clock(&mut fields)?.read(&fields.value("when"), Rounding::Down)?;
-            value(crate::min_id(when, kind(&mut fields)?)?)
+            value(crate::min_id(when, IdKind::from_fields(&mut fields)?)?)
         }
         "id_time" => {
             let mut fields = fields(&["id"])?;
@@ -51,7 +46,7 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
             let mut fields = fields(&["start", "end"])?;
             let clock = clock(&mut fields)?;
             let [start, end] = bounds(&mut fields, &clock)?;
-            value(crate::id_range(start, end, kind(&mut fields)?)?)
+            value(crate::id_range(start, end, IdKind::from_fields(&mut fields)?)?)
         }
         "typed" => typed(fields(&["start", "end", "last"])?),
         _ => unknown(operation),
@@ -90,7 +85,7 @@ fn typed(mut fields: Fields) -> Result<Output> {
     if start.or(end).is_none() {
         return Err(error!(BadArgument, "give an id, a start and perhaps an end, or `last`"));
     }
-    let filter = doc! { "_id": crate::id_range(start, end, kind(&mut fields)?)? };
+    let filter = doc! { "_id": crate::id_range(start, end, IdKind::from_fields(&mut fields)?)? };
     let span = [
         start.map(|start| format!("from {}", show(start))),
         end.map(|end| format!("before {}", show(end))),

@@ -1,7 +1,9 @@
 //! The corpus's operations, in the public Rust API.
 
+use std::time::Duration;
+
 use keywise::{
-    Collection, Finding, IdKind, Index, Model, Part, Result, Sort,
+    Collection, Finding, IdKind, Index, Model, Part, Result, Sort, TimeKey,
     bson::{Bson, DateTime, Document, doc},
 };
 
@@ -30,6 +32,10 @@ impl Input {
 
     fn date(&mut self, name: &str) -> Option<DateTime> {
         self.optional(name).map(|value| *value.as_datetime().unwrap())
+    }
+
+    fn seconds(&mut self, name: &str) -> Duration {
+        Duration::from_secs(self.text(name).strip_suffix('s').unwrap().parse().unwrap())
     }
 
     fn kind(&mut self) -> IdKind {
@@ -73,6 +79,19 @@ fn call(op: &str, input: &mut Input) -> Result<Bson> {
         "id_time" => keywise::id_time(&input.value("id"))?.into(),
         "id_range" => {
             keywise::id_range(input.date("start"), input.date("end"), input.kind())?.into()
+        }
+        "time.rewrite" => {
+            let key =
+                TimeKey::new(&input.text("field"), input.seconds("skew"))?.with_kind(input.kind());
+            match input.value("filter") {
+                Bson::Array(stages) => key
+                    .rewrite_pipeline(&Vec::from_iter(stages.iter().map(super::document)))?
+                    .into(),
+                filter => key.rewrite(&super::document(&filter))?.into(),
+            }
+        }
+        "time.saved" => {
+            TimeKey::from_json(&input.text("saved"))?.rewrite(&input.document("filter"))?.into()
         }
         "part_of" => (keywise::part_of(&input.value("value"), input.count("n"))? as i64).into(),
         "hash_parts" => {

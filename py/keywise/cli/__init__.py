@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from .._errors import KeywiseError
-from . import explain, model, split, time
+from . import audit, explain, model, split, time
 from .output import print_json
 
 
@@ -19,13 +19,16 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"keywise {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for module in (explain, time, split, model):
+    for module in (explain, time, audit, split, model):
         module.register(commands)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
+    if words[:2] == ["time", "audit"]:
+        words[:2] = ["time audit"]
+    args = _parser().parse_args(words)
     try:
         status: int = args.run(args)
         sys.stdout.flush()

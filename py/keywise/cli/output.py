@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from .._core import Document, core
+from .._live import OnProgress
 
 
 def print_json(data: Document) -> None:
@@ -20,3 +24,17 @@ def show(args: argparse.Namespace, report: Document, *, has_work: bool = False) 
         print(text)
     warns = any(finding["severity"] != "info" for finding in report.get("findings", ()))
     return int(getattr(args, "check", False) and (has_work or warns))
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[OnProgress | None]:
+    """A bar on standard error, when a person is watching it."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total or None)

@@ -1,0 +1,110 @@
+//! Installs and removes the validator that keeps a time key true.
+
+use bson::{Document, doc};
+
+use super::{Conn, Job};
+use crate::{
+    Namespace, TimeKey,
+    error::{Result, error},
+};
+
+/// A change to a collection's validator.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Enforcement {
+    /// The command that makes the change.
+    pub command: Document,
+    /// The whole validator after it.
+    pub validator: Document,
+    /// Whether the command was run.
+    pub applied: bool,
+}
+
+/// The options of [`TimeKey::enforce`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Enforce {
+    key: TimeKey,
+    namespace: Namespace,
+    dry_run: bool,
+    remove: bool,
+    required: bool,
+}
+
+impl TimeKey {
+    /// Makes the server refuse any write that a rewrite would lose. An existing validator stays.
+    ///
+    /// The job fails with [`Code::CannotEnforce`](crate::Code::CannotEnforce) if the collection's
+    /// validation is off or only warns, or the server cannot read this kind of id.
+    pub fn enforce(&self, namespace: &Namespace) -> Enforce {
+        Enforce {
+            key: self.clone(),
+            namespace: namespace.clone(),
+            dry_run: false,
+            remove: false,
+            required: false,
+        }
+    }
+}
+
+impl Enforce {
+    /// Only works out the command.
+    pub fn dry_run(self, dry_run: bool) -> Enforce {
+        Enforce { dry_run, ..self }
+    }
+
+    /// Takes this field's rule out of the validator, and leaves the rest.
+    pub fn remove(self, remove: bool) -> Enforce {
+        Enforce { remove, ..self }
+    }
+
+    /// Also refuses a document with no date in the field.
+    pub fn required(self, required: bool) -> Enforce {
+        Enforce { required, ..self }
+    }
+
+    /// The job that changes the validator.
+    pub fn job(self) -> Job<Enforcement> {
+        Job::new(|conn| async move { self.run(&conn).await })
+    }
+
+    async fn run(self, conn: &Conn) -> Result<Enforcement> {
+        let Enforce { key, namespace, .. } = &self;
+        let options = conn.options(namespace).await?;
+        let verb = if options.is_some() { "collMod" } else { "create" };
+        let options = options.unwrap_or_default();
+        let before = options.get_document("validator").cloned().unwrap_or_default();
+        let validator = if self.remove {
+            key.removed_from(&before)
+        } else {
+            key.added_to(&before, self.required)
+        };
+        let mut command = doc! { verb: namespace.collection(), "validator": &validator };
+        if !self.remove {
+            key.require_following()?;
+            if conn.version().await? < key.kind.readable_since() {
+                return Err(error!(
+                    CannotEnforce,
+                    "a validator can read a {} from MongoDB {} on",
+                    key.kind,
+                    key.kind.readable_since()
+                ));
+            }
+            let lax = [("validationLevel", "off", "strict"), ("validationAction", "warn", "error")];
+            for (option, lax, strict) in
+                lax.into_iter().filter(|it| options.get_str(it.0).ok() == Some(it.1))
+            {
+                if !key.removed_from(&before).is_empty() {
+                    return Err(error!(CannotEnforce, "{namespace} has a validator with {option} {lax:?}, so nothing would be refused")
+                        .with_hint(format!("set it to {strict:?} with collMod, which also enforces the existing rules")));
+                }
+                command.insert(option, strict);
+            }
+        }
+        let applied = !self.dry_run && (!self.remove || validator != before);
+        if applied {
+            conn.write(namespace.database(), command.clone()).await?;
+        }
+        Ok(Enforcement { command, validator, applied })
+    }
+}

@@ -1,0 +1,268 @@
+//! Time queries through `_id`, with exactly the same rows.
+//!
+//! An id's time and a date field never quite agree, so an `_id` range made from two dates loses
+//! rows at both ends. The rewrite widens the range by the skew, adds a branch for each known
+//! exception, and keeps the original predicate, which alone decides what matches.
+
+mod findings;
+mod saved;
+mod segment;
+mod tally;
+mod times;
+mod validator;
+
+use std::time::Duration;
+
+use bson::{Bson, DateTime, Document, doc};
+
+use crate::{
+    IdKind, Index,
+    error::{Result, error},
+    id::{self, describe_duration},
+    query,
+    value::{self, Class},
+};
+
+pub(crate) use segment::{Segment, compact};
+pub(crate) use tally::{Bin, Tally};
+use times::Times;
+
+/// The most `_id` ranges that one list of dates becomes.
+const MAX_RANGES: usize = 200;
+
+/// How a date field follows the time in `_id`: declared, or measured by
+/// [`audit_time`](crate::audit_time).
+///
+/// ```
+/// use keywise::{TimeKey, bson::{DateTime, doc}};
+/// let key = TimeKey::new("at", std::time::Duration::from_secs(5))?;
+/// let filter = key.rewrite(&doc! { "at": { "$gte": DateTime::from_millis(21_000) } })?;
+/// let ids = keywise::print(filter.get("_id").unwrap());
+/// assert_eq!(ids, r#"{ $gte: ObjectId("000000100000000000000000") }"#);
+/// # Ok::<(), keywise::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct TimeKey {
+    pub(crate) field: String,
+    pub(crate) kind: IdKind,
+    /// In milliseconds: `field - offset` is at most `behind` before the id's tick, and at most
+    /// `ahead` after it.
+    pub(crate) offset: i64,
+    pub(crate) behind: i64,
+    pub(crate) ahead: i64,
+    /// The documents for which that does not hold, in the order of `_id`.
+    pub(crate) exceptions: Vec<Segment>,
+    pub(crate) audit: Option<Audit>,
+}
+
+/// What an audit saw.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Audit {
+    pub follows: bool,
+    pub estimate: bool,
+    /// Ids from before this time are settled, and a refresh does not read them again.
+    pub through: i64,
+    pub settled: Tally,
+    pub unsettled: Tally,
+    pub indexes: Vec<FieldIndex>,
+}
+
+/// An index that holds the time field.
+#[derive(Clone, Debug)]
+pub(crate) struct FieldIndex {
+    pub index: Index,
+    pub bytes: Option<u64>,
+    pub is_shard_key: bool,
+}
+
+impl Audit {
+    pub(crate) fn tally(&self) -> Tally {
+        let mut tally = self.settled.clone();
+        tally.add(&self.unsettled);
+        tally
+    }
+}
+
+impl TimeKey {
+    /// Declares that every `_id` is an ObjectId made within `skew` of the date in `field`.
+    ///
+    /// Fails with [`Code::BadKey`](crate::Code::BadKey) if `field` is no path, or is `_id`.
+    pub fn new(field: &str, skew: Duration) -> Result<TimeKey> {
+        value::check_path(field)?;
+        if value::within(field, "_id") {
+            return Err(error!(BadKey, "a time key needs a date field beside _id")
+                .with_hint("to select by the id's own time, use id_range"));
+        }
+        let skew = id::millis(skew);
+        Ok(TimeKey {
+            field: field.to_owned(),
+            kind: IdKind::ObjectId,
+            offset: 0,
+            behind: skew,
+            ahead: skew,
+            exceptions: Vec::new(),
+            audit: None,
+        })
+    }
+
+    /// The same declaration for another kind of id.
+    pub fn with_kind(self, kind: IdKind) -> TimeKey {
+        TimeKey { kind, ..self }
+    }
+
+    /// The date field.
+    pub fn field(&self) -> &str {
+        &self.field
+    }
+
+    /// The larger of the two distances that the field may lie from its id's time.
+    pub fn skew(&self) -> Duration {
+        Duration::from_millis(self.behind.max(self.ahead).unsigned_abs())
+    }
+
+    /// False when an audit found that ids say nothing about the field. Filters then stay as they are.
+    pub fn follows(&self) -> bool {
+        self.audit.as_ref().is_none_or(|audit| audit.follows)
+    }
+
+    /// Whether it was measured on a sample, which can miss exceptions.
+    pub fn is_estimate(&self) -> bool {
+        self.audit.as_ref().is_some_and(|audit| audit.estimate)
+    }
+
+    /// What must be true for a rewrite to return the same rows.
+    pub fn assumption(&self) -> String {
+        let TimeKey { field, kind, .. } = self;
+        if !self.follows() {
+            return format!(
+                "Nothing: _id does not follow `{field}`, so filters are left as they are."
+            );
+        }
+        let [behind, ahead] = [self.behind, self.ahead].map(describe_duration);
+        let shift = match self.offset {
+            0 => String::new(),
+            offset => format!(", shifted by {}", describe_duration(offset)),
+        };
+        let basis = match (&self.audit, self.exception_count()) {
+            (None, _) => "This is declared, not measured.".into(),
+            (Some(Audit { estimate: true, .. }), _) => "This is an estimate from a sample.".into(),
+            (_, 0) => {
+                "It held for every document audited, and later writes must keep to it.".into()
+            }
+            (_, count) => format!(
+                "It held for all but {count} known exceptions, and later writes must keep to it."
+            ),
+        };
+        format!(
+            "Every document with a date in `{field}` has a valid {kind} as its _id, and that date \
+             is at most {behind} before and {ahead} after the id's time{shift}. {basis}"
+        )
+    }
+
+    pub(crate) fn exception_count(&self) -> u64 {
+        self.exceptions.iter().fold(0, |sum, segment| sum.saturating_add(segment.count))
+    }
+
+    /// The least and the greatest usual value of the field minus the start of the id's tick.
+    pub(crate) fn band(&self) -> (i64, i64) {
+        (self.offset - self.behind, self.offset + self.ahead + self.kind.tick_millis() - 1)
+    }
+
+    /// The filter with `_id` bounds added wherever it bounds the field by dates.
+    pub fn rewrite(&self, filter: &Document) -> Result<Document> {
+        value::check_depth(filter)?;
+        if self.follows() { self.narrowed(filter) } else { Ok(filter.clone()) }
+    }
+
+    /// The pipeline with its leading `$match` stages rewritten.
+    pub fn rewrite_pipeline(&self, pipeline: &[Document]) -> Result<Vec<Document>> {
+        let mut pipeline = pipeline.to_vec();
+        let leading = pipeline.iter_mut().map_while(|stage| stage.get_document_mut("$match").ok());
+        for filter in leading {
+            *filter = self.rewrite(filter)?;
+        }
+        Ok(pipeline)
+    }
+
+    fn narrowed(&self, filter: &Document) -> Result<Document> {
+        let times = Times::of(filter, &self.field)?;
+        if let Some(spans) = times.spans() {
+            return Ok(with_ids(filter.clone(), self.ids(&spans, &times)));
+        }
+        // Some branch has no dates, but another index may serve that one.
+        let mut filter = filter.clone();
+        for (name, operand) in
+            filter.iter_mut().filter(|(name, _)| matches!(name.as_str(), "$and" | "$or"))
+        {
+            let clauses = query::clauses(name, operand)?.into_iter().map(|it| self.narrowed(it));
+            *operand = clauses.collect::<Result<Vec<_>>>()?.into();
+        }
+        Ok(filter)
+    }
+
+    /// Filters on `_id`, one of which holds for every document that has a date in `spans`.
+    fn ids(&self, spans: &[(i64, i64)], times: &Times) -> Vec<Document> {
+        let (tick, last) = (self.kind.tick_millis(), self.kind.last_tick());
+        let ticks = spans.iter().map(|&(first, end)| {
+            let from = self.kind.tick(first.saturating_sub(self.offset + self.ahead));
+            let to = self.kind.tick(end.saturating_add(self.behind - self.offset));
+            (from.clamp(-1, last + 1), to.clamp(-1, last + 1))
+        });
+        let ticks = times::at_most(MAX_RANGES, times::united(ticks.collect()));
+        let ranges = ticks.iter().map(|&(from, to)| {
+            let (start, end) =
+                ((from >= 0).then(|| from * tick), (to <= last).then(|| (to + 1) * tick));
+            doc! { "_id": id::ids_between(start, end, self.kind) }
+        });
+        let is_covered = |segment: &Segment| {
+            let inside = |(first, last): (i64, i64)| {
+                ticks.iter().any(|&(from, to)| from * tick <= first && last <= to * tick)
+            };
+            segment.id_times(self.kind).is_some_and(inside)
+        };
+        let reached = self.exceptions.iter().filter(|it| times.allows(it.earliest, it.latest));
+        ranges.chain(segment::branches(reached.filter(|it| !is_covered(it)), self.kind)).collect()
+    }
+}
+
+/// Adds the branches to a filter. A lone range joins the bounds that `_id` already has.
+fn with_ids(mut filter: Document, branches: Vec<Document>) -> Document {
+    let range = match branches.as_slice() {
+        [only] => only.get_document("_id").ok(),
+        _ => None,
+    };
+    let joined =
+        range.zip(filter.get("_id").and_then(query::operators)).and_then(|(ours, theirs)| {
+            let mut joined = theirs.clone();
+            for (operator, bound) in ours {
+                let keeps = match theirs.get(operator) {
+                    None => false,
+                    Some(known)
+                        if Class::of(known) != Class::of(bound) || value::holds_text(known) =>
+                    {
+                        return None;
+                    }
+                    Some(known) if operator == "$gte" => value::compare(known, bound).is_ge(),
+                    Some(known) if operator.starts_with("$lt") => {
+                        value::compare(known, bound).is_le()
+                    }
+                    Some(_) => return None,
+                };
+                if !keeps {
+                    joined.insert(operator, bound);
+                }
+            }
+            Some(joined)
+        });
+    match joined {
+        Some(joined) => {
+            filter.insert("_id", joined);
+            filter
+        }
+        None => query::and(filter, query::or(branches)),
+    }
+}
+
+pub(crate) fn date(millis: i64) -> Bson {
+    DateTime::from_millis(millis).into()
+}

@@ -1,0 +1,74 @@
+//! Tokens that say where to go on: opaque, URL-safe, and good for one query only.
+//!
+//! A token is a version byte, a digest, and a BSON position. The digest covers the position and
+//! the query, so it catches damage and mix-ups. It is no signature: treat a position as input.
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
+use bson::{Bson, Document, doc};
+use md5::{Digest, Md5};
+
+use crate::{
+    error::{Error, Result, error},
+    value::{self, Fields},
+};
+
+const VERSION: u8 = 1;
+const DIGEST_BYTES: usize = 8;
+
+/// Writes and reads the tokens of one query.
+pub(crate) struct Tokens {
+    query: Vec<u8>,
+    /// What a token must have come from, for the message.
+    source: &'static str,
+}
+
+impl Tokens {
+    pub(crate) fn of(query: Document, source: &'static str) -> Result<Tokens> {
+        value::check_depth(&query)?;
+        Ok(Tokens { query: encode(&doc! { "query": plain(query.into()) })?, source })
+    }
+
+    fn digest(&self, position: &[u8]) -> Vec<u8> {
+        Md5::new().chain_update(&self.query).chain_update(position).finalize()[..DIGEST_BYTES]
+            .into()
+    }
+
+    pub(crate) fn write(&self, position: &Document) -> Result<String> {
+        let position = encode(position)?;
+        Ok(BASE64.encode([vec![VERSION], self.digest(&position), position].concat()))
+    }
+
+    pub(crate) fn read<T>(
+        &self,
+        token: &str,
+        known: &[&str],
+        read: impl FnOnce(Fields) -> Result<T>,
+    ) -> Result<T> {
+        let bytes = BASE64.decode(token.trim()).unwrap_or_default();
+        let position = bytes.split_at_checked(1 + DIGEST_BYTES).and_then(|(head, position)| {
+            (head[0] == VERSION && head[1..] == self.digest(position)).then_some(position)
+        });
+        let position = value::decode(position.ok_or_else(|| self.refusal())?);
+        position.and_then(|it| read(Fields::new(it, known)?)).map_err(|_| self.refusal())
+    }
+
+    pub(crate) fn refusal(&self) -> Error {
+        error!(BadToken, "this token is damaged, or comes from another {}", self.source)
+            .with_hint("pass it on unchanged, or start again without one")
+    }
+}
+
+fn encode(document: &Document) -> Result<Vec<u8>> {
+    document.to_vec().map_err(|cause| error!(BadArgument, "a value is not valid BSON: {cause}"))
+}
+
+/// Languages disagree on the type of a whole number, and a token must pass between them.
+fn plain(value: Bson) -> Bson {
+    match value {
+        Bson::Document(fields) => {
+            Bson::Document(fields.into_iter().map(|(name, it)| (name, plain(it))).collect())
+        }
+        Bson::Array(items) => items.into_iter().map(plain).collect(),
+        other => value::integer(&other).map_or(other, Bson::Int64),
+    }
+}
