@@ -51,6 +51,13 @@ def build(args: argparse.Namespace) -> None:
     builds.archives()
 
 
+def bench(args: argparse.Namespace) -> None:
+    """Measure keywise beside its peers, on a private mongod."""
+    builds.python(release=True)
+    with servers.standalone() as server:
+        run(PYTHON, "-m", "benches", server.uri, *args.suites)
+
+
 def run_command(args: argparse.Namespace) -> None:
     """Run a command with keywise built, and with Python, Rust, Node, mongod and mongosh on PATH."""
     install_node_packages()
@@ -62,9 +69,17 @@ def run_command(args: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev", description=__doc__)
     commands = parser.add_subparsers(metavar="TASK", required=True)
-    tasks = {"demo": demo, "test": test, "lint": lint, "build": build, "run": run_command}
+    tasks = {
+        "demo": demo,
+        "test": test,
+        "lint": lint,
+        "build": build,
+        "bench": bench,
+        "run": run_command,
+    }
     for name, task in tasks.items():
         commands.add_parser(name, help=task.__doc__).set_defaults(task=task)
+    commands.choices["bench"].add_argument("suites", nargs="*", help="default: all of them")
     commands.choices["run"].add_argument("command")
     commands.choices["run"].add_argument("arguments", nargs=argparse.REMAINDER)
     args = parser.parse_args()

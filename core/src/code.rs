@@ -94,6 +94,12 @@ codes! {
     MissingIndex = "missing_index",
     /// A key holds an array, so a document has no single place in its order.
     ArrayKey = "array_key",
+    /// One value of a key fills more than a part.
+    DominantKey = "dominant_key",
+    /// There are fewer parts than were asked for.
+    FewerParts = "fewer_parts",
+    /// A backfill left some documents as they were.
+    NotStamped = "not_stamped",
     /// A model contradicts itself.
     BadModel = "bad_model",
     /// A partition is not a prefix of its primary key.

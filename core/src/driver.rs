@@ -37,13 +37,26 @@ impl<T: 'static> Job<T> {
     /// println!("{} indexes on MongoDB {}", orders.indexes.len(), orders.version);
     /// # Ok(()) }
     /// ```
-    pub async fn run(mut self, client: &Client) -> Result<T, RunError> {
+    pub async fn run(self, client: &Client) -> Result<T, RunError> {
+        self.run_watched(client, |_| {}).await
+    }
+
+    /// Like [`Job::run`], and calls `watch` before each request, to read progress and checkpoints.
+    pub async fn run_watched(
+        mut self,
+        client: &Client,
+        mut watch: impl FnMut(&Job<T>),
+    ) -> Result<T, RunError> {
         let mut reply = None;
         loop {
             let request = match self.step(reply).map_err(RunError::Keywise)? {
                 Step::Done(result) => return Ok(result),
                 Step::Request(request) => request,
             };
+            watch(&self);
+            if let Some(pause) = self.pause() {
+                tokio::time::sleep(pause).await;
+            }
             reply = Some(match send(client, request).await {
                 Ok(reply) => reply,
                 Err(error) => match &*error.kind {

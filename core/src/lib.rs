@@ -4,7 +4,7 @@
 //! | Job | Start at |
 //! |---|---|
 //! | Query by time through `_id` | [`TimeKey`], [`audit_time`] |
-//! | Split a collection among workers | [`hash_parts`] |
+//! | Split a collection among workers | [`split`], [`hash_parts`] |
 //! | Turn keys into indexes, a shard key and queries | [`Model`] |
 //! | Plan indexes | [`read_explain`] |
 //!
@@ -46,11 +46,11 @@ pub use finding::{Finding, Severity};
 pub use id::{IdKind, id_range, id_time, min_id};
 pub use index::Index;
 pub use job::{
-    AuditTime, Batch, Enforce, Enforcement, Inspection, Job, Progress, Reply, Request, Step, Tail,
-    audit_time, inspect,
+    AuditTime, Backfill, Backfilled, Batch, Enforce, Enforcement, Inspection, Job, Parts, Progress,
+    Reply, Request, Split, Step, Tail, audit_time, backfill, inspect, split,
 };
 pub use model::{Collection, Model};
-pub use partition::{HashParts, Part, hash_parts, part_of};
+pub use partition::{HashParts, Part, hash_parts, md5_bucket, md5_int32, part_of, time_parts};
 pub use plan::{Explain, Scan, read_explain, read_explain_text};
 pub use query::Sort;
 pub use rewrite::TimeKey;

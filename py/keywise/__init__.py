@@ -3,10 +3,10 @@
 from . import _jobs, _native, aio
 from ._errors import KeywiseError
 from ._ids import id_range, id_time, min_id
-from ._jobs import Inspection
+from ._jobs import Backfilled, Inspection
 from ._live import blocking as _blocking
 from ._model import CollectionModel, Model
-from ._parts import Part, hash_parts, part_of
+from ._parts import Part, Parts, hash_parts, md5_bucket, md5_int32, part_of, time_parts
 from ._plan import Explain, read_explain
 from ._reports import Finding
 from ._time import Batch, Enforcement, TimeKey
@@ -15,9 +15,12 @@ from ._values import compare, hash_key, hash_keys, parse, to_shell
 __version__ = _native.VERSION
 
 audit_time = _blocking(_jobs.audit_time)
+split = _blocking(_jobs.split)
+backfill = _blocking(_jobs.backfill)
 inspect = _blocking(_jobs.inspect)
 
 __all__ = [
+    "Backfilled",
     "Batch",
     "CollectionModel",
     "Enforcement",
@@ -27,9 +30,11 @@ __all__ = [
     "KeywiseError",
     "Model",
     "Part",
+    "Parts",
     "TimeKey",
     "aio",
     "audit_time",
+    "backfill",
     "compare",
     "hash_key",
     "hash_keys",
@@ -37,9 +42,13 @@ __all__ = [
     "id_range",
     "id_time",
     "inspect",
+    "md5_bucket",
+    "md5_int32",
     "min_id",
     "parse",
     "part_of",
     "read_explain",
+    "split",
+    "time_parts",
     "to_shell",
 ]

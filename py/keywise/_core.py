@@ -71,6 +71,14 @@ class Core:
         return _restored(answer, originals) if originals else answer
 
 
+def core_of(value: Any, cls: type) -> Core:
+    """The core's side of one of our own objects that a caller passed."""
+    if not isinstance(value, cls):
+        raise KeywiseError(f"expected a keywise.{cls.__name__}, found {type(value).__name__}")
+    found: Core = vars(value)["_core"]
+    return found
+
+
 def opened(envelope: bytes, decoding: Codec) -> Any:
     answer = bson.decode(envelope, decoding)
     if "error" in answer:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeAlias, TypeVar
@@ -62,6 +63,7 @@ class Live(Generic[T]):
         on_database: bool = False,
         returns_documents: bool = False,
         progress: OnProgress | None = None,
+        checkpoint: Callable[[str], object] | None = None,
     ) -> None:
         self._client, scope = _scope(target, on_database)
         encoding = target.codec_options
@@ -71,11 +73,15 @@ class Live(Generic[T]):
         self._target, self._finish, self._progress = target, finish, progress
         self._decoding = target.codec_options if returns_documents else DECODING
         self._reply: Document = {}
+        self._checkpoint = checkpoint
+        self._reached: str | None = None
 
     def run(self) -> T:
         if is_async(self._target):
             raise KeywiseError("this is an async client; call keywise.aio, and await it")
         while request := self._step():
+            if "pause_ms" in request:
+                time.sleep(request["pause_ms"] / 1000)
             with self._refusals():
                 answer = self._send(request)
                 self._reply = (
@@ -84,9 +90,13 @@ class Live(Generic[T]):
         return self._result()
 
     async def run_async(self) -> T:
+        import asyncio
+
         if not is_async(self._target):
             raise KeywiseError("keywise.aio needs an AsyncMongoClient; this client blocks")
         while request := self._step():
+            if "pause_ms" in request:
+                await asyncio.sleep(request["pause_ms"] / 1000)
             with self._refusals():
                 answer = await self._send(request)
                 self._reply = (
@@ -106,6 +116,9 @@ class Live(Generic[T]):
         step = opened(self._envelope, _RAW)
         if self._progress and "progress" in step:
             self._progress(*map(int, step["progress"]))
+        if self._checkpoint and step.get("checkpoint") != self._reached:
+            self._reached = step["checkpoint"]
+            self._checkpoint(step["checkpoint"])
         return None if "result" in step else step
 
     def _result(self) -> T:

@@ -49,6 +49,10 @@ class CollectionModel:
         """The sort, with the primary key expanded into its parts."""
         return list(self._core("rewrite_sort", sort=sort).items())
 
+    def stamp(self, document: Filter) -> Document:
+        """A copy to write: with its derived fields set, and its key in the declared order."""
+        return cast(Document, self._core.rewriting("stamp", document=document))
+
     def __str__(self) -> str:
         return str(self._core("text"))
 

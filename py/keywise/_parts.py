@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import AsyncIterator, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast, overload
 
 from ._core import Core, Document, Filter, Keys, core
+from ._ids import Form, Kind, Length, When, Zone, length, times
 from ._live import AioCollection, AnyCollection, Live, SyncCollection, is_async
+from ._reports import Finding, findings
+from ._time import Batch
 
 if TYPE_CHECKING:
     from pymongo.cursor import Cursor
@@ -47,6 +51,43 @@ class Part:
             return PendingCursor(collection.find(self.filter, **options), check)
         return collection.find(self.filter, **check.run() | options)
 
+    @overload
+    def batches(
+        self, collection: SyncCollection, size: int, resume: str | None = None
+    ) -> Iterator[Batch]: ...
+    @overload
+    def batches(
+        self, collection: AioCollection, size: int, resume: str | None = None
+    ) -> AsyncIterator[Batch]: ...
+    def batches(self, collection: AnyCollection, size: int, resume: str | None = None) -> Any:
+        """The part in batches of at most `size`, with no cursor held between them.
+
+        Pass a batch's token as `resume` to go on after it, with nothing missed or repeated.
+        """
+
+        def after(token: str | None) -> Live[Batch | None]:
+            arguments = {"size": size, "resume": token}
+            return Live(
+                self._core,
+                "next_batch",
+                collection,
+                arguments,
+                lambda it: it and Batch(**it),
+                returns_documents=True,
+            )
+
+        def blocking(token: str | None) -> Iterator[Batch]:
+            while batch := after(token).run():
+                token = batch.token
+                yield batch
+
+        async def awaiting(token: str | None) -> AsyncIterator[Batch]:
+            while batch := await after(token).run_async():
+                token = batch.token
+                yield batch
+
+        return awaiting(resume) if is_async(collection) else blocking(resume)
+
     def to_json(self) -> str:
         """The part as JSON, which every later release opens."""
         return str(self._core("to_json"))
@@ -67,6 +108,24 @@ class Part:
 
     def __repr__(self) -> str:
         return f"<Part {self._core('text')}>"
+
+
+class Parts(list[Part]):
+    """A list of parts that prints as a table. `sizes` is empty unless a server was asked."""
+
+    sizes: list[int]
+    findings: list[Finding]
+    _text: str
+
+    def __str__(self) -> str:
+        return self._text
+
+
+def listed(planned: Document) -> Parts:
+    parts = Parts(map(Part, planned["parts"]))
+    parts.sizes, parts.findings = planned["sizes"], findings(planned["findings"])
+    parts._text = planned["text"]
+    return parts
 
 
 def _as_keywords(options: Document) -> Document:
@@ -122,12 +181,33 @@ def part_of(value: Any, n: int) -> int:
     return int(core("partition.part_of", value=value, n=n))
 
 
-def hash_parts(
-    key: str, n: int, where: Filter | None = None, index: Keys | None = None
-) -> list[Part]:
+def hash_parts(key: str, n: int, where: Filter | None = None, index: Keys | None = None) -> Parts:
     """`n` parts by the server's hash of `key`, read through a hashed index. It needs no server.
 
     `index` names a compound hashed index whose leading fields `where` fixes.
     """
-    planned = core("partition.hash_parts", key=key, n=n, where=where, index=index)
-    return [Part(saved) for saved in planned["parts"]]
+    return listed(core("partition.hash_parts", key=key, n=n, where=where, index=index))
+
+
+def time_parts(
+    start: When,
+    end: When,
+    every: Length,
+    *,
+    kind: Kind = "objectid",
+    form: Form = None,
+    tz: Zone = None,
+) -> Parts:
+    """Windows of `_id`, each `every` long, from `start` up to `end`. Their ends are closed."""
+    span = times(tz, start=start, end=end)
+    return listed(core("partition.time_parts", every=length(every), kind=kind, form=form, **span))
+
+
+def md5_int32(text: str) -> int:
+    """Postgres's `('x' || substr(md5(text), 1, 8))::bit(32)::int`, which is signed."""
+    return int(core("partition.md5_int32", text=text))
+
+
+def md5_bucket(text: str, n: int) -> int:
+    """`md5_int32` modulo `n`, from 0 to `n - 1`."""
+    return int(core("partition.md5_bucket", text=text, n=n))

@@ -7,6 +7,8 @@ from . import _jobs
 from ._live import awaitable as _awaitable
 
 audit_time = _awaitable(_jobs.audit_time)
+split = _awaitable(_jobs.split)
+backfill = _awaitable(_jobs.backfill)
 inspect = _awaitable(_jobs.inspect)
 
-__all__ = ["audit_time", "inspect"]
+__all__ = ["audit_time", "backfill", "inspect", "split"]

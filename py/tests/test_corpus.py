@@ -39,6 +39,10 @@ OPERATIONS = {
     "time.saved": lambda saved, filter: kw.TimeKey.from_json(saved).rewrite(filter),
     "part_of": kw.part_of,
     "hash_parts": lambda **input: [part(each) for each in kw.hash_parts(**input)],
+    "time_parts": lambda **input: [part(each) for each in kw.time_parts(**input)],
+    "md5_int32": kw.md5_int32,
+    "md5_bucket": kw.md5_bucket,
+    "model.stamp": on_model(kw.CollectionModel.stamp),
     "part": lambda saved: part(kw.Part.from_json(saved)),
     "part.contains": lambda saved, document: kw.Part.from_json(saved).contains(document),
     "model": on_model(

@@ -4,9 +4,10 @@ import type { Document } from "mongodb";
 import type { Ejson } from "./codec.js";
 
 /** A command, or a pipeline whose cursor the host drains. */
-export type Request =
-  | { database: string; command: Document; writes: boolean }
-  | { database: string; collection: string; pipeline: Document[]; options: Document };
+export type Request = { database: string; pause_ms?: number } & (
+  | { command: Document; writes: boolean }
+  | { collection: string; pipeline: Document[]; options: Document }
+);
 
 export type Reply =
   { reply: Document } | { documents: Document[] } | { code: number; message: string };
@@ -31,6 +32,8 @@ export interface Host {
   run<T>(target: unknown, job: Job<T>): Promise<T>;
   /** A cursor, with the options that `check` finds set before its first read. */
   find(target: unknown, filter: Document, options: Document, check: Job<Document>): unknown;
+  /** The results of one job after another, until one gives null. */
+  repeat<T>(target: unknown, next: (last?: T) => Job<T | null>): AsyncIterable<T>;
   /** A stored document as the target's own `find` would return it. */
   asFound(target: unknown, document: Document): Document;
   readText(path: string): string;

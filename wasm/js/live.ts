@@ -9,13 +9,14 @@ export interface WithProgress {
   progress?: (done: number, total: number) => void;
 }
 
-type Step<R> = (Request | { result: R }) & { progress?: [number, number] };
+type Step<R> = (Request | { result: R }) & { progress?: [number, number]; checkpoint?: string };
 
 export interface Call<R, T> extends WithProgress {
   subject: Core;
   operation: string;
   args?: Arguments;
   on?: "collection" | "database";
+  checkpoint?: (token: string) => void;
   finish: (result: R) => T;
 }
 
@@ -26,10 +27,13 @@ export function job<R, T>(target: unknown, call: Call<R, T>): Job<T> {
   const scope = on === "collection" ? { namespace: name } : { database: name };
   const running = subject.call<Core>(operation, { ...args, ...scope });
   let result: R;
+  let reached: string | undefined;
   return {
     step(reply) {
       const step = running.call<Step<R>>("step", reply);
       if (step.progress) progress?.(...step.progress);
+      if (step.checkpoint && step.checkpoint !== reached) call.checkpoint?.(step.checkpoint);
+      reached = step.checkpoint;
       if (!("result" in step)) return step;
       result = step.result;
       running.free();

@@ -49,6 +49,11 @@ export class CollectionModel {
     return this.#core.call("rewrite_sort", { sort });
   }
 
+  /** A copy to write: with its derived fields set, and its key in the declared order. */
+  stamp(document: Document): Document {
+    return this.#core.call("stamp", { document });
+  }
+
   toString(): string {
     return this.#core.call("text");
   }

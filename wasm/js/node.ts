@@ -1,5 +1,6 @@
 // The npm package: the API on the official driver, with that driver's BSON classes.
 
+import { setTimeout } from "node:timers/promises";
 import { BSON, type Collection, type Db, type Document, type MongoClient } from "mongodb";
 import type { Job, Reply, Request } from "./host.js";
 import { startOn } from "./system.js";
@@ -19,6 +20,7 @@ function clientOf(target: Target): MongoClient {
 }
 
 async function send(target: Target, request: Request): Promise<Reply> {
+  if (request.pause_ms) await setTimeout(request.pause_ms);
   const { readPreference, readConcern, writeConcern } = target;
   const db = clientOf(target).db(request.database, { readConcern });
   if ("pipeline" in request) {
@@ -80,6 +82,9 @@ startOn({
   },
   run,
   find,
+  async *repeat<T>(target: Target, next: (last?: T) => Job<T | null>) {
+    for (let it = await run(target, next()); it; it = await run(target, next(it))) yield it;
+  },
   asFound: (target: Target, document) =>
     BSON.deserialize(BSON.serialize(document), target.bsonOptions),
 });

@@ -2,8 +2,10 @@
 
 import type { Collection, Document, FindCursor, FindOptions, WithId } from "mongodb";
 import { type Core, core, host, named } from "./core.js";
-import { job } from "./live.js";
-import { INSPECT, printing } from "./report.js";
+import { type Length, type TimeOptions, type When, withClock } from "./ids.js";
+import { job, run, type WithProgress } from "./live.js";
+import { type Finding, INSPECT, printing } from "./report.js";
+import { type Batch, found } from "./time.js";
 import type { Keys } from "./values.js";
 
 /** One worker's share of a collection. It goes to JSON for any queue. */
@@ -49,9 +51,29 @@ export class Part {
     const check = job(collection, {
       subject: this.#core,
       operation: "checked_find_options",
-      finish: (found: Document) => found,
+      finish: (fitted: Document) => fitted,
     });
     return host.find(collection, this.filter, options, check) as FindCursor<WithId<T>>;
+  }
+
+  /**
+   * The part in batches of at most `size`, with no cursor held between them. Pass a batch's token
+   * as `resume` to go on after it, with nothing missed or repeated.
+   */
+  batches<T extends Document>(
+    collection: Collection<T>,
+    size: number,
+    options: { resume?: string | null } = {},
+  ): AsyncIterable<Batch<WithId<T>>> {
+    return host.repeat<Batch<WithId<T>>>(collection, (last) =>
+      job(collection, {
+        subject: this.#core,
+        operation: "next_batch",
+        args: { ...named(options), size, ...(last && { resume: last.token }) },
+        finish: (batch: Batch | null) =>
+          batch && { ...batch, documents: found<WithId<T>>(collection, batch.documents) },
+      }),
+    );
   }
 
   /** The part as JSON, which every later release opens. */
@@ -74,9 +96,61 @@ export class Part {
   }
 }
 
-function listed(planned: { parts: string[] }): Part[] {
+/** A list of parts. `sizes` is empty unless a server was asked. */
+export type Parts = Part[] & { sizes: number[]; findings: Finding[] };
+
+function listed(planned: {
+  parts: string[];
+  sizes: number[];
+  findings: Finding[];
+  text: string;
+}): Parts {
   const parts = planned.parts.map((saved) => new Part(saved));
-  return printing(parts, () => core.call<{ text: string }>("partition.report", planned).text);
+  Object.defineProperties(parts, {
+    sizes: { value: planned.sizes },
+    findings: { value: planned.findings },
+  });
+  return printing(parts as Parts, () => planned.text);
+}
+
+export interface SplitOptions extends WithProgress {
+  /** The fields to split by: `_id` by default. */
+  key?: Keys;
+  /** Only the documents that match. */
+  where?: Document;
+  /** Cuts at random keys, which is quick and can be 20% off. */
+  sample?: boolean;
+}
+
+/** `n` even ranges of an existing index, or fewer if there are too few distinct keys. */
+export function split<T extends Document>(
+  collection: Collection<T>,
+  n: number,
+  { progress, ...options }: SplitOptions = {},
+): Promise<Parts> {
+  const args = { ...named(options), n };
+  return run(collection, {
+    subject: core,
+    operation: "partition.split",
+    args,
+    progress,
+    finish: listed,
+  });
+}
+
+/** Windows of `_id`, each `every` long, from `start` up to `end`. Their ends are closed. */
+export function timeParts(start: When, end: When, every: Length, options: TimeOptions = {}): Parts {
+  return listed(core.call("partition.time_parts", { ...withClock(options), start, end, every }));
+}
+
+/** Postgres's `('x' || substr(md5(text), 1, 8))::bit(32)::int`, which is signed. */
+export function md5Int32(text: string): number {
+  return core.call("partition.md5_int32", { text });
+}
+
+/** `md5Int32` modulo `n`, from 0 to `n - 1`. */
+export function md5Bucket(text: string, n: number): number {
+  return core.call("partition.md5_bucket", { text, n });
 }
 
 export interface HashPartsOptions {
@@ -87,7 +161,7 @@ export interface HashPartsOptions {
 }
 
 /** `n` parts by the server's hash of `key`, read through a hashed index. It needs no server. */
-export function hashParts(key: string, n: number, options: HashPartsOptions = {}): Part[] {
+export function hashParts(key: string, n: number, options: HashPartsOptions = {}): Parts {
   return listed(core.call("partition.hash_parts", { ...named(options), key, n }));
 }
 

@@ -6,6 +6,7 @@
 globalThis.keywise = (() => {
   function send(target, request) {
     const database = target.getMongo().getDB(request.database);
+    if (request.pause_ms) sleep(request.pause_ms);
     try {
       if (request.pipeline) {
         const collection = database.getCollection(request.collection);
@@ -28,7 +29,41 @@ globalThis.keywise = (() => {
     return job.result();
   }
 
+  // Read like a shell's cursor: with `for … of`, `forEach`, `toArray`, or `hasNext` and `next`.
+  function repeat(target, start) {
+    let last;
+    let ahead;
+    const hasNext = () => {
+      if (ahead === undefined) ahead = run(target, start(last));
+      return ahead !== null;
+    };
+    const next = () => {
+      if (!hasNext()) return null;
+      last = ahead;
+      ahead = undefined;
+      return last;
+    };
+    const forEach = (visit) => {
+      while (hasNext()) visit(next());
+    };
+    const toArray = () => {
+      const all = [];
+      while (hasNext()) all.push(next());
+      return all;
+    };
+    const step = () => (hasNext() ? { done: false, value: next() } : { done: true });
+    return {
+      hasNext,
+      next,
+      forEach,
+      toArray,
+      [Symbol.for("@@mongosh.syntheticAsyncIterable")]: true,
+      [Symbol.asyncIterator]: () => ({ next: step }),
+    };
+  }
+
   const shell = {
+    repeat,
     ejson: EJSON,
     showsTables: true,
     // Any property of a shell's database or collection is a collection, so ask for functions.

@@ -64,3 +64,16 @@ test("a time key audits, finds the latest, tails and enforces", async () => {
   await key.enforce(logs);
   await assert.rejects(logs.insertOne({ at: new Date(0) }), { code: 121 });
 });
+
+test("ranges are read in resumable batches", async () => {
+  const mixed = db.collection("mixed");
+  await mixed.insertMany(Array.from({ length: 90 }, (_, n) => ({ _id: n % 2 ? n : `k${n}`, n })));
+  const parts = await kw.split(mixed, 3);
+  assert.deepEqual(parts.sizes, [30, 30, 30]);
+  const batches = await Array.fromAsync(parts[1].batches(mixed, 7));
+  const rest = await Array.fromAsync(parts[1].batches(mixed, 99, { resume: batches[0].token }));
+  assert.deepEqual(
+    [...batches[0].documents, ...rest[0].documents],
+    await parts[1].find(mixed).sort("_id").toArray(),
+  );
+});

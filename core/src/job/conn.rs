@@ -20,6 +20,8 @@ pub(super) struct Mailbox {
     pub request: Option<Request>,
     pub reply: Option<Reply>,
     pub progress: Option<Progress>,
+    pub checkpoint: Option<String>,
+    pub pause: Option<std::time::Duration>,
 }
 
 #[derive(Clone, Default)]
@@ -59,7 +61,10 @@ impl Conn {
     async fn exchange(&self, request: Request) -> Reply {
         self.mailbox().request = Some(request);
         self.mailbox().reply = None;
-        poll_fn(|_| self.mailbox().reply.take().map_or(Poll::Pending, Poll::Ready)).await
+        let reply =
+            poll_fn(|_| self.mailbox().reply.take().map_or(Poll::Pending, Poll::Ready)).await;
+        self.mailbox().pause = None;
+        reply
     }
 
     async fn send(&self, database: &str, command: Document, writes: bool) -> Result<Document> {

@@ -19,6 +19,8 @@ const LEAST_LAG_MILLIS: i64 = 5000;
 
 impl TimeKey {
     /// The `count` documents that match and have the latest dates in the field, newest first.
+    ///
+    /// The exceptions that an audit found are taken to keep the dates that it saw.
     pub fn latest(
         &self,
         namespace: &Namespace,
@@ -33,7 +35,15 @@ impl TimeKey {
             }
             let field = key.field.as_str();
             let window = match key.cutoff(&conn, &namespace, count, &filter).await? {
-                Some(cutoff) => key.rewrite(&doc! { field: { "$gte": date(cutoff) } })?,
+                Some(cutoff) => {
+                    // A recent backfill has the newest ids, and none of the newest dates.
+                    let older =
+                        key.exceptions.iter().filter(|it| it.count == 1 && it.latest < cutoff);
+                    let older: Bson = older.map(|it| &it.first).collect();
+                    key.rewrite(
+                        &doc! { field: { "$gte": date(cutoff) }, "_id": { "$nin": older } },
+                    )?
+                }
                 None => doc! { field: { "$type": "date" } },
             };
             conn.read(

@@ -5,12 +5,15 @@
 //! Every job reads a bounded amount at each step, and is safe to run again if interrupted.
 
 mod audit;
+mod backfill;
+mod batches;
 mod conn;
 mod enforce;
 mod follow;
 mod inspect;
 mod part_index;
 mod read;
+mod split;
 
 use std::{
     pin::Pin,
@@ -25,11 +28,14 @@ use crate::{
 };
 
 pub use audit::{AuditTime, audit_time};
+pub use backfill::{Backfill, Backfilled, backfill};
 use conn::Conn;
 pub use enforce::{Enforce, Enforcement};
 pub use follow::Tail;
 pub use inspect::{Inspection, inspect};
 pub use read::Batch;
+pub(crate) use split::count_hash_parts;
+pub use split::{Parts, Split, split};
 
 /// What a job asks its host to send. There will be no third kind.
 #[derive(Clone, Debug)]
@@ -132,6 +138,16 @@ impl<T: 'static> Job<T> {
     /// How far it has come, if it is a job that can tell.
     pub fn progress(&self) -> Option<Progress> {
         self.conn.mailbox().progress
+    }
+
+    /// The token from which a job that can be resumed would go on.
+    pub fn checkpoint(&self) -> Option<String> {
+        self.conn.mailbox().checkpoint.clone()
+    }
+
+    /// How long to wait before sending the current request, for a job with a rate limit.
+    pub fn pause(&self) -> Option<std::time::Duration> {
+        self.conn.mailbox().pause
     }
 
     /// The same conversation with its result converted.

@@ -2,7 +2,7 @@
 
 use bson::Document;
 
-use super::PrimaryKey;
+use super::{Derived, PrimaryKey};
 use crate::{
     error::Result,
     index::{Index, Kind},
@@ -17,6 +17,7 @@ pub struct Collection {
     pub(crate) keys: Vec<Vec<String>>,
     pub(crate) declared: Vec<Index>,
     pub(crate) primary_key: Option<PrimaryKey>,
+    pub(crate) derived: Vec<Derived>,
     pub(crate) time: Option<TimeKey>,
 }
 
@@ -30,11 +31,34 @@ impl Collection {
     pub fn indexes(&self) -> Vec<Index> {
         let primary = self.primary_key.iter().flat_map(PrimaryKey::indexes);
         let keys = self.keys.iter().map(|key| self.index_of_key(key));
-        primary
-            .chain(keys)
-            .chain(self.declared.iter().cloned())
-            .filter(|index| !index.is_id())
-            .collect()
+        let mut indexes: Vec<Index> =
+            primary.chain(keys).chain(self.declared.iter().cloned()).collect();
+        for Derived { field, .. } in &self.derived {
+            if !indexes.iter().any(|index| index.paths().next() == Some(field)) {
+                indexes.push(Index::on(vec![(field.clone(), Kind::Ascending)]));
+            }
+        }
+        indexes.retain(|index| !index.is_id());
+        indexes
+    }
+
+    /// The document as it should be written: with its derived fields set, and its key's fields
+    /// in the declared order.
+    ///
+    /// Fails with [`Code::BadKeyValue`](crate::Code::BadKeyValue) on a value that does not fit.
+    pub fn stamp(&self, document: &Document) -> Result<Document> {
+        let mut stamped = self.with_derived(document)?;
+        if let Some(primary) = &self.primary_key {
+            primary.tree.put_in_order(&mut stamped)?;
+        }
+        Ok(stamped)
+    }
+
+    pub(crate) fn with_derived(&self, document: &Document) -> Result<Document> {
+        crate::value::check_depth(document)?;
+        let mut stamped = document.clone();
+        self.derived.iter().try_for_each(|derived| derived.stamp(&mut stamped))?;
+        Ok(stamped)
     }
 
     /// A key is unique wherever a sharded server could enforce that.

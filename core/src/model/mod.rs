@@ -1,6 +1,7 @@
 //! Key models: keys are declared once, and the indexes, the shard key and the queries follow.
 
 mod collection;
+mod derived;
 mod file;
 mod primary;
 mod read;
@@ -10,6 +11,7 @@ use bson::Document;
 use crate::error::{Result, error};
 
 pub use collection::Collection;
+pub(crate) use derived::Derived;
 use primary::PrimaryKey;
 
 /// The keys and indexes of a database's collections.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bson::{Bson, Document, doc};
 
-use super::{Collection, Model};
+use super::{Collection, Derived, Model};
 use crate::{
     error::{Result, error},
     index::Index,
@@ -34,7 +34,9 @@ fn collection(name: &str, table: Bson) -> Result<Collection> {
     if name.is_empty() || name.contains(['$', '\0']) {
         return Err(error!(BadModel, "{name:?} cannot name a collection"));
     }
-    let mut fields = Fields::new(table, &["keys", "indexes", "primary_key", "time"])?;
+    let mut fields = Fields::new(table, &["keys", "indexes", "primary_key", "time", "derived"])?;
+    let derived: Vec<Derived> = fields.or_default("derived")?;
+    Derived::check_apart(&derived).map_err(|error| error.within("derived"))?;
     let time = fields.optional("time")?.map(TimeKey::declared).transpose();
     Ok(Collection {
         name: name.to_owned(),
@@ -44,6 +46,7 @@ fn collection(name: &str, table: Bson) -> Result<Collection> {
             .into_iter()
             .map(|index| index.0)
             .collect(),
+        derived,
         primary_key: fields.optional("primary_key")?,
         time: time.map_err(|error| error.within("time"))?,
     })

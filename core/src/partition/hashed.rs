@@ -97,11 +97,15 @@ impl HashSpan {
         doc! { "$expr": { "$and": tests } }
     }
 
-    pub(super) fn contains(&self, document: &Document) -> Result<bool> {
-        let hash = match value::at(document, &self.key) {
+    pub(crate) fn hash_of(&self, document: &Document) -> Result<i64> {
+        Ok(match value::at(document, &self.key) {
             Some(undefined @ Bson::Undefined) => hash_key(undefined),
             _ => hash_key(&value::key_at(document, &self.key)?),
-        };
+        })
+    }
+
+    pub(super) fn contains(&self, document: &Document) -> Result<bool> {
+        let hash = self.hash_of(document)?;
         Ok(self.start <= hash && self.end.is_none_or(|end| hash < end))
     }
 

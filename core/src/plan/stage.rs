@@ -12,6 +12,8 @@ pub(crate) struct Stage {
     pub subject: Option<String>,
     pub index: Option<String>,
     pub bounds: Option<Document>,
+    /// The paths at which the index holds arrays.
+    pub array_paths: Vec<String>,
     pub filter: Option<Document>,
     pub sort: Option<Document>,
     /// Whether the stage reads a whole collection.
@@ -98,7 +100,7 @@ impl Reading {
             returned: count_at(step, "nReturned"),
             inputs: vec![self.tree],
             name,
-            bounds: None,
+            ..Stage::default()
         };
         let plus = |below: Option<u64>, here: Option<u64>| {
             below.map(|n| n.saturating_add(here.unwrap_or(0)))
@@ -164,6 +166,13 @@ impl Stage {
             subject: text_at(plan, "foreignCollection"),
             index: text_at(plan, "indexName").or(is_by_id.then(|| "_id_".into())),
             bounds: document_at(plan, "indexBounds").cloned(),
+            array_paths: (document_at(plan, "multiKeyPaths")
+                .into_iter()
+                .flat_map(Document::values))
+            .filter_map(Bson::as_array)
+            .flatten()
+            .filter_map(|path| path.as_str().map(str::to_owned))
+            .collect(),
             filter: document_at(plan, "filter").filter(|filter| !filter.is_empty()).cloned(),
             sort: document_at(plan, "sortPattern").cloned(),
             scans: name == "COLLSCAN" || joins_by_scan,

@@ -67,6 +67,20 @@ impl Sort {
         self.paths().any(|known| known == path)
     }
 
+    /// The projection of these fields alone, which an index on them covers.
+    pub(crate) fn projection(&self) -> Document {
+        let is_inside = |path: &&str| self.paths().any(|it| value::below(path, it).is_some());
+        let mut projection: Document = self
+            .paths()
+            .filter(|path| !is_inside(path))
+            .map(|path| (path.to_owned(), 1.into()))
+            .collect();
+        if !self.paths().any(|path| value::within(path, "_id")) {
+            projection.insert("_id", 0);
+        }
+        projection
+    }
+
     /// The document's place in this order.
     pub(crate) fn key_of(&self, document: &Document) -> Result<Vec<Bson>> {
         self.paths().map(|path| value::key_at(document, path)).collect()

@@ -58,3 +58,10 @@ pub(crate) fn sections(sections: impl IntoIterator<Item = String>) -> String {
         sections.into_iter().filter(|section| !section.is_empty()).collect();
     printable(&sections.join("\n\n"))
 }
+
+fn clipped(text: String, width: usize) -> String {
+    match text.char_indices().nth(width) {
+        Some((at, _)) => format!("{}…", &text[..at]),
+        None => text,
+    }
+}

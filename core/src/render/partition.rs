@@ -1,13 +1,27 @@
 //! Parts as text.
 
-use super::{sections, table};
-use crate::{Part, partition::Span, syntax::print_document};
+use bson::Bson;
+
+use super::{bar, findings, sections, table};
+use crate::{
+    Backfilled, Part, Parts,
+    finding::thousands,
+    partition::Span,
+    syntax::{print, print_document},
+};
 
 /// A part's two ends.
 fn ends(part: &Part) -> [String; 2] {
     match &part.span {
         Span::Hash(hashes) => {
             [hashes.start.to_string(), hashes.end.map_or("end".into(), |end| end.to_string())]
+        }
+        Span::Range(range) => {
+            let key = |key: &Vec<Bson>| key.iter().map(print).collect::<Vec<_>>().join(", ");
+            [
+                range.start.as_ref().map_or("start".into(), key),
+                range.end.as_ref().map_or("end".into(), key),
+            ]
         }
     }
 }
@@ -17,19 +31,36 @@ pub(crate) fn part(part: &Part) -> String {
     format!("{} from {start} to {end}", print_document(&part.index.key()))
 }
 
-pub(crate) fn parts(parts: &[Part]) -> String {
-    let row =
-        |(number, part): (usize, &Part)| [vec![number.to_string()], ends(part).into()].concat();
+/// The parts, with a bar each if their sizes are known.
+pub(crate) fn parts(Parts { parts, sizes, findings: found }: &Parts) -> String {
+    let largest = sizes.iter().copied().max().unwrap_or(0);
+    let row = |(number, part): (usize, &Part)| {
+        let size = sizes.get(number).map(|size| vec![thousands(*size), bar(*size, largest)]);
+        [
+            vec![number.to_string()],
+            ends(part).map(|end| super::clipped(end, 44)).into(),
+            size.unwrap_or_default(),
+        ]
+        .concat()
+    };
     let usage = parts.first().map(|first| {
-        let options: String = first
-            .find_options()
-            .iter()
-            .map(|(name, value)| format!("\n  .{name}({})", crate::print(value)))
-            .collect();
+        let option = |(name, value)| format!("\n  .{name}({})", print(value));
+        let options: String = first.find_options().iter().map(option).collect();
         format!("Part 0 in a shell:\ncollection.find({}){options}", print_document(&first.filter()))
     });
+    let header =
+        &[">part", "from", "up to", ">documents", ""][..if sizes.is_empty() { 3 } else { 5 }];
     sections([
-        table(&[">part", "from", "up to"], parts.iter().enumerate().map(row)),
+        table(header, parts.iter().enumerate().map(row)),
+        findings(found),
         usage.unwrap_or_default(),
+    ])
+}
+
+pub(crate) fn backfilled(done: &Backfilled) -> String {
+    let [examined, updated] = [done.examined, done.updated].map(thousands);
+    sections([
+        format!("Read {examined} documents and updated {updated}."),
+        findings(&done.findings),
     ])
 }

@@ -34,10 +34,7 @@ fn counts(keys: Option<u64>, documents: Option<u64>, returned: Option<u64>) -> S
 
 /// A stage's own line.
 pub(crate) fn describe(stage: &Stage) -> String {
-    let clipped = |text: String| match text.char_indices().nth(70) {
-        Some((at, _)) => format!("{}…", &text[..at]),
-        None => text,
-    };
+    let clipped = |text: String| super::clipped(text, 70);
     let cost = counts(stage.keys_examined, stage.docs_examined, stage.returned);
     let words = [
         Some(stage.name.clone()),

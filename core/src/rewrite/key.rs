@@ -119,6 +119,16 @@ impl KeyTree {
         node.children.iter().map(field).collect::<Result<_>>().map(Bson::Document)
     }
 
+    /// Puts the fields of each of the key's subdocuments that is present in the declared order.
+    pub(crate) fn put_in_order(&self, document: &mut Document) -> Result<()> {
+        for root in self.roots().into_iter().filter(|root| self.find(root).is_some()) {
+            if let Some(given) = value::at(document, root) {
+                value::set_at(document, root, self.in_order(root, given)?)?;
+            }
+        }
+        Ok(())
+    }
+
     /// This node's value as one value for each indexed part.
     fn parts(&self, value: &Bson) -> Result<Vec<Bson>> {
         let ordered = self.in_order(&self.path, value)?;

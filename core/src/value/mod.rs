@@ -52,6 +52,25 @@ pub(crate) fn at<'a>(document: &'a Document, path: &str) -> Option<&'a Bson> {
     })
 }
 
+/// Sets the value at a dotted path, making the subdocuments on the way.
+pub(crate) fn set_at(document: &mut Document, path: &str, value: Bson) -> Result<()> {
+    let Some((name, rest)) = path.split_once('.') else {
+        document.insert(path, value);
+        return Ok(());
+    };
+    match document.entry(name.to_owned()).or_insert_with(|| Document::new().into()) {
+        Bson::Document(inner) => set_at(inner, rest, value),
+        _ => Err(error!(BadKeyValue, "`{path}` cannot be set, because `{name}` is no subdocument")),
+    }
+}
+
+pub(crate) fn remove_at(document: &mut Document, path: &str) -> Option<Bson> {
+    match path.split_once('.') {
+        Some((name, rest)) => remove_at(document.get_document_mut(name).ok()?, rest),
+        None => document.remove(path),
+    }
+}
+
 /// The value that an index or a sort sees at `path`: null when it is missing.
 pub(crate) fn key_at(document: &Document, path: &str) -> Result<Bson> {
     match at(document, path) {

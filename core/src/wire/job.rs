@@ -38,6 +38,8 @@ pub(super) fn step(job: &mut Job<Bson>, arguments: Document) -> Result<Output> {
     if let Some(progress) = job.progress() {
         step.insert("progress", vec![count(progress.done), count(progress.total)]);
     }
+    step.extend(job.checkpoint().map(|token| ("checkpoint".to_owned(), token.into())));
+    step.extend(job.pause().map(|pause| ("pause_ms".to_owned(), count(crate::id::millis(pause)))));
     value(step)
 }
 

@@ -2,16 +2,40 @@
 
 use bson::{Bson, Document, doc};
 
-use super::{Object, Output, object, report::count, start, unknown, value};
-use crate::{Part, error::Result, partition, render, value::Fields};
+use super::{
+    Object, Output, object,
+    report::{self, count},
+    start, time, unknown, value,
+};
+use crate::{
+    IdKind, Part, Parts,
+    error::{Result, error},
+    job, partition, render,
+    value::Fields,
+};
 
 fn part_count(fields: &mut Fields) -> Result<u64> {
     partition::check_count(fields.required::<i64>("n")?.into(), u64::MAX)
 }
 
 /// Parts cross in their saved form, and a host opens each when it is first used.
-fn listed(parts: &[Part]) -> Document {
-    doc! { "parts": parts.iter().map(Part::to_json).collect::<Vec<_>>() }
+fn listed(parts: Parts) -> Document {
+    doc! {
+        "parts": parts.parts.iter().map(Part::to_json).collect::<Bson>(),
+        "sizes": parts.sizes.iter().map(|size| count(*size)).collect::<Bson>(),
+        "findings": report::findings(&parts.findings),
+        "text": render::partition::parts(&parts),
+    }
+}
+
+fn unmeasured(parts: Vec<Part>) -> Result<Output> {
+    value(listed(Parts { parts, sizes: Vec::new(), findings: Vec::new() }))
+}
+
+fn hash_parts(fields: &mut Fields) -> Result<Vec<Part>> {
+    let key: String = fields.required("key")?;
+    let parts = crate::hash_parts(&key, part_count(fields)?).filter(fields.or_default("where")?);
+    fields.optional("index")?.into_iter().fold(parts, crate::HashParts::index).plan()
 }
 
 pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
@@ -21,29 +45,45 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
             let mut fields = fields(&["value", "n"])?;
             value(count(crate::part_of(&fields.value("value"), part_count(&mut fields)?)?))
         }
-        "hash_parts" => {
-            let mut fields = fields(&["key", "n", "where", "index"])?;
-            let key: String = fields.required("key")?;
-            let mut parts = crate::hash_parts(&key, part_count(&mut fields)?)
-                .filter(fields.or_default("where")?);
-            if let Some(index) = fields.optional("index")? {
-                parts = parts.index(index);
-            }
-            value(listed(&parts.plan()?))
+        "md5_int32" => value(crate::md5_int32(&fields(&["text"])?.required::<String>("text")?)),
+        "md5_bucket" => {
+            let mut fields = fields(&["text", "n"])?;
+            value(count(crate::md5_bucket(
+                &fields.required::<String>("text")?,
+                part_count(&mut fields)?,
+            )?))
+        }
+        "hash_parts" => unmeasured(hash_parts(&mut fields(&["key", "n", "where", "index"])?)?),
+        "count_hash_parts" => {
+            let mut fields = fields(&["namespace", "key", "n", "where", "index"])?;
+            start(
+                job::count_hash_parts(&fields.required("namespace")?, hash_parts(&mut fields)?),
+                listed,
+            )
+        }
+        "time_parts" => {
+            let mut fields = fields(&["start", "end", "every", "kind", "form", "tz", "now"])?;
+            let clock = time::clock(&mut fields)?;
+            let [Some(start), Some(end)] = time::bounds(&mut fields, &clock)? else {
+                return Err(error!(MissingField, "windows need both a start and an end"));
+            };
+            unmeasured(crate::time_parts(
+                start,
+                end,
+                fields.required("every")?,
+                IdKind::from_fields(&mut fields)?,
+            )?)
+        }
+        "split" => {
+            let mut fields = fields(&["namespace", "n", "key", "where", "sample"])?;
+            let split = crate::split(&fields.required("namespace")?, part_count(&mut fields)?)
+                .filter(fields.or_default("where")?)
+                .sample(fields.or_default("sample")?);
+            start(fields.optional("key")?.into_iter().fold(split, crate::Split::key).job(), listed)
         }
         "open" => object(Object::Part(
             Part::from_json(&fields(&["json"])?.required::<String>("json")?)?.into(),
         )),
-        "report" => {
-            let saved: Vec<String> = fields(&["parts"])?.required("parts")?;
-            let parts =
-                saved.iter().map(|json| Part::from_json(json)).collect::<Result<Vec<_>>>()?;
-            let entry = |(part, json): (&Part, String)| {
-                doc! { "filter": part.filter(), "find_options": part.find_options(), "part": json }
-            };
-            let entries: Vec<Document> = parts.iter().zip(saved).map(entry).collect();
-            value(doc! { "parts": entries, "text": render::partition::parts(&parts) })
-        }
         _ => unknown(operation),
     }
 }
@@ -60,6 +100,16 @@ pub(super) fn on_part(part: &Part, operation: &str, arguments: Document) -> Resu
             part.checked_find_options(&fields(&["namespace"])?.required("namespace")?),
             Bson::Document,
         ),
+        "next_batch" => {
+            let mut fields = fields(&["namespace", "size", "resume"])?;
+            let resume: Option<String> = fields.optional("resume")?;
+            let job = part.next_batch(
+                &fields.required("namespace")?,
+                fields.required("size")?,
+                resume.as_deref(),
+            );
+            start(job, |batch| batch.map_or(Bson::Null, |batch| report::batch(batch).into()))
+        }
         _ => unknown(operation),
     }
 }

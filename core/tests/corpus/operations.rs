@@ -102,6 +102,16 @@ fn call(op: &str, input: &mut Input) -> Result<Bson> {
             }
             parts.plan()?.iter().map(part).collect()
         }
+        "time_parts" => {
+            let (start, end) = (input.date("start").unwrap(), input.date("end").unwrap());
+            keywise::time_parts(start, end, input.seconds("every"), input.kind())?
+                .iter()
+                .map(part)
+                .collect()
+        }
+        "md5_int32" => keywise::md5_int32(&input.text("text")).into(),
+        "md5_bucket" => (keywise::md5_bucket(&input.text("text"), input.count("n"))? as i64).into(),
+        "model.stamp" => input.collection()?.stamp(&input.document("document"))?.into(),
         "part" => part(&Part::from_json(&input.text("saved"))?).into(),
         "part.contains" => {
             Part::from_json(&input.text("saved"))?.contains(&input.document("document"))?.into()

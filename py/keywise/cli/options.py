@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from .._core import core
 from .._files import naming, read_text
+from .._model import Model
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -42,3 +43,11 @@ def literal(flag: str, text: str | None) -> Any:
     """The value of a flag that takes shell syntax."""
     with naming(flag):
         return None if text is None else core("value.parse", text=text)
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="a model file")
+
+
+def load_model(name: str) -> Model:
+    return Model.load(name)

@@ -23,6 +23,12 @@ def add_uri(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--uri", help="the server (default: $MONGODB_URI)")
 
 
+def add_database(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("database", nargs="?", help="the database (default: the one in the URI)")
+    parser.add_argument("--db", metavar="NAME", help="the same, as a flag")
+    add_uri(parser)
+
+
 def uri_of(args: argparse.Namespace) -> str | None:
     return args.uri or os.environ.get("MONGODB_URI")
 
@@ -71,7 +77,7 @@ def connected(args: argparse.Namespace) -> Iterator[MongoClient[Any]]:
 
 @contextmanager
 def collection(args: argparse.Namespace, namespace: str) -> Iterator[Collection[Any]]:
-    """An existing collection, named as `db.coll`."""
+    """A collection named as `db.coll`."""
     database, _, name = namespace.partition(".")
     if not database or not name:
         raise KeywiseError(f"{namespace!r} does not name a collection; write database.collection")

@@ -1,0 +1,40 @@
+"""Times two ways of doing one job in the same run."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    beside: str
+    measured: str
+    target: str
+    is_met: bool
+
+
+def best(*works: Callable[[], object], rounds: int = 5) -> list[float]:
+    """The least seconds that each takes. They take turns, so that noise falls on all alike."""
+    times = [float("inf")] * len(works)
+    for _ in range(rounds):
+        for at, work in enumerate(works):
+            start = time.perf_counter()
+            work()
+            times[at] = min(times[at], time.perf_counter() - start)
+    return times
+
+
+def quicker(work: str, beside: str, ours: float, theirs: float, target: float) -> Row:
+    ratio = theirs / ours
+    measured = f"{ratio:.1f}x quicker ({seconds(ours)} against {seconds(theirs)})"
+    return Row(work, beside, measured, f"{target}x", ratio >= target)
+
+
+def seconds(time: float) -> str:
+    size, unit = next(
+        it for it in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (0, "ns")) if time >= it[0]
+    )
+    return f"{time / (size or 1e-9):.3g} {unit}"

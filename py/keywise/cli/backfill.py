@@ -1,0 +1,45 @@
+"""keywise backfill"""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import sys
+
+from .. import _jobs
+from . import server
+from .options import Commands, add_check, add_model, command, load_model
+from .output import progress_bar, show
+
+
+def register(commands: Commands) -> None:
+    parser = command(commands, "backfill", run, "keywise.toml shop --rate 5000")
+    add_model(parser)
+    server.add_database(parser)
+    parser.add_argument("--collection", help="only this collection of the model")
+    parser.add_argument("--batch", type=int, metavar="N", help="documents a round (default: 1000)")
+    parser.add_argument("--rate", type=int, metavar="N", help="read at most N documents a second")
+    parser.add_argument("--resume", metavar="TOKEN", help="go on from where a run stopped")
+    add_check(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Write a model's derived fields into the documents that are already stored."""
+    model, reached = load_model(args.model), [args.resume]
+    try:
+        with server.database(args) as database, progress_bar("backfilling") as bar:
+            done = _jobs.backfill(
+                database,
+                model,
+                collection=args.collection,
+                batch=args.batch,
+                rate=args.rate,
+                resume=args.resume,
+                checkpoint=lambda token: reached.__setitem__(0, token),
+                progress=bar,
+            ).run()
+    except BaseException:
+        if reached[0] != args.resume:
+            print(f"keywise: to go on from here, add --resume {reached[0]}", file=sys.stderr)
+        raise
+    return show(args, dataclasses.asdict(done))

@@ -1,0 +1,1 @@
+"""keywise with other libraries. Each module needs its own extra, such as `keywise[dask]`."""
