@@ -108,6 +108,38 @@ codes! {
     UnknownCollection = "unknown_collection",
     /// A key value lacks a declared field or has an undeclared one.
     BadKeyValue = "bad_key_value",
+    /// A server before 4.4 limits a shard key's value to 512 bytes.
+    KeySizeLimit = "key_size_limit",
+    /// A ranged shard key only grows or only shrinks, so one shard takes every insert.
+    MonotonicShardKey = "monotonic_shard_key",
+    /// A shard key has too few values to spread over shards.
+    LowCardinality = "low_cardinality",
+    /// Ranges and sorts on a hashed key reach every shard.
+    HashedRanges = "hashed_ranges",
+    /// A hashed primary key admits duplicates.
+    HashedNotUnique = "hashed_not_unique",
+    /// A key cannot be unique beside the shard key, so its index is not.
+    KeyNotUnique = "key_not_unique",
+    /// An index or shard key has two hashed fields.
+    TwoHashedFields = "two_hashed_fields",
+    /// A unique index cannot exist on the sharded collection.
+    UniqueNotShardable = "unique_not_shardable",
+    /// The server would refuse an index, for its options or for one of its limits.
+    IndexRefused = "index_refused",
+    /// Another index does all that this one does.
+    RedundantIndex = "redundant_index",
+    /// Several documents share a key that should be unique.
+    DuplicateKeys = "duplicate_keys",
+    /// A key holds values of different types.
+    MixedTypes = "mixed_types",
+    /// A collection is sharded by another key than its model's.
+    ShardKeyDiffers = "shard_key_differs",
+    /// An index stays although it differs from the model, or has another name there.
+    IndexKept = "index_kept",
+    /// An index must go before its replacement can be built.
+    IndexGap = "index_gap",
+    /// The database changed after the diff, and needs steps that were not reviewed.
+    StaleChanges = "stale_changes",
     /// The input is not the output of `explain`.
     BadExplain = "bad_explain",
     /// A query reads the whole collection.

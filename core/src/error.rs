@@ -24,12 +24,21 @@ struct Details {
     place: Option<(usize, usize)>,
     path: Vec<String>,
     server_code: Option<i32>,
+    finished: Vec<String>,
 }
 
 impl Error {
     pub(crate) fn new(code: Code, message: impl Into<String>) -> Error {
-        let (message, path) = (message.into(), Vec::new());
-        Error(Box::new(Details { code, message, hint: None, place: None, path, server_code: None }))
+        let (message, path, finished) = (message.into(), Vec::new(), Vec::new());
+        Error(Box::new(Details {
+            code,
+            message,
+            hint: None,
+            place: None,
+            path,
+            server_code: None,
+            finished,
+        }))
     }
 
     pub(crate) fn refused(server_code: i32, message: impl Into<String>) -> Error {
@@ -80,6 +89,16 @@ impl Error {
         self.0.code = code;
         self.0.message = format!("{context}: {}", self.0.message);
         self
+    }
+
+    pub(crate) fn after(mut self, finished: Vec<String>) -> Error {
+        self.0.finished = finished;
+        self
+    }
+
+    /// The steps that an [`apply`](crate::apply) had finished when it failed.
+    pub fn finished(&self) -> &[String] {
+        &self.0.finished
     }
 
     /// The stable name of this kind of failure.

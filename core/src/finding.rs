@@ -52,6 +52,13 @@ impl Finding {
         Finding { hint: Some(hint.into()), ..self }
     }
 
+    /// The same cause, for a call that cannot go on because of it.
+    pub(crate) fn into_error(self) -> crate::Error {
+        let place = self.namespace.map(|name| format!("{name}: ")).unwrap_or_default();
+        let error = crate::Error::new(self.code, place + &self.message);
+        self.hint.into_iter().fold(error, crate::Error::with_hint)
+    }
+
     pub(crate) fn on_index(self, name: &str) -> Finding {
         Finding { index: Some(name.to_owned()), ..self }
     }
@@ -74,6 +81,16 @@ pub(crate) fn thousands(count: u64) -> String {
     let digits = count.to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     groups.join(",")
+}
+
+/// `1 index`, `2,000 indexes`.
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    let plural = match noun.strip_suffix('y') {
+        _ if count == 1 => noun.to_owned(),
+        Some(stem) if !stem.ends_with('e') => format!("{stem}ies"),
+        _ => format!("{noun}{}", if noun.ends_with('x') { "es" } else { "s" }),
+    };
+    format!("{} {plural}", thousands(count))
 }
 
 /// `10500000` as `10.5 MB`.

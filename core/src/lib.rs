@@ -5,7 +5,7 @@
 //! |---|---|
 //! | Query by time through `_id` | [`TimeKey`], [`audit_time`] |
 //! | Split a collection among workers | [`split`], [`hash_parts`] |
-//! | Turn keys into indexes, a shard key and queries | [`Model`] |
+//! | Turn keys into indexes, a shard key and queries | [`Model`], [`diff`], [`page`] |
 //! | Plan indexes | [`read_explain`] |
 //!
 //! The crate opens no socket or file and reads no clock. Work that needs a server is a [`Job`],
@@ -24,6 +24,7 @@ mod id;
 mod index;
 mod job;
 mod model;
+mod page;
 mod partition;
 mod plan;
 mod query;
@@ -44,12 +45,13 @@ pub use driver::RunError;
 pub use error::{Error, Result};
 pub use finding::{Finding, Severity};
 pub use id::{IdKind, id_range, id_time, min_id};
-pub use index::Index;
+pub use index::{Index, redundant};
 pub use job::{
-    AuditTime, Backfill, Backfilled, Batch, Enforce, Enforcement, Inspection, Job, Parts, Progress,
-    Reply, Request, Split, Step, Tail, audit_time, backfill, inspect, split,
+    Applied, Apply, AuditTime, Backfill, Backfilled, Batch, Enforce, Enforcement, Inspection, Job,
+    Page, Paging, Parts, Progress, Reply, Request, Split, Step, Tail, apply, audit_time, backfill,
+    diff, inspect, lint, page, pull, split,
 };
-pub use model::{Collection, Model};
+pub use model::{Action, Change, Changes, Collection, Model};
 pub use partition::{HashParts, Part, hash_parts, md5_bucket, md5_int32, part_of, time_parts};
 pub use plan::{Explain, Scan, read_explain, read_explain_text};
 pub use query::Sort;

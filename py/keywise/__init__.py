@@ -1,11 +1,13 @@
 """Get more out of the keys a MongoDB collection already has, without losing a row."""
 
-from . import _jobs, _native, aio
+from . import _deploy, _jobs, _native, _page, aio
+from ._deploy import Applied, Change, Changes
 from ._errors import KeywiseError
 from ._ids import id_range, id_time, min_id
 from ._jobs import Backfilled, Inspection
 from ._live import blocking as _blocking
 from ._model import CollectionModel, Model
+from ._page import Page
 from ._parts import Part, Parts, hash_parts, md5_bucket, md5_int32, part_of, time_parts
 from ._plan import Explain, read_explain
 from ._reports import Finding
@@ -18,10 +20,17 @@ audit_time = _blocking(_jobs.audit_time)
 split = _blocking(_jobs.split)
 backfill = _blocking(_jobs.backfill)
 inspect = _blocking(_jobs.inspect)
+diff = _blocking(_deploy.diff)
+apply = _blocking(_deploy.apply)
+pull = _blocking(_deploy.pull)
+page = _blocking(_page.page)
 
 __all__ = [
+    "Applied",
     "Backfilled",
     "Batch",
+    "Change",
+    "Changes",
     "CollectionModel",
     "Enforcement",
     "Explain",
@@ -29,13 +38,16 @@ __all__ = [
     "Inspection",
     "KeywiseError",
     "Model",
+    "Page",
     "Part",
     "Parts",
     "TimeKey",
     "aio",
+    "apply",
     "audit_time",
     "backfill",
     "compare",
+    "diff",
     "hash_key",
     "hash_keys",
     "hash_parts",
@@ -45,8 +57,10 @@ __all__ = [
     "md5_bucket",
     "md5_int32",
     "min_id",
+    "page",
     "parse",
     "part_of",
+    "pull",
     "read_explain",
     "split",
     "time_parts",

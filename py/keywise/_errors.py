@@ -14,6 +14,7 @@ class KeywiseError(Exception):
         line: int | None = None,
         column: int | None = None,
         server_code: int | None = None,
+        finished: list[str] | None = None,
     ) -> None:
         super().__init__(message)
         self.message = message
@@ -22,3 +23,5 @@ class KeywiseError(Exception):
         self.line = line
         self.column = column
         self.server_code = server_code
+        self.finished = finished or []
+        """The steps that `apply` had finished when it failed."""

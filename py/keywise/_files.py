@@ -35,5 +35,5 @@ def read_text(path: FilePath) -> str:
 def write_text(path: FilePath, text: str, *, replace: bool) -> None:
     with naming(path):
         if not replace and os.path.lexists(path):
-            raise KeywiseError("the file exists; add --force to replace it", "file")
+            raise KeywiseError("the file exists; give the force option to replace it", "file")
         Path(path).write_text(text, encoding="utf-8")

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import cast
+from collections.abc import Awaitable, Iterator
+from typing import TYPE_CHECKING, Any, cast, overload
 
 from ._core import Core, Document, Filter, Keys, core
-from ._files import FilePath, naming, read_text
+from ._errors import KeywiseError
+from ._files import FilePath, naming, read_text, write_text
+from ._live import AnyDatabase, Live
+from ._reports import Finding, findings
 from ._time import TimeKey
+
+if TYPE_CHECKING:
+    from pymongo.asynchronous.database import AsyncDatabase
+    from pymongo.database import Database
 
 
 class CollectionModel:
@@ -27,7 +34,7 @@ class CollectionModel:
 
     @property
     def shard_key(self) -> Document | None:
-        """The shard key, if there is a primary key."""
+        """The shard key, if the model has one."""
         return cast("Document | None", self._core("describe")["shard_key"])
 
     @property
@@ -48,6 +55,15 @@ class CollectionModel:
     def rewrite_sort(self, sort: Keys) -> list[tuple[str, int]]:
         """The sort, with the primary key expanded into its parts."""
         return list(self._core("rewrite_sort", sort=sort).items())
+
+    def key_filter(self, document: Filter) -> Document:
+        """The filter for an update or delete of this document. It reaches one shard."""
+        return cast(Document, self._core.rewriting("key_filter", document=document))
+
+    def upsert(self, document: Filter) -> tuple[Document, Document]:
+        """The filter and update for `update_one(..., upsert=True)`, which keep the key in order."""
+        filter, update = self._core.rewriting("upsert", document=document)
+        return filter, update
 
     def stamp(self, document: Filter) -> Document:
         """A copy to write: with its derived fields set, and its key in the declared order."""
@@ -76,6 +92,40 @@ class Model:
         """Reads a model file."""
         with naming(path):
             return cls.parse(read_text(path))
+
+    def to_toml(self) -> str:
+        """The model as a file's text."""
+        return str(self._core("to_toml"))
+
+    def save(self, path: FilePath, *, force: bool = False) -> None:
+        """Writes a model file. An existing one is replaced only with `force`."""
+        write_text(path, self.to_toml(), replace=force)
+
+    def to_script(self) -> str:
+        """The mongosh script that sets up an empty database."""
+        return str(self._core("report")["script"])
+
+    @overload
+    def lint(
+        self, db: Database[Any] | None = None, *, version: str | None = None
+    ) -> list[Finding]: ...
+    @overload
+    def lint(self, db: AsyncDatabase[Any]) -> Awaitable[list[Finding]]: ...
+    def lint(self, db: AnyDatabase | None = None, *, version: str | None = None) -> Any:
+        """What a server of this version would refuse or do badly. The default is 8.0.
+
+        With `db` the version is that server's, and the stored keys are read and checked too.
+        """
+        if db is None:
+            return findings(self._core("lint", version=version)["findings"])
+        if version is not None:
+            raise KeywiseError("give `db` or `version`, not both")
+        return Live(
+            self._core, "lint_data", db, {}, lambda it: findings(it["findings"]), on_database=True
+        ).run_either()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model.parse, (self.to_toml(),)
 
     def __getitem__(self, name: str) -> CollectionModel:
         return CollectionModel(self._core("collection", name=name))

@@ -3,12 +3,16 @@
 Methods such as `Part.find` take either kind of collection, so they need no twin here.
 """
 
-from . import _jobs
+from . import _deploy, _jobs, _page
 from ._live import awaitable as _awaitable
 
 audit_time = _awaitable(_jobs.audit_time)
 split = _awaitable(_jobs.split)
 backfill = _awaitable(_jobs.backfill)
 inspect = _awaitable(_jobs.inspect)
+diff = _awaitable(_deploy.diff)
+apply = _awaitable(_deploy.apply)
+pull = _awaitable(_deploy.pull)
+page = _awaitable(_page.page)
 
-__all__ = ["audit_time", "backfill", "inspect", "split"]
+__all__ = ["apply", "audit_time", "backfill", "diff", "inspect", "page", "pull", "split"]

@@ -48,6 +48,10 @@ OPERATIONS = {
     "model": on_model(
         lambda it: {"indexes": it.indexes, "shard_key": it.shard_key, "components": it.components}
     ),
+    "model.lint": lambda model, **rest: codes(kw.Model.parse(model).lint(**rest)),
+    "model.script": lambda model: kw.Model.parse(model).to_script(),
+    "model.key_filter": on_model(kw.CollectionModel.key_filter),
+    "model.upsert": on_model(kw.CollectionModel.upsert),
     "model.rewrite": on_model(kw.CollectionModel.rewrite),
     "model.rewrite_sort": on_model(lambda it, sort: dict(it.rewrite_sort(sort))),
     "read_explain": lambda explain: plain(kw.read_explain(explain)),

@@ -1,11 +1,20 @@
 // The public API, the same in Node and in mongosh.
 
-export type { Backfilled, BackfillOptions } from "./deploy.js";
-export { backfill } from "./deploy.js";
+export type {
+  Applied,
+  ApplyOptions,
+  Backfilled,
+  BackfillOptions,
+  Change,
+  Changes,
+} from "./deploy.js";
+export { apply, backfill, diff, pull } from "./deploy.js";
 export { KeywiseError } from "./error.js";
 export type { IdOptions, Length, TimeOptions, When } from "./ids.js";
 export { idRange, idTime, minId } from "./ids.js";
 export { CollectionModel, Model } from "./model.js";
+export type { Page, PageOptions } from "./page.js";
+export { page } from "./page.js";
 export type { HashPartsOptions, Parts, SplitOptions } from "./parts.js";
 export { hashParts, md5Bucket, md5Int32, Part, partOf, split, timeParts } from "./parts.js";
 export type { Explain, Inspection, Scan } from "./plan.js";

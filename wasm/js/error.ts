@@ -6,6 +6,7 @@ export interface Failure {
   line?: number | null;
   column?: number | null;
   server_code?: number | null;
+  finished?: string[];
 }
 
 /** Every failure of keywise's own. Match on `code`; the wording may change. */
@@ -17,6 +18,8 @@ export class KeywiseError extends Error {
   readonly column: number | null;
   /** The server's own error code, when it refused a command. */
   readonly serverCode: number | null;
+  /** The steps that `apply` had finished when it failed. */
+  readonly finished: string[];
 
   constructor(failure: Failure) {
     super(failure.message);
@@ -25,6 +28,7 @@ export class KeywiseError extends Error {
     this.line = failure.line ?? null;
     this.column = failure.column ?? null;
     this.serverCode = failure.server_code ?? null;
+    this.finished = failure.finished ?? [];
   }
 }
 

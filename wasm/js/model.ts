@@ -1,9 +1,10 @@
 // Key models.
 
-import type { Document, IndexDescription } from "mongodb";
-import { type Core, core, host } from "./core.js";
+import type { Db, Document, IndexDescription } from "mongodb";
+import { type Core, core, host, named } from "./core.js";
 import { naming } from "./files.js";
-import { INSPECT } from "./report.js";
+import { run } from "./live.js";
+import { type Finding, INSPECT, listed } from "./report.js";
 import { TimeKey } from "./time.js";
 import type { Keys } from "./values.js";
 
@@ -20,7 +21,7 @@ export class CollectionModel {
   readonly name: string;
   /** The specifications for `createIndexes`, apart from the index on `_id`. */
   readonly indexes: IndexDescription[];
-  /** The shard key, if there is a primary key. */
+  /** The shard key, if the model has one. */
   readonly shardKey: Document | null;
   /** The paths that identify a document: the primary key's parts, or else `_id`. */
   readonly components: string[];
@@ -47,6 +48,16 @@ export class CollectionModel {
   /** The sort, with the primary key expanded into its parts. */
   rewriteSort(sort: Keys): Record<string, 1 | -1> {
     return this.#core.call("rewrite_sort", { sort });
+  }
+
+  /** The filter for an update or delete of this document. It reaches one shard. */
+  keyFilter(document: Document): Document {
+    return this.#core.call("key_filter", { document });
+  }
+
+  /** The filter and update for `updateOne(…, { upsert: true })`, which keep the key in order. */
+  upsert(document: Document): [filter: Document, update: Document] {
+    return this.#core.call("upsert", { document });
   }
 
   /** A copy to write: with its derived fields set, and its key in the declared order. */
@@ -91,6 +102,25 @@ export class Model {
   /** The collections' names, in the order of the file. */
   get names(): string[] {
     return this.core.call("names");
+  }
+
+  /** What a server of this version would refuse or do badly. The default is 8.0. */
+  lint(options?: { version?: string }): Finding[];
+  /** The same for this database's server, and what is wrong with its stored keys. */
+  lint(db: Db): Promise<Finding[]>;
+  lint(on: object = {}): Finding[] | Promise<Finding[]> {
+    if (host.nameOf(on, "database") === undefined) return listed(this.core.call("lint", named(on)));
+    return run(on, { subject: this.core, operation: "lint_data", on: "database", finish: listed });
+  }
+
+  /** The model as a file's text. */
+  toToml(): string {
+    return this.core.call("to_toml");
+  }
+
+  /** The mongosh script that sets up an empty database. */
+  toScript(): string {
+    return this.core.call<{ script: string }>("report").script;
   }
 
   collection(name: string): CollectionModel {

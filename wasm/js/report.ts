@@ -20,9 +20,17 @@ export function printing<T extends object>(data: T, text: () => string): T {
   return host.showsTables ? Object.defineProperty(data, INSPECT, { value: text }) : data;
 }
 
+export function camelCased<T>(fields: object): T {
+  const camel = (name: string) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+  return Object.fromEntries(Object.entries(fields).map(([name, it]) => [camel(name), it])) as T;
+}
+
 /** A report from the core, with its own fields in camel case. */
 export function report<T extends object>({ text, ...fields }: Record<string, unknown>): T {
-  const camel = (name: string) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
-  const renamed = Object.entries(fields).map(([name, value]) => [camel(name), value]);
-  return printing(Object.fromEntries(renamed), () => String(text));
+  return printing(camelCased<T>(fields), () => String(text));
+}
+
+/** A list of findings that prints as text. */
+export function listed({ findings, text }: { findings: Finding[]; text: string }): Finding[] {
+  return printing(findings, () => text);
 }

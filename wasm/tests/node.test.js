@@ -77,3 +77,26 @@ test("ranges are read in resumable batches", async () => {
     await parts[1].find(mixed).sort("_id").toArray(),
   );
 });
+
+test("a model is applied, pulled and paged", async () => {
+  const model = kw.Model.load(new URL("../../examples/people.toml", import.meta.url).pathname);
+  const changes = await kw.diff(cluster, model);
+  const { done } = await kw.apply(cluster, JSON.parse(JSON.stringify(changes)));
+  assert.deepEqual(
+    done.map((step) => step.action),
+    ["create", "shard"],
+  );
+  assert.ok((await kw.diff(cluster, await kw.pull(cluster))).isEmpty);
+  const people = cluster.collection("people");
+  for (const first of "cab") {
+    const person = { fullName: { first, last: "x" } };
+    await people.updateOne(...model.people.upsert(person), { upsert: true });
+  }
+  assert.equal((await model.lint(cluster)).length, 0);
+  const sort = model.people.rewriteSort("fullName");
+  const { next } = await kw.page(people, sort, { limit: 2 });
+  assert.deepEqual((await kw.page(people, sort, { after: next })).items[0].fullName, {
+    last: "x",
+    first: "c",
+  });
+});

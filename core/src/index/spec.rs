@@ -172,6 +172,58 @@ impl Index {
             .filter(|it| it.get_str("locale").ok() != Some("simple"))
     }
 
+    pub(crate) fn ttl(&self) -> Option<&Bson> {
+        self.options.get("expireAfterSeconds")
+    }
+
+    pub(crate) fn count_of(&self, wanted: &Kind) -> usize {
+        self.fields.iter().filter(|(_, kind)| kind == wanted).count()
+    }
+
+    pub(crate) fn is_text(&self) -> bool {
+        self.count_of(&Kind::Text) > 0
+    }
+
+    pub(crate) fn is_wildcard(&self) -> bool {
+        !self.is_text() && self.paths().any(|path| path.ends_with("$**"))
+    }
+
+    /// Whether it holds each field's own value or hash, unlike a text, geo or wildcard index.
+    pub(crate) fn is_plain(&self) -> bool {
+        let is_special = |(_, kind): &(_, Kind)| matches!(kind, Kind::Text | Kind::Other(_));
+        !self.is_wildcard() && !self.fields.iter().any(is_special)
+    }
+
+    pub(crate) fn has_default_name(&self) -> bool {
+        self.name == Index::on(self.fields.clone()).name
+    }
+
+    /// The same index under the first of `name`, `name_2`, … that none of `others` has.
+    pub(crate) fn named_apart<'a>(
+        mut self,
+        others: impl Iterator<Item = &'a Index> + Clone,
+    ) -> Index {
+        let (stem, mut copy) = (self.name.clone(), 1);
+        while others.clone().any(|other| other.name == self.name) {
+            copy += 1;
+            self.name = format!("{stem}_{copy}");
+        }
+        self
+    }
+
+    /// Whether the server can use it to hold a collection sharded by `key`.
+    pub(crate) fn supports(&self, key: &Index) -> bool {
+        self.fields.starts_with(&key.fields)
+            && self.is_plain()
+            && self.is_whole()
+            && self.collation().is_none()
+    }
+
+    /// Whether a cluster sharded by `key` could keep it unique. Only the names are compared.
+    pub(crate) fn is_enforceable_under(&self, key: &Index) -> bool {
+        self.is_id() || self.paths().take(key.fields.len()).eq(key.paths())
+    }
+
     /// Whether every document is in the index and a hint may name it.
     pub(crate) fn is_whole(&self) -> bool {
         !self.is("sparse") && !self.is("hidden") && self.partial().is_none()
@@ -180,7 +232,7 @@ impl Index {
     /// The shell command that creates it.
     pub(crate) fn create_command(&self, collection: &str) -> String {
         let mut options = self.options.clone();
-        if self.name != Index::on(self.fields.clone()).name {
+        if !self.has_default_name() {
             options.insert("name", &self.name);
         }
         let options = if options.is_empty() {
@@ -205,9 +257,12 @@ impl Index {
             listed.map(|(path, _)| path).chain(weights.keys()).cloned().collect();
         paths.sort();
         paths.dedup();
-        self.fields.retain(|(path, kind)| *kind != Kind::Text && path != "_ftsx");
+        self.fields.retain(|(path, _)| path != "_fts" && path != "_ftsx");
+        let unlisted =
+            paths.iter().filter(|path| !self.fields.contains(&((*path).clone(), Kind::Text)));
+        let unlisted: Vec<_> = unlisted.map(|path| (path.clone(), Kind::Text)).collect();
         let at = at.min(self.fields.len());
-        self.fields.splice(at..at, paths.iter().map(|path| (path.clone(), Kind::Text)));
+        self.fields.splice(at..at, unlisted);
         weights = paths
             .into_iter()
             .filter_map(|path| {

@@ -1,18 +1,24 @@
 //! Key models: keys are declared once, and the indexes, the shard key and the queries follow.
 
+mod changes;
 mod collection;
 mod derived;
+mod diff;
 mod file;
+mod lint;
 mod primary;
 mod read;
-
-use bson::Document;
+mod write;
 
 use crate::error::{Result, error};
 
+pub(crate) use changes::Edit;
+pub use changes::{Action, Change, Changes};
 pub use collection::Collection;
 pub(crate) use derived::Derived;
+pub(crate) use diff::Deployed;
 use primary::PrimaryKey;
+pub(crate) use write::Draft;
 
 /// The keys and indexes of a database's collections.
 ///
@@ -28,19 +34,21 @@ use primary::PrimaryKey;
 /// assert_eq!(model.collection("people")?.shard_key(), Some(doc! { "fullName.last": 1 }));
 /// # Ok::<(), keywise::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Model {
+    text: String,
     pub(crate) collections: Vec<Collection>,
 }
 
 impl Model {
     /// Reads a model file's text. An error gives its line and column.
     pub fn parse(text: &str) -> Result<Model> {
-        file::parse(text, Model::from_document)
+        Ok(Model { collections: file::parse(text, read::collections)?, text: text.to_owned() })
     }
 
-    fn from_document(document: Document) -> Result<Model> {
-        read::model(document)
+    /// The model as a file's text: what was read, or what [`pull`](crate::pull) wrote.
+    pub fn to_toml(&self) -> &str {
+        &self.text
     }
 
     /// The collections, in the order of the file.

@@ -33,7 +33,7 @@ impl PrimaryKey {
     }
 
     /// A hashed index cannot be unique, so a unique hashed key has a ranged index too.
-    pub(super) fn indexes(&self) -> Vec<Index> {
+    pub(crate) fn indexes(&self) -> Vec<Index> {
         let ranged = self.index_on(&self.components, false);
         let hashed = self.hashed.then(|| self.index_on(&self.components, true));
         let ranged = match self.unique {
@@ -43,9 +43,10 @@ impl PrimaryKey {
         hashed.into_iter().chain(ranged).collect()
     }
 
-    /// Whether a cluster can enforce a unique index: it must start with the shard key's fields.
-    pub(crate) fn can_enforce(&self, index: &Index) -> bool {
-        index.is_id() || index.paths().take(self.partition.len()).eq(&self.partition)
+    /// Whether to shard with `unique: true`. Under a partial partition that flag would make the
+    /// partition itself unique, and refuse the second Smith.
+    pub(super) fn shards_unique(&self) -> bool {
+        self.unique && !self.hashed && self.partition == self.components
     }
 }
 

@@ -4,16 +4,16 @@ use std::time::Duration;
 
 use bson::{Bson, Document, doc};
 
-use super::{Collection, Derived, Model};
+use super::{Collection, Derived, PrimaryKey};
 use crate::{
     error::{Result, error},
-    index::Index,
+    index::{Index, Kind},
     rewrite::TimeKey,
     syntax,
     value::{self, Fields, FromValue},
 };
 
-pub(super) fn model(document: Document) -> Result<Model> {
+pub(super) fn collections(document: Document) -> Result<Vec<Collection>> {
     if document.get("version").is_some_and(|version| value::integer(version) != Some(1)) {
         return Err(error!(BadFormat, "this release reads models of version 1")
             .with_hint("write `version = 1`, or upgrade keywise")
@@ -26,15 +26,22 @@ pub(super) fn model(document: Document) -> Result<Model> {
     let read = |(name, table): (String, Bson)| {
         collection(&name, table).map_err(|error| error.within(name).within("collections"))
     };
-    let collections = fields.or_default::<Document>("collections")?.into_iter().map(read);
-    Ok(Model { collections: collections.collect::<Result<_>>()? })
+    fields.or_default::<Document>("collections")?.into_iter().map(read).collect()
 }
 
 fn collection(name: &str, table: Bson) -> Result<Collection> {
     if name.is_empty() || name.contains(['$', '\0']) {
         return Err(error!(BadModel, "{name:?} cannot name a collection"));
     }
-    let mut fields = Fields::new(table, &["keys", "indexes", "primary_key", "time", "derived"])?;
+    let mut fields =
+        Fields::new(table, &["keys", "indexes", "primary_key", "shard_key", "time", "derived"])?;
+    let primary_key: Option<PrimaryKey> = fields.optional("primary_key")?;
+    let sharded_by = match (&primary_key, fields.optional("shard_key")?) {
+        (Some(_), Some(_)) => Err(error!(BadModel, "a primary key's partition is the shard key")
+            .with_hint("remove `shard_key`")),
+        (_, Some(fields)) => shard_key(fields).map(Some),
+        (primary, None) => Ok(primary.as_ref().map(PrimaryKey::shard_key)),
+    };
     let derived: Vec<Derived> = fields.or_default("derived")?;
     Derived::check_apart(&derived).map_err(|error| error.within("derived"))?;
     let time = fields.optional("time")?.map(TimeKey::declared).transpose();
@@ -47,9 +54,18 @@ fn collection(name: &str, table: Bson) -> Result<Collection> {
             .map(|index| index.0)
             .collect(),
         derived,
-        primary_key: fields.optional("primary_key")?,
+        primary_key,
+        sharded_by: sharded_by.map_err(|error| error.within("shard_key"))?,
         time: time.map_err(|error| error.within("time"))?,
     })
+}
+
+fn shard_key(fields: Bson) -> Result<Index> {
+    let key = Index::of_pattern(key_pattern(fields)?.into())?;
+    if !key.is_plain() || key.count_of(&Kind::Descending) > 0 {
+        return Err(error!(BadModel, "a shard key's fields are ascending or hashed"));
+    }
+    Ok(key)
 }
 
 /// One path, or a list of different ones.
@@ -80,7 +96,7 @@ fn check_distinct<'a>(mut paths: impl Iterator<Item = &'a str>) -> Result<()> {
 }
 
 /// The options of an index that the file spells differently from the server.
-pub(super) const INDEX_OPTIONS: [(&str, &str); 13] = [
+pub(super) const INDEX_OPTIONS: [(&str, &str); 16] = [
     ("unique", "unique"),
     ("sparse", "sparse"),
     ("hidden", "hidden"),
@@ -94,6 +110,9 @@ pub(super) const INDEX_OPTIONS: [(&str, &str); 13] = [
     ("bits", "bits"),
     ("min", "min"),
     ("max", "max"),
+    ("coarsest_level", "coarsestIndexedLevel"),
+    ("finest_level", "finestIndexedLevel"),
+    ("storage_engine", "storageEngine"),
 ];
 
 struct Declared(Index);
@@ -112,7 +131,7 @@ impl FromValue for Declared {
             let value = match ours {
                 "unique" | "sparse" | "hidden" => fields.optional::<bool>(ours)?.map(Bson::from),
                 "ttl" => fields.optional::<Seconds>(ours)?.map(|seconds| seconds.0.into()),
-                "partial" | "collation" | "weights" | "wildcard_projection" => {
+                "partial" | "collation" | "weights" | "wildcard_projection" | "storage_engine" => {
                     fields.optional::<Literal>(ours)?.map(|literal| literal.0.into())
                 }
                 _ => fields.optional::<Bson>(ours)?,

@@ -83,3 +83,13 @@ pub(crate) fn pinned<'a>(filter: &'a Document, path: &str) -> Option<&'a Bson> {
         || crate::value::documents_at(filter, "$and").find_map(|clause| pinned(clause, path)),
     )
 }
+
+/// The paths that a filter tests, and its operators that are no path, such as `$text`.
+pub(crate) fn paths(filter: &Document) -> Vec<&str> {
+    let under = |name: &'_ str| crate::value::documents_at(filter, name).flat_map(paths).collect();
+    let is_logic = |name: &str| matches!(name, "$and" | "$or" | "$nor");
+    filter
+        .keys()
+        .flat_map(|name| if is_logic(name) { under(name) } else { vec![name.as_str()] })
+        .collect()
+}

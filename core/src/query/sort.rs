@@ -63,6 +63,10 @@ impl Sort {
         self.0.iter().map(|(path, _)| path.as_str())
     }
 
+    pub(crate) fn reversed(&self) -> Sort {
+        Sort(self.0.iter().map(|(path, direction)| (path.clone(), -direction)).collect())
+    }
+
     pub(crate) fn has(&self, path: &str) -> bool {
         self.paths().any(|known| known == path)
     }

@@ -59,7 +59,7 @@ pub(crate) fn sections(sections: impl IntoIterator<Item = String>) -> String {
     printable(&sections.join("\n\n"))
 }
 
-fn clipped(text: String, width: usize) -> String {
+pub(crate) fn clipped(text: String, width: usize) -> String {
     match text.char_indices().nth(width) {
         Some((at, _)) => format!("{}…", &text[..at]),
         None => text,

@@ -1,7 +1,7 @@
 //! Models as text.
 
-use super::{sections, table};
-use crate::{Collection, Index, Model, syntax::print_document};
+use super::{findings, sections, table};
+use crate::{Applied, Change, Changes, Collection, Index, Model, syntax::print_document};
 
 pub(crate) fn indexes(indexes: &[Index]) -> String {
     let row = |index: &Index| {
@@ -28,4 +28,33 @@ pub(crate) fn collection(collection: &Collection) -> String {
 
 pub(crate) fn model(model: &Model) -> String {
     sections(model.collections().iter().map(collection))
+}
+
+fn steps(steps: &[Change]) -> String {
+    let line = |step: &Change| {
+        format!("  {step}{}", if step.needs_drop() { "  (only if drops are allowed)" } else { "" })
+    };
+    steps.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn changes(changes: &Changes) -> String {
+    let plan = match changes.steps.is_empty() {
+        true if changes.is_empty() => "The database matches the model.".into(),
+        true => String::new(),
+        false => format!("To match the model:\n{}", steps(&changes.steps)),
+    };
+    sections([plan, findings(&changes.findings)])
+}
+
+pub(crate) fn applied(applied: &Applied) -> String {
+    let list = |title: &str, steps: &[Change]| {
+        let lines: String = steps.iter().map(|step| format!("\n  {step}")).collect();
+        if lines.is_empty() { lines } else { format!("{title}:{lines}") }
+    };
+    let done = if applied.done.is_empty() {
+        "Nothing was changed.".into()
+    } else {
+        list("Done", &applied.done)
+    };
+    sections([done, list("Left, because drops were not allowed", &applied.skipped)])
 }

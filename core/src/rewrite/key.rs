@@ -129,6 +129,14 @@ impl KeyTree {
         Ok(())
     }
 
+    /// The equalities on the indexed parts that select the key which `document` holds.
+    pub(crate) fn filter_for(&self, document: &Document) -> Result<Document> {
+        let roots = if self.path.is_empty() { &self.children } else { std::slice::from_ref(self) };
+        roots.iter().try_fold(Document::new(), |filter, root| {
+            Ok(query::and(filter, equality(root, &required(document, &root.path)?)?))
+        })
+    }
+
     /// This node's value as one value for each indexed part.
     fn parts(&self, value: &Bson) -> Result<Vec<Bson>> {
         let ordered = self.in_order(&self.path, value)?;
@@ -156,6 +164,14 @@ impl KeyTree {
     pub(crate) fn rewrite(&self, filter: &Document) -> Result<Document> {
         value::check_depth(filter)?;
         Rewriter { tree: self, branches: 0 }.filter(filter)
+    }
+}
+
+/// The value of a key's field, which must be there.
+pub(crate) fn required(document: &Document, path: &str) -> Result<Bson> {
+    match value::at(document, path) {
+        Some(_) => value::key_at(document, path),
+        None => Err(error!(BadKeyValue, "the document lacks `{path}`, which is part of its key")),
     }
 }
 

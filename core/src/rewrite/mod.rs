@@ -3,5 +3,5 @@
 mod key;
 pub(crate) mod time;
 
-pub(crate) use key::KeyTree;
+pub(crate) use key::{KeyTree, required};
 pub use time::TimeKey;

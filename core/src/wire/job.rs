@@ -43,6 +43,12 @@ pub(super) fn step(job: &mut Job<Bson>, arguments: Document) -> Result<Output> {
     value(step)
 }
 
+impl FromValue for crate::Version {
+    fn from_value(value: Bson) -> Result<crate::Version> {
+        String::from_value(value)?.parse()
+    }
+}
+
 impl FromValue for Namespace {
     fn from_value(value: Bson) -> Result<Namespace> {
         String::from_value(value)?.parse()

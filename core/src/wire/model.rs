@@ -7,7 +7,9 @@ use super::{
     report::{self, count},
     start, unknown, value,
 };
-use crate::{Collection, Model, error::Result, render, value::Fields};
+use crate::{
+    Apply, Change, Collection, Finding, Model, Version, error::Result, render, value::Fields,
+};
 
 pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
     let fields = |known| Fields::new(arguments, known);
@@ -15,8 +17,64 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
         "parse" => {
             object(Object::Model(Model::parse(&fields(&["text"])?.required::<String>("text")?)?))
         }
+        "pull" => {
+            start(crate::pull(&fields(&["database"])?.required::<String>("database")?), |model| {
+                model.to_toml().to_owned()
+            })
+        }
+        "page" => {
+            let mut fields = fields(&[
+                "namespace",
+                "sort",
+                "where",
+                "projection",
+                "limit",
+                "after",
+                "before",
+                "last",
+            ])?;
+            let mut page = crate::page(&fields.required("namespace")?, fields.or_default("sort")?)
+                .filter(fields.or_default("where")?)
+                .projection(fields.or_default("projection")?)
+                .last(fields.or_default("last")?);
+            page = fields.optional("limit")?.into_iter().fold(page, crate::Paging::limit);
+            // A web form sends an absent token as an empty one.
+            let mut token = |name| {
+                fields.optional::<String>(name).map(|token| token.filter(|it| !it.is_empty()))
+            };
+            page = token("after")?.iter().fold(page, |page, token| page.after(token));
+            page = token("before")?.iter().fold(page, |page, token| page.before(token));
+            start(
+                page.job(),
+                |page| doc! { "items": report::owned(page.items), "next": page.next, "previous": page.previous },
+            )
+        }
         _ => unknown(operation),
     }
+}
+
+fn steps(steps: &[Change]) -> Vec<Document> {
+    let step = |step: &Change| {
+        doc! {
+            "action": step.action().as_str(),
+            "collection": step.collection(),
+            "index": (step.action() != crate::Action::Shard).then(|| step.index().name()),
+            "key": step.index().key(),
+            "needs_drop": step.needs_drop(),
+            "description": step.to_string(),
+            "shell": step.to_shell(),
+        }
+    };
+    steps.iter().map(step).collect()
+}
+
+fn linted(findings: &[Finding]) -> Document {
+    let text = if findings.is_empty() {
+        "The model has no lints.".into()
+    } else {
+        render::findings(findings)
+    };
+    doc! { "findings": report::findings(findings), "text": render::sections([text]) }
 }
 
 fn described(collection: &Collection) -> Document {
@@ -59,7 +117,41 @@ pub(super) fn on_model(model: &Model, operation: &str, arguments: Document) -> R
                 }
             })
         }
+        "to_toml" => value(model.to_toml()),
+        "lint" => {
+            value(linted(&model.lint(fields(&["version"])?.or_default::<Version>("version")?)))
+        }
+        "lint_data" => {
+            let database: String = fields(&["database"])?.required("database")?;
+            start(crate::lint(&database, model), |findings| linted(&findings))
+        }
+        "diff" => start(
+            crate::diff(&fields(&["database"])?.required::<String>("database")?, model),
+            |changes| {
+                doc! {
+                    "steps": steps(&changes.steps),
+                    "findings": report::findings(&changes.findings),
+                    "is_empty": changes.is_empty(),
+                    "script": changes.to_script(false),
+                    "text": render::model::changes(&changes),
+                }
+            },
+        ),
+        "apply" => {
+            let mut fields = fields(&["database", "reviewed", "drop"])?;
+            let apply = Apply {
+                database: fields.required("database")?,
+                model: model.clone(),
+                reviewed: fields.optional("reviewed")?,
+                drop: fields.or_default("drop")?,
+            };
+            start(
+                apply.job(),
+                |it| doc! { "done": steps(&it.done), "skipped": steps(&it.skipped), "text": render::model::applied(&it) },
+            )
+        }
         "report" => value(doc! {
+            "script": model.to_script(),
             "collections": model.collections().iter().map(described).collect::<Vec<_>>(),
             "text": render::model::model(model),
         }),
@@ -78,6 +170,14 @@ pub(super) fn on_collection(
         "text" => value(render::model::collection(collection)),
         "time" => value(collection.time().map(crate::TimeKey::to_json)),
         "stamp" => value(collection.stamp(&fields(&["document"])?.required("document")?)?),
+        "key_filter" => {
+            value(collection.key_filter(&fields(&["document"])?.required("document")?)?)
+        }
+        "upsert" => {
+            let (filter, update) =
+                collection.upsert(&fields(&["document"])?.required("document")?)?;
+            value(vec![filter, update])
+        }
         "rewrite" => value(collection.rewrite(&fields(&["filter"])?.required("filter")?)?),
         "rewrite_sort" => {
             value(collection.rewrite_sort(&fields(&["sort"])?.required("sort")?)?.to_document())

@@ -33,6 +33,9 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
                 "text": render::plan::explain(&explain),
             })
         }
+        "redundant" => value(report::findings(&crate::redundant(
+            &fields(&["indexes"])?.required::<Vec<_>>("indexes")?,
+        ))),
         _ => unknown(operation),
     }
 }

@@ -22,6 +22,7 @@ pub(super) fn error(error: &Error) -> Document {
         "line": error.line().map(count),
         "column": error.column().map(count),
         "server_code": error.server_code(),
+        "finished": error.finished(),
     }
 }
 

@@ -122,6 +122,17 @@ fn call(op: &str, input: &mut Input) -> Result<Bson> {
             let (shard_key, components) = (collection.shard_key(), collection.components());
             doc! { "indexes": indexes, "shard_key": shard_key, "components": components }.into()
         }
+        "model.lint" => {
+            let version =
+                input.optional("version").map(|it| it.as_str().unwrap().parse()).transpose()?;
+            codes(&Model::parse(&input.text("model"))?.lint(version.unwrap_or_default()))
+        }
+        "model.script" => Model::parse(&input.text("model"))?.to_script().into(),
+        "model.key_filter" => input.collection()?.key_filter(&input.document("document"))?.into(),
+        "model.upsert" => {
+            let (filter, update) = input.collection()?.upsert(&input.document("document"))?;
+            vec![filter, update].into()
+        }
         "model.rewrite" => input.collection()?.rewrite(&input.document("filter"))?.into(),
         "model.rewrite_sort" => {
             let sort = Sort::try_from(input.document("sort"))?;

@@ -23,8 +23,8 @@ def add_uri(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--uri", help="the server (default: $MONGODB_URI)")
 
 
-def add_database(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("database", nargs="?", help="the database (default: the one in the URI)")
+def add_database(parser: argparse.ArgumentParser, what: str = "the database") -> None:
+    parser.add_argument("database", nargs="?", help=f"{what} (default: the one in the URI)")
     parser.add_argument("--db", metavar="NAME", help="the same, as a flag")
     add_uri(parser)
 

@@ -1,0 +1,83 @@
+//! Indexes that another makes unnecessary. A prefix is not enough: any doubt keeps the index.
+
+use super::{Index, Kind, same_collation};
+use crate::{Finding, finding::finding, value};
+
+/// What is known of a collection beyond its index list.
+#[derive(Default)]
+pub(crate) struct Needs<'a> {
+    pub shard_key: Option<&'a Index>,
+    /// The paths that hold arrays.
+    pub array_paths: &'a [String],
+    /// The names of the indexes that queries hint.
+    pub hinted: &'a [String],
+}
+
+/// A finding for each index whose work another of the list does. All of them can go together.
+///
+/// A list does not show hints, arrays or the shard key, so hide an index before dropping it.
+///
+/// ```
+/// use keywise::{Index, bson::doc};
+/// let indexes = [Index::try_from(doc! { "a": 1 })?, Index::try_from(doc! { "a": 1, "b": 1 })?];
+/// assert_eq!(keywise::redundant(&indexes)[0].index.as_deref(), Some("a_1"));
+/// # Ok::<(), keywise::Error>(())
+/// ```
+pub fn redundant(indexes: &[Index]) -> Vec<Finding> {
+    let describe = |(short, long): (&Index, &Index)| {
+        finding!(Warning, RedundantIndex, "{} does all that {} does", long.name, short.name)
+            .on_index(&short.name)
+            .with_hint("hide it first, and drop it if nothing slows down or hints it")
+    };
+    redundant_among(indexes, &Needs::default()).into_iter().map(describe).collect()
+}
+
+/// Each redundant index, with an index that stays and does its work.
+pub(crate) fn redundant_among<'a>(
+    indexes: &'a [Index],
+    needs: &Needs,
+) -> Vec<(&'a Index, &'a Index)> {
+    let covers =
+        |long: usize, short: usize| long != short && indexes[long].replaces(&indexes[short], needs);
+    // Of two that replace each other, the first stays.
+    let beats = |long, short| covers(long, short) && (long < short || !covers(short, long));
+    let all = 0..indexes.len();
+    let stays: Vec<usize> =
+        all.clone().filter(|at| !all.clone().any(|it| beats(it, *at))).collect();
+    let with_cover =
+        |short| Some((&indexes[short], &indexes[*stays.iter().find(|it| beats(**it, short))?]));
+    all.filter_map(with_cover).collect()
+}
+
+impl Index {
+    fn replaces(&self, short: &Index, needs: &Needs) -> bool {
+        let Some((head, suffix)) = self.fields.split_at_checked(short.fields.len()) else {
+            return false;
+        };
+        let runs = |way: i32| {
+            head.iter().zip(&short.fields).all(|((a, ours), (b, theirs))| {
+                a == b
+                    && *ours
+                        == theirs.direction().map_or(theirs.clone(), |it| Kind::ordered(it * way))
+            })
+        };
+        // A multikey index reads a key for each element, where the short one reads one.
+        let multiplies = suffix
+            .iter()
+            .any(|(path, _)| needs.array_paths.iter().any(|it| value::within(path, it)));
+        let has_own_duty = short.is_id()
+            || short.ttl().is_some()
+            || short.is("prepareUnique")
+            || (short.is("unique") && !(self.is("unique") && suffix.is_empty()))
+            || needs.hinted.contains(&short.name)
+            || needs.shard_key.is_some_and(|key| short.supports(key) && !self.supports(key));
+        (runs(1) || runs(-1))
+            && self.is_plain()
+            && !self.is("hidden")
+            && self.is("sparse") == short.is("sparse")
+            && self.same_partial(short)
+            && same_collation(self.collation(), short.collation())
+            && !multiplies
+            && !has_own_duty
+    }
+}

@@ -1,0 +1,195 @@
+//! The steps that bring a database to its model, as words, as commands and as a shell script.
+
+use bson::{Document, doc};
+
+use super::{Deployed, Model};
+use crate::{
+    Finding, Index, Namespace, Severity, Version,
+    syntax::{on_collection, print, print_document},
+};
+
+/// The kind of a [`Change`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Action {
+    /// Build an index.
+    Create,
+    /// Change an index in place, with `collMod`.
+    Modify,
+    /// Shard the collection.
+    Shard,
+    /// Drop an index.
+    Drop,
+}
+
+impl Action {
+    /// `"create"`, `"modify"`, `"shard"` or `"drop"`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Action::Create => "create",
+            Action::Modify => "modify",
+            Action::Shard => "shard",
+            Action::Drop => "drop",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Edit {
+    Create,
+    /// The fields of `collMod`'s `index`.
+    Set(Document),
+    MakeUnique,
+    /// The options of `shardCollection`.
+    Shard(Document),
+    Drop,
+}
+
+/// One step. It prints as a line for a person to review.
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub(crate) collection: String,
+    /// The index concerned, or the shard key.
+    pub(crate) index: Index,
+    pub(crate) edit: Edit,
+    pub(crate) needs_drop: bool,
+}
+
+impl Change {
+    /// What the step does.
+    pub fn action(&self) -> Action {
+        match self.edit {
+            Edit::Create => Action::Create,
+            Edit::Set(_) | Edit::MakeUnique => Action::Modify,
+            Edit::Shard(_) => Action::Shard,
+            Edit::Drop => Action::Drop,
+        }
+    }
+
+    /// The collection's name.
+    pub fn collection(&self) -> &str {
+        &self.collection
+    }
+
+    /// The index concerned, or the shard key.
+    pub fn index(&self) -> &Index {
+        &self.index
+    }
+
+    /// Whether the step drops an index or depends on that, and so runs only when drops are allowed.
+    pub fn needs_drop(&self) -> bool {
+        self.needs_drop
+    }
+
+    pub(crate) fn coll_mod(&self, settings: Document) -> Document {
+        let mut index = doc! { "name": &self.index.name };
+        index.extend(settings);
+        doc! { "collMod": &self.collection, "index": index }
+    }
+
+    /// The commands of the step, in order. Those of a shard step run on `admin`.
+    pub(crate) fn commands(&self, database: &str) -> Vec<Document> {
+        let Change { collection, index, .. } = self;
+        match &self.edit {
+            Edit::Create => {
+                vec![doc! { "createIndexes": collection, "indexes": [index.to_document()] }]
+            }
+            Edit::Set(settings) => vec![self.coll_mod(settings.clone())],
+            Edit::MakeUnique => {
+                ["prepareUnique", "unique"].map(|flag| self.coll_mod(doc! { flag: true })).into()
+            }
+            Edit::Shard(options) => {
+                let namespace = Namespace::new(database, collection).to_string();
+                let mut command = doc! { "shardCollection": namespace, "key": index.key() };
+                command.extend(options.clone());
+                vec![command]
+            }
+            Edit::Drop => vec![doc! { "dropIndexes": collection, "index": &index.name }],
+        }
+    }
+
+    /// The step for mongosh, on its current `db`.
+    pub fn to_shell(&self) -> String {
+        let on = on_collection(&self.collection);
+        match &self.edit {
+            Edit::Create => format!("{};", self.index.create_command(&self.collection)),
+            Edit::Drop => format!("{on}.dropIndex({});", print(&self.index.name().into())),
+            Edit::Shard(options) => {
+                let options: String =
+                    options.iter().map(|(name, it)| format!(", {name}: {}", print(it))).collect();
+                let key = print_document(&self.index.key());
+                format!(
+                    "if (db.hello().msg === \"isdbgrid\")\n  db.adminCommand({{ shardCollection: {on}.getFullName(), key: {key}{options} }});"
+                )
+            }
+            Edit::Set(_) | Edit::MakeUnique => {
+                let line = |command| format!("db.runCommand({});", print_document(command));
+                self.commands("").iter().map(line).collect::<Vec<_>>().join("\n")
+            }
+        }
+    }
+}
+
+impl std::fmt::Display for Change {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (name, key) = (&self.index.name, print_document(&self.index.key()));
+        write!(f, "{}: ", self.collection)?;
+        match &self.edit {
+            Edit::Create if self.index.options.is_empty() => write!(f, "create {name} on {key}"),
+            Edit::Create => {
+                write!(f, "create {name} on {key} with {}", print_document(&self.index.options))
+            }
+            Edit::Set(settings) => write!(f, "set {} on {name}", print_document(settings)),
+            Edit::MakeUnique => write!(f, "make {name} unique"),
+            Edit::Shard(_) => write!(f, "shard by {key}"),
+            Edit::Drop => write!(f, "drop {name} on {key}"),
+        }
+    }
+}
+
+/// What [`diff`](crate::diff) found, and [`apply`](crate::apply) takes.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Changes {
+    /// The steps, in the order in which they run. Those that need a drop come last.
+    pub steps: Vec<Change>,
+    /// What would go wrong, and what stays as it is.
+    pub findings: Vec<Finding>,
+    pub(crate) model: Model,
+}
+
+impl Changes {
+    /// Whether the database already is as its model says.
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty()
+            && self.findings.iter().all(|finding| finding.severity < Severity::Error)
+    }
+
+    /// The steps as a mongosh script. Unless `drop` is set, those that need a drop are comments.
+    pub fn to_script(&self, drop: bool) -> String {
+        let line = |step: &Change| match step.needs_drop && !drop {
+            // Left as they are, these two would end a JavaScript comment.
+            true => format!(
+                "// {}\n",
+                step.to_shell()
+                    .replace('\n', "\n// ")
+                    .replace('\u{2028}', "\\u2028")
+                    .replace('\u{2029}', "\\u2029")
+            ),
+            false => step.to_shell() + "\n",
+        };
+        self.steps.iter().map(line).collect()
+    }
+}
+
+impl Model {
+    /// The mongosh script that sets up an empty database. It shards only on a cluster.
+    pub fn to_script(&self) -> String {
+        let empty = Deployed { can_shard: true, ..Deployed::default() };
+        let steps = self
+            .collections
+            .iter()
+            .flat_map(|it| it.changes(it.indexes(), &empty, Version::default()).0);
+        steps.map(|step| step.to_shell() + "\n").collect()
+    }
+}

@@ -1,0 +1,101 @@
+"""A model on a live database. `keywise` runs these calls blocking, and `keywise.aio` async."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ._core import Document, core, core_of
+from ._live import AnyDatabase, Live
+from ._model import Model
+from ._reports import Finding, Report, report
+
+
+@dataclass(frozen=True)
+class Change:
+    """One step. With `needs_drop`, it runs only when drops are allowed."""
+
+    action: Literal["create", "modify", "shard", "drop"]
+    collection: str
+    index: str | None
+    key: Document
+    needs_drop: bool
+    description: str
+    shell: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.description
+
+
+@dataclass(frozen=True)
+class Changes(Report):
+    """The steps that bring a database to its model. It is falsy when there is nothing to do."""
+
+    steps: list[Change]
+    findings: list[Finding]
+    is_empty: bool
+    script: str = field(repr=False)
+    """The steps for mongosh. Those that need a drop are comments."""
+    model: Model = field(repr=False, compare=False)
+
+    def __bool__(self) -> bool:
+        return not self.is_empty
+
+    def __iter__(self) -> Iterator[Change]:
+        return iter(self.steps)
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+
+@dataclass(frozen=True)
+class Applied(Report):
+    """The steps that ran, and those that were left because they need a drop."""
+
+    done: list[Change]
+    skipped: list[Change]
+
+
+def _steps(data: Document, *names: str) -> Document:
+    return data | {name: [Change(**step) for step in data[name]] for name in names}
+
+
+def diff(database: AnyDatabase, model: Model) -> Live[Changes]:
+    """Compares a database with its model, and changes nothing."""
+
+    def finish(data: Document) -> Changes:
+        return report(Changes, _steps(data, "steps") | {"model": model})
+
+    return Live(core_of(model, Model), "diff", database, {}, finish, on_database=True)
+
+
+def apply(
+    database: AnyDatabase,
+    changes: Changes | Model,
+    drop: bool = False,
+    *,
+    finished: Callable[[str], object] | None = None,
+) -> Live[Applied]:
+    """Runs the steps that are still needed, so it is safe to run again.
+
+    Nothing is dropped without `drop`. Given a model in place of a diff, it runs whatever that
+    needs. `finished` is called with each step as it ends.
+    """
+    model, reviewed = changes, None
+    if isinstance(changes, Changes):
+        model, reviewed = changes.model, [step.description for step in changes]
+    return Live(
+        core_of(model, Model),
+        "apply",
+        database,
+        {"reviewed": reviewed, "drop": drop},
+        lambda data: report(Applied, _steps(data, "done", "skipped")),
+        on_database=True,
+        checkpoint=finished,
+    )
+
+
+def pull(database: AnyDatabase) -> Live[Model]:
+    """The model of a live database: each collection's indexes and shard key."""
+    return Live(core, "model.pull", database, {}, Model.parse, on_database=True)
