@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 from bson import ObjectId
@@ -82,6 +83,30 @@ def by_model(db: Database[Document]) -> bool:
     return rewritten(db.people, name, people.rewrite(name))
 
 
+def by_advice(db: Database[Document], log: Path) -> bool:
+    print("\nPlan: the server's log of four queries goes in, and indexes come out")
+    last, first = {"fullName.last": "last7"}, {"fullName.first": "first3"}
+    db.people.drop_indexes()
+
+    def queries() -> list[Cursor[Document]]:
+        return [
+            db.people.find(last),
+            db.people.find(last | first),
+            db.people.find(last).sort("fullName.first", -1).limit(5),
+            db.keys.find({"id": {"$regex": "^idr_123"}}),
+        ]
+
+    db.client.admin.command("profile", 0, slowms=-1)
+    since = datetime.now(timezone.utc)
+    before = side("before", "four queries", queries())
+    db.client.admin.command("profile", 0, slowms=100)
+    advice = kw.advise(kw.Workload.from_log(log, since=since), db)
+    print(indent(f"\n{advice}\n", "  | ", lambda _: True))
+    for it in advice.create:
+        db[it.namespace.partition(".")[2]].create_index(it.key, name=it.name, **it.options)
+    return verdict(before, side("after", "the same four", queries()))
+
+
 def run(uri: str, log: Path, size: int = 100_000) -> bool:
     client: MongoClient[Document]
     with MongoClient(uri) as client:
@@ -93,7 +118,7 @@ def run(uri: str, log: Path, size: int = 100_000) -> bool:
             size,
             lambda n: {"fullName": {"last": f"last{n // 50}", "first": f"first{n % 50}"}},
         )
-        agreed = [by_time(db), by_workers(db), by_model(db)]
+        agreed = [by_time(db), by_workers(db), by_model(db), by_advice(db, log)]
         return all(agreed)
 
 

@@ -150,6 +150,32 @@ codes! {
     BlockingSort = "blocking_sort",
     /// A query examines far more than it returns.
     Unselective = "unselective",
+    /// An index cannot serve a query, for the reason given.
+    IndexUnusable = "index_unusable",
+    /// keywise does not model how the server plans an operator.
+    NotModelled = "not_modelled",
+    /// A log is in the text format from before MongoDB 4.4.
+    TextLog = "text_log",
+    /// No line of a file is from a JSON log or the profiler.
+    BadLog = "bad_log",
+    /// Some lines of a log could not be read.
+    UnreadableLines = "unreadable_lines",
+    /// The server cut some queries short when it logged them.
+    TruncatedQueries = "truncated_queries",
+    /// A query gets no index, for the reason given.
+    NoAdvice = "no_advice",
+    /// No index can narrow a query as it is written.
+    Unindexable = "unindexable",
+    /// An index would cost the collection's writes more than it saves its reads.
+    WriteHeavy = "write_heavy",
+    /// A filter on a whole subdocument misses an index on its parts.
+    WholeSubdocument = "whole_subdocument",
+    /// A `$where` or `$mod` scan looks like work that parts would share better.
+    ShouldPartition = "should_partition",
+    /// An audit may show that `_id` can replace an index on a time field.
+    TimeIndexCandidate = "time_index_candidate",
+    /// No query has used an index since the server began to count.
+    UnusedIndex = "unused_index",
 }
 
 impl fmt::Display for Code {

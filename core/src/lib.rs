@@ -6,7 +6,7 @@
 //! | Query by time through `_id` | [`TimeKey`], [`audit_time`] |
 //! | Split a collection among workers | [`split`], [`hash_parts`] |
 //! | Turn keys into indexes, a shard key and queries | [`Model`], [`diff`], [`page`] |
-//! | Plan indexes | [`read_explain`] |
+//! | Plan indexes | [`predict`], [`read_explain`], [`advise`] |
 //!
 //! The crate opens no socket or file and reads no clock. Work that needs a server is a [`Job`],
 //! which the `driver` feature runs on the official `mongodb` crate.
@@ -15,6 +15,7 @@
 // Typed times and text reports serve the bindings, and are idle without them.
 #![cfg_attr(not(feature = "wire"), allow(dead_code, unused_imports))]
 
+mod advise;
 mod code;
 #[cfg(feature = "driver")]
 mod driver;
@@ -36,9 +37,11 @@ mod value;
 #[cfg(feature = "wire")]
 #[doc(hidden)]
 pub mod wire;
+mod workload;
 
 pub use bson;
 
+pub use advise::{Advice, Catalog, CreateIndex, DropIndex, advise};
 pub use code::Code;
 #[cfg(feature = "driver")]
 pub use driver::RunError;
@@ -53,9 +56,10 @@ pub use job::{
 };
 pub use model::{Action, Change, Changes, Collection, Model};
 pub use partition::{HashParts, Part, hash_parts, md5_bucket, md5_int32, part_of, time_parts};
-pub use plan::{Explain, Scan, read_explain, read_explain_text};
+pub use plan::{Explain, Predict, Prediction, Scan, predict, read_explain, read_explain_text};
 pub use query::Sort;
 pub use rewrite::TimeKey;
 pub use syntax::{parse, print};
 pub use target::{Namespace, Topology, Version};
 pub use value::{compare, hash_key};
+pub use workload::{ReadCounts, Shape, Workload};

@@ -1,6 +1,7 @@
 """Get more out of the keys a MongoDB collection already has, without losing a row."""
 
 from . import _deploy, _jobs, _native, _page, aio
+from ._advise import Advice, CreateIndex, DropIndex, advise
 from ._deploy import Applied, Change, Changes
 from ._errors import KeywiseError
 from ._ids import id_range, id_time, min_id
@@ -9,10 +10,11 @@ from ._live import blocking as _blocking
 from ._model import CollectionModel, Model
 from ._page import Page
 from ._parts import Part, Parts, hash_parts, md5_bucket, md5_int32, part_of, time_parts
-from ._plan import Explain, read_explain
+from ._plan import Explain, Prediction, predict, read_explain, redundant
 from ._reports import Finding
 from ._time import Batch, Enforcement, TimeKey
 from ._values import compare, hash_key, hash_keys, parse, to_shell
+from ._workload import ReadCounts, Shape, Workload
 
 __version__ = _native.VERSION
 
@@ -26,12 +28,15 @@ pull = _blocking(_deploy.pull)
 page = _blocking(_page.page)
 
 __all__ = [
+    "Advice",
     "Applied",
     "Backfilled",
     "Batch",
     "Change",
     "Changes",
     "CollectionModel",
+    "CreateIndex",
+    "DropIndex",
     "Enforcement",
     "Explain",
     "Finding",
@@ -41,7 +46,12 @@ __all__ = [
     "Page",
     "Part",
     "Parts",
+    "Prediction",
+    "ReadCounts",
+    "Shape",
     "TimeKey",
+    "Workload",
+    "advise",
     "aio",
     "apply",
     "audit_time",
@@ -60,8 +70,10 @@ __all__ = [
     "page",
     "parse",
     "part_of",
+    "predict",
     "pull",
     "read_explain",
+    "redundant",
     "split",
     "time_parts",
     "to_shell",

@@ -61,6 +61,10 @@ class Core:
             raise KeywiseError(f"a value cannot be stored in MongoDB: {reason}") from None
         return self._handle.call(operation, encoded)
 
+    def feed(self, chunk: bytes) -> bool:
+        """Gives a workload the next bytes of a file. On False, stop: `end_file` has the error."""
+        return self._handle.feed(chunk)
+
     def rewriting(self, operation: str, /, **arguments: Any) -> Any:
         """Calls an operation whose answer repeats the caller's values, and hands those back.
 

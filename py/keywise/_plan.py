@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
-from ._core import Filter, core
-from ._reports import Finding, Report, report
+from ._core import Filter, Keys, core
+from ._reports import Finding, Report, findings, report
+
+Indexes: TypeAlias = Iterable[Any] | str
+"""Specifications or key patterns, `list_indexes()`, `index_information()`, or pasted text."""
 
 Scan: TypeAlias = Literal["collection", "index", "none", "unknown"]
 
@@ -27,3 +31,56 @@ class Explain(Report):
 def read_explain(explain: Filter | str) -> Explain:
     """Reads the output of `explain` from any server version, as a document or as pasted text."""
     return report(Explain, core("plan.read_explain", explain=explain))
+
+
+@dataclass(frozen=True)
+class Prediction(Report):
+    """The plans that a server would choose among."""
+
+    scan: Scan
+    indexes: list[str]
+    """The names of the indexes that the query can use."""
+    bounded: bool
+    """Whether some plan reads only a part of its index, and does not walk all of it."""
+    blocking_sort: bool
+    """Whether every plan sorts in memory."""
+    covered: bool
+    """Whether some plan answers from an index alone."""
+    findings: list[Finding]
+
+
+def specifications(indexes: Indexes) -> object:
+    if isinstance(indexes, str | dict | Mapping) or not isinstance(indexes, Iterable):
+        return indexes
+    return [getattr(index, "document", index) for index in indexes]  # PyMongo's IndexModel
+
+
+def predict(
+    indexes: Indexes,
+    filter: Filter | None,
+    sort: Keys | None = None,
+    projection: Filter | Sequence[str] | None = None,
+    collation: Any = None,
+    array_paths: Iterable[str] = (),
+) -> Prediction:
+    """What MongoDB 8.0 would do with a query on a collection with these indexes. Needs no server.
+
+    `array_paths` names the fields that hold arrays, which make an index multikey.
+    """
+    if projection is not None and not isinstance(projection, Mapping):
+        projection = dict.fromkeys(projection, 1)
+    answer = core(
+        "plan.predict",
+        indexes=specifications(indexes),
+        filter=filter,
+        sort=sort,
+        projection=projection,
+        collation=getattr(collation, "document", collation),
+        array_paths=[array_paths] if isinstance(array_paths, str) else list(array_paths),
+    )
+    return report(Prediction, answer)
+
+
+def redundant(indexes: Indexes) -> list[Finding]:
+    """A finding for each index whose work another of the list does. All of them can go together."""
+    return findings(core("plan.redundant", indexes=specifications(indexes))["findings"])

@@ -4,6 +4,7 @@ Methods such as `Part.find` take either kind of collection, so they need no twin
 """
 
 from . import _deploy, _jobs, _page
+from ._advise import advise_async as advise
 from ._live import awaitable as _awaitable
 
 audit_time = _awaitable(_jobs.audit_time)
@@ -15,4 +16,4 @@ apply = _awaitable(_deploy.apply)
 pull = _awaitable(_deploy.pull)
 page = _awaitable(_page.page)
 
-__all__ = ["apply", "audit_time", "backfill", "diff", "inspect", "page", "pull", "split"]
+__all__ = ["advise", "apply", "audit_time", "backfill", "diff", "inspect", "page", "pull", "split"]

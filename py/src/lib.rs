@@ -29,6 +29,11 @@ impl Handle {
             Answer::Handle(handle) => Handle(Mutex::new(handle)).into_py_any(py),
         }
     }
+
+    /// Gives a workload the next bytes of a file. Other threads may read the ones after meanwhile.
+    fn feed(&self, py: Python<'_>, chunk: &[u8]) -> bool {
+        py.detach(|| self.0.lock().unwrap_or_else(PoisonError::into_inner).feed(chunk))
+    }
 }
 
 /// The hashes of a list of plain strings, or `None` if it holds anything else.

@@ -45,3 +45,9 @@ def in_async(database, work):
             return await work(client[database.name])
 
     return asyncio.run(main())
+
+
+def public(pattern):
+    """Files from other projects, which are read where they lie and are no part of this one."""
+    paths = sorted((ROOT.parent / "shared/public").glob(pattern))
+    return paths or pytest.skip(f"../shared/public/{pattern} is not beside this checkout")

@@ -29,7 +29,22 @@ def on_model(read):
     return lambda model, collection, **rest: read(kw.Model.parse(model)[collection], **rest)
 
 
+def advise(log, indexes=None):
+    workload = kw.Workload()
+    workload.add(["\n".join(log).encode()])
+    advice = kw.advise(workload, indexes=indexes)
+    return {
+        "shapes": [shape.description for shape in workload.shapes],
+        "create": [it.key for it in advice.create],
+        "drop": [it.name for it in advice.drop],
+        "findings": codes(advice.findings),
+    }
+
+
 OPERATIONS = {
+    "advise": advise,
+    "predict": lambda **query: plain(kw.predict(**query)),
+    "redundant": lambda indexes: [finding.index for finding in kw.redundant(indexes)],
     "parse": kw.parse,
     "to_shell": kw.to_shell,
     "min_id": kw.min_id,

@@ -23,6 +23,11 @@ export class Core {
     return envelope.ok;
   }
 
+  /** Gives a workload the next bytes of a file. On false, stop: `end_file` has the error. */
+  feed(chunk: Uint8Array): boolean {
+    return this.#handle.feed(chunk);
+  }
+
   /** Frees the object now, without waiting for the garbage collector. */
   free(): void {
     this.#handle.free();

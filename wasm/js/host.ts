@@ -37,4 +37,6 @@ export interface Host {
   /** A stored document as the target's own `find` would return it. */
   asFound(target: unknown, document: Document): Document;
   readText(path: string): string;
+  /** A file's bytes in chunks, unzipped if its name ends in `.gz`. */
+  readChunks(path: string): Iterable<Uint8Array>;
 }

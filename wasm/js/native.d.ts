@@ -2,6 +2,7 @@
 declare module "keywise:native" {
   export class Handle {
     call(operation: string, tokens: string): string | Handle;
+    feed(chunk: Uint8Array): boolean;
     free(): void;
   }
   export function initSync(options: { module: Uint8Array }): void;

@@ -14,6 +14,11 @@ impl Handle {
         Handle(wire::Handle::library())
     }
 
+    /// Gives a workload the next bytes of a file.
+    pub fn feed(&self, chunk: &[u8]) -> bool {
+        self.0.feed(chunk)
+    }
+
     /// Calls an operation with a token list, for an envelope's token list or a new handle.
     #[wasm_bindgen(unchecked_return_type = "string | Handle")]
     pub fn call(&mut self, operation: &str, tokens: &str) -> JsValue {

@@ -36,6 +36,19 @@ function operations(kw, take, options) {
     "model.upsert": () => model().upsert(take("document")),
     "model.rewrite": () => model().rewrite(take("filter")),
     "model.rewrite_sort": () => model().rewriteSort(take("sort")),
+    predict: () => plain(kw.predict(take("indexes"), take("filter"), options())),
+    redundant: () => kw.redundant(take("indexes")).map((finding) => finding.index),
+    advise: () => {
+      const workload = new kw.Workload();
+      workload.add([Buffer.from(take("log").join("\n"))]);
+      const { create, drop, findings } = kw.advise(workload, options());
+      return {
+        shapes: workload.shapes.map((it) => it.description),
+        create: create.map((it) => it.key),
+        drop: drop.map((it) => it.name),
+        findings: codes(findings),
+      };
+    },
     read_explain: () => plain(kw.readExplain(take("explain"))),
   };
 }
@@ -85,11 +98,23 @@ function oracle(kw, name) {
   return lines.filter((line) => !unheld.test(line)).map(kw.parse);
 }
 
+/** The share of recorded plans on which a prediction agrees about the scan, sort and cover. */
+function agreement(kw) {
+  const rows = oracle(kw, "plans.jsonl");
+  const agrees = ({ indexes, filter, sort, projection, collation, arrayPaths, expect }) => {
+    const told = kw.predict(indexes, filter, { sort, projection, collation, arrayPaths });
+    const seen = [expect.scan, !expect.anyCandidateAvoidsSort, expect.anyCandidateCovered];
+    return String([told.scan, told.blockingSort, told.covered]) === String(seen);
+  };
+  return rows.filter(agrees).length / rows.length;
+}
+
 /** The cases that fail. */
 module.exports = (kw) => [
   ...readdirSync(join(CORPUS, "cases"))
     .flatMap((name) => kw.parse(readFileSync(join(CORPUS, "cases", name), "utf8")))
     .flatMap((it) => check(kw, it)),
+  ...(agreement(kw) < 0.98 ? ["the recorded plans"] : []),
   ...oracle(kw, "hash.jsonl")
     .filter((row) => String(kw.hashKey(row.value)) !== String(row.hash))
     .map(kw.toShell),

@@ -35,14 +35,18 @@ impl Kind {
         }
     }
 
-    pub(crate) fn to_bson(&self) -> Bson {
+    fn as_str(&self) -> &str {
         match self {
-            Kind::Ascending => 1.into(),
-            Kind::Descending => (-1).into(),
-            Kind::Hashed => "hashed".into(),
-            Kind::Text => "text".into(),
-            Kind::Other(name) => name.into(),
+            Kind::Ascending => "1",
+            Kind::Descending => "-1",
+            Kind::Hashed => "hashed",
+            Kind::Text => "text",
+            Kind::Other(name) => name,
         }
+    }
+
+    pub(crate) fn to_bson(&self) -> Bson {
+        self.direction().map_or_else(|| self.as_str().into(), Bson::Int32)
     }
 
     /// Old servers took `0`, `true` and `""` as ascending, and their dumps still hold them.
@@ -95,10 +99,8 @@ const SERVER_NOISE: [&str; 7] = [
 impl Index {
     /// An index with no options and the name that a driver would give it.
     pub(crate) fn on(fields: Vec<(String, Kind)>) -> Index {
-        let part = |(path, kind): &(String, Kind)| {
-            format!("{path}_{}", print(&kind.to_bson()).replace('"', ""))
-        };
-        let name = fields.iter().map(part).collect::<Vec<_>>().join("_");
+        let parts = fields.iter().flat_map(|(path, kind)| [path.as_str(), kind.as_str()]);
+        let name = parts.collect::<Vec<_>>().join("_");
         Index {
             name: if name == "_id_1" { "_id_".into() } else { name },
             fields,
@@ -124,6 +126,33 @@ impl Index {
             return Err(error!(BadKey, "an index needs at least one field"));
         }
         Ok(Index::on(fields))
+    }
+
+    /// Several indexes: a list, the text of one, mongodump's metadata, or specifications by name.
+    pub(crate) fn list(value: Bson) -> Result<Vec<Index>> {
+        let named = |(name, spec): (String, Bson)| Ok(Index { name, ..Index::from_value(spec)? });
+        match value {
+            Bson::String(text) => match <[Bson; 1]>::try_from(crate::syntax::parse_all(
+                &crate::syntax::without_prompts(&text),
+            )?) {
+                Ok([Bson::String(_)]) => {
+                    Err(error!(BadArgument, "expected a list of indexes, found a string"))
+                }
+                Ok([one]) => Index::list(one),
+                Err(several) => Index::list(several.into()),
+            },
+            Bson::Document(mut metadata) if metadata.get_array("indexes").is_ok() => {
+                Index::list(metadata.remove("indexes").unwrap_or_default())
+            }
+            Bson::Document(specs)
+                if !specs.contains_key("key")
+                    && specs.values().all(|it| it.as_document().is_some()) =>
+            {
+                specs.into_iter().map(named).collect()
+            }
+            one @ Bson::Document(_) => Ok(vec![Index::from_value(one)?]),
+            list => Vec::from_value(list),
+        }
     }
 
     pub(crate) fn with(mut self, option: &str, value: impl Into<Bson>) -> Index {

@@ -124,7 +124,9 @@ pub fn pull(database: &str) -> Job<Model> {
     let database = database.to_owned();
     Job::new(|conn| async move {
         let (topology, mut drafts) = (conn.hello().await?.topology, Vec::new());
-        for name in conn.collections(&database).await? {
+        for (name, _) in
+            conn.catalogue(&database).await?.into_iter().filter(|(_, is_view)| !is_view)
+        {
             let namespace = Namespace::new(&database, &name);
             let (deployed, is_known) = conn.deployed(&namespace, topology).await?;
             let mut indexes = Vec::new();
@@ -156,17 +158,6 @@ pub fn pull(database: &str) -> Job<Model> {
 }
 
 impl Conn {
-    /// The names of a database's own collections, without its views.
-    async fn collections(&self, database: &str) -> Result<Vec<String>> {
-        let listed = self.list(database, doc! { "listCollections": 1, "nameOnly": true }).await?;
-        let stored = listed.iter().filter(|entry| entry.get_str("type").ok() != Some("view"));
-        let mut names: Vec<String> =
-            stored.filter_map(|entry| entry.get_str("name").ok()).map(str::to_owned).collect();
-        names.retain(|name| !name.starts_with("system.") && !name.starts_with("enxcol_."));
-        names.sort();
-        Ok(names)
-    }
-
     /// The collection as it is, and whether its sharding could be read.
     async fn deployed(
         &self,

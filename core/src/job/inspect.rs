@@ -66,6 +66,18 @@ impl Conn {
         specs.into_iter().flatten().map(|spec| Index::from_value(spec.into())).collect()
     }
 
+    /// The names of a database's own collections, each with whether it is a view.
+    pub(super) async fn catalogue(&self, database: &str) -> Result<Vec<(String, bool)>> {
+        let listed = self.list(database, doc! { "listCollections": 1, "nameOnly": true }).await?;
+        let entry = |it: &Document| {
+            Some((it.get_str("name").ok()?.to_owned(), it.get_str("type").ok() == Some("view")))
+        };
+        let mut entries: Vec<(String, bool)> = listed.iter().filter_map(entry).collect();
+        entries.retain(|(name, _)| !name.starts_with("system.") && !name.starts_with("enxcol_."));
+        entries.sort();
+        Ok(entries)
+    }
+
     /// The options that a collection was created with, or `None` if it does not exist.
     pub(super) async fn options(&self, namespace: &Namespace) -> Result<Option<Document>> {
         let command = doc! { "listCollections": 1, "filter": { "name": namespace.collection() } };

@@ -17,6 +17,7 @@ mod page;
 mod part_index;
 mod read;
 mod split;
+mod survey;
 
 use std::{
     pin::Pin,

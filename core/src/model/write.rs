@@ -4,10 +4,10 @@ use bson::{Bson, Document, doc};
 
 use super::{Model, PrimaryKey, read::INDEX_OPTIONS};
 use crate::{
-    error::Result,
+    error::{Result, error},
     index::{Index, Kind},
     syntax::print_document,
-    value::{self, FromValue},
+    value::{self, Fields, FromValue},
 };
 
 /// One collection, before it is written.
@@ -29,7 +29,63 @@ impl Model {
     }
 }
 
+impl FromValue for Draft {
+    fn from_value(value: Bson) -> Result<Draft> {
+        let mut fields =
+            Fields::new(value, &["name", "indexes", "shard_key", "primary_key", "time"])?;
+        let name: String = fields.required("name")?;
+        let mut read = || {
+            Ok(Draft {
+                indexes: fields.or_default("indexes")?,
+                shard_key: fields.optional("shard_key")?.map(Index::of_pattern).transpose()?,
+                primary_key: fields.optional("primary_key")?,
+                time: fields.optional("time")?,
+                name: name.clone(),
+            })
+        };
+        read().map_err(|error: crate::Error| error.clone().recoded(error.code(), &name))
+    }
+}
+
 impl Draft {
+    /// One draft for each collection. Several classes may share one, and all their indexes stay.
+    pub(crate) fn merged(drafts: Vec<Draft>) -> Result<Vec<Draft>> {
+        let mut all: Vec<Draft> = Vec::new();
+        for draft in drafts {
+            let at = all.iter().position(|it| it.name == draft.name).unwrap_or(all.len());
+            all.resize(
+                all.len().max(at + 1),
+                Draft { name: draft.name.clone(), ..Draft::default() },
+            );
+            let known = &mut all[at];
+            let keys = |it: &Draft| {
+                [it.shard_key.as_ref().map(Index::key), it.primary_key.clone(), it.time.clone()]
+            };
+            for (what, pair) in ["shard key", "primary key", "time key"]
+                .iter()
+                .zip(keys(known).into_iter().zip(keys(&draft)))
+            {
+                if let (Some(a), Some(b)) = pair
+                    && value::compare_documents(&a, &b).is_ne()
+                {
+                    let (a, b) = (print_document(&a), print_document(&b));
+                    return Err(error!(
+                        BadModel,
+                        "two classes give `{}` a {what}, as {a} and as {b}", draft.name
+                    ));
+                }
+            }
+            known.shard_key = known.shard_key.take().or(draft.shard_key);
+            known.primary_key = known.primary_key.take().or(draft.primary_key);
+            known.time = known.time.take().or(draft.time);
+            for index in draft.indexes {
+                if !known.indexes.iter().any(|it| it.is_same(&index)) {
+                    known.indexes.push(index);
+                }
+            }
+        }
+        Ok(all)
+    }
     fn written(mut self) -> Result<String> {
         let primary_key = self.primary_key.take().or_else(|| self.implied_primary_key());
         let mut sharded_by = self.shard_key.clone();
@@ -40,7 +96,13 @@ impl Draft {
                 !own.iter().any(|it| it.is_same(index) && index.has_default_name())
             });
             sharded_by = Some(primary.shard_key());
-            self.shard_key = self.shard_key.filter(|key| key.fields != primary.shard_key().fields);
+            if self.shard_key.take().is_some_and(|key| !key.paths().eq(primary.shard_key().paths()))
+            {
+                return Err(error!(
+                    BadModel,
+                    "the shard key of `{}` is not its primary key's partition", self.name
+                ));
+            }
         }
         let is_key = |index: &&Index| {
             index.has_default_name()

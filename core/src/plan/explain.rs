@@ -2,11 +2,12 @@
 
 use bson::{Bson, Document};
 
-use super::{Scan, Stage, stage::Reading};
+use super::{Need, Scan, Stage, stage::Reading};
 use crate::{
-    Finding,
+    Finding, Severity, Sort,
     error::{Result, error},
-    finding::finding,
+    finding::{finding, thousands},
+    query::Conjunction,
     syntax, value,
 };
 
@@ -77,7 +78,7 @@ pub fn read_explain(explain: &Document) -> Result<Explain> {
         findings: Vec::new(),
         tree,
     };
-    read.findings = findings(&read);
+    read.findings = findings(&read, planned_filter(explain));
     Ok(read)
 }
 
@@ -92,12 +93,24 @@ pub fn read_explain_text(text: &str) -> Result<Explain> {
     }
 }
 
-fn findings(explain: &Explain) -> Vec<Finding> {
+/// The filter as the planner parsed it, wherever this layout keeps it.
+fn planned_filter(explain: &Document) -> Option<&Document> {
+    fn inside(value: &Bson) -> Option<&Document> {
+        match value {
+            Bson::Document(inner) => planned_filter(inner),
+            Bson::Array(items) => items.iter().find_map(inside),
+            _ => None,
+        }
+    }
+    explain.get_document("parsedQuery").ok().or_else(|| explain.values().find_map(inside))
+}
+
+fn findings(explain: &Explain, filter: Option<&Document>) -> Vec<Finding> {
     let stages = explain.tree.all();
     let examined = explain.docs_examined.max(explain.keys_examined);
     let cost = match (examined, explain.returned) {
         (Some(examined), Some(returned)) => {
-            format!(": it examines {examined} to return {returned}")
+            format!(": it examines {} to return {}", thousands(examined), thousands(returned))
         }
         _ => String::new(),
     };
@@ -122,6 +135,54 @@ fn findings(explain: &Explain) -> Vec<Finding> {
         findings.push(
             finding!(Warning, IndexWalk, "the query walks all of the index {index}{cost}")
                 .on_index(index),
+        );
+    }
+    // A count or a write returns nothing, so its matches are the most that any stage passed up.
+    let matched = stages
+        .iter()
+        .filter(|it| it.name == "FETCH" || it.name.starts_with("PROJECTION"))
+        .filter_map(|it| it.returned)
+        .chain(explain.returned)
+        .max();
+    let reduces = stages.iter().any(|it| {
+        ["COUNT", "GROUP", "SKIP", "EQ_LOOKUP"].contains(&it.name.as_str())
+            || it.name.starts_with('$')
+    });
+    let is_unknown = reduces && !stages.iter().any(|it| it.filter.is_some());
+    if findings.is_empty()
+        && !is_unknown
+        && examined
+            .zip(matched)
+            .is_some_and(|(examined, matched)| examined >= 100 && examined / 10 > matched)
+    {
+        findings.push(finding!(
+            Warning,
+            Unselective,
+            "the index narrows the query too little{cost}"
+        ));
+    }
+    let filter = filter.and_then(|it| Conjunction::of(it).ok());
+    if filter.as_ref().is_some_and(Conjunction::is_empty) {
+        findings
+            .iter_mut()
+            .filter(|it| it.code != crate::Code::BlockingSort)
+            .for_each(|it| it.severity = Severity::Info);
+    }
+    if let Some(first) = findings.iter_mut().find(|it| it.severity == Severity::Warning) {
+        let sort = stages.iter().find_map(|it| {
+            Sort::try_from(it.sort.clone().filter(|_| !it.name.starts_with('$'))?).ok()
+        });
+        let remedy = filter
+            .filter(|it| it.unmodelled.is_none())
+            .and_then(|it| Need::remedy(&it, &sort.unwrap_or_default(), &[], &[]));
+        first.hint = remedy.or(Some(
+            "index the fields that it tests for equality, then its sort, then its ranges".into(),
+        ));
+    }
+    for from in stages.iter().filter(|it| it.scans).filter_map(|it| it.subject.as_ref()) {
+        findings.push(
+            finding!(Warning, CollectionScan, "a $lookup reads the whole of {from}")
+                .with_hint("index its foreignField"),
         );
     }
     findings

@@ -1,9 +1,14 @@
-//! What the server does with a query, read from its `explain`.
+//! What the server does with a query: read from its `explain`, or predicted without it.
 
+mod access;
 mod explain;
+mod need;
+mod predict;
 mod stage;
 
 pub use explain::{Explain, read_explain, read_explain_text};
+pub(crate) use need::{Need, obstacle, whole_subdocument};
+pub use predict::{Predict, Prediction, predict};
 pub(crate) use stage::Stage;
 
 /// How a query finds its documents.

@@ -14,6 +14,8 @@ pub(crate) struct Stage {
     pub bounds: Option<Document>,
     /// The paths at which the index holds arrays.
     pub array_paths: Vec<String>,
+    /// Whether the index leaves documents out, so that reading all of it is no waste.
+    pub is_selective: bool,
     pub filter: Option<Document>,
     pub sort: Option<Document>,
     /// Whether the stage reads a whole collection.
@@ -173,6 +175,9 @@ impl Stage {
             .flatten()
             .filter_map(|path| path.as_str().map(str::to_owned))
             .collect(),
+            is_selective: ["isSparse", "isPartial"]
+                .iter()
+                .any(|flag| plan.get(*flag).is_some_and(value::truthy)),
             filter: document_at(plan, "filter").filter(|filter| !filter.is_empty()).cloned(),
             sort: document_at(plan, "sortPattern").cloned(),
             scans: name == "COLLSCAN" || joins_by_scan,
@@ -214,6 +219,16 @@ impl Stage {
         })
     }
 
+    /// Every plan that an explain of a single query lists: the winner's, and the rejected ones.
+    pub(crate) fn candidates(explain: &Document) -> Vec<Stage> {
+        let mut shards = documents_at(explain, "queryPlanner.winningPlan.shards");
+        let planner = shards.next().or(document_at(explain, "queryPlanner"));
+        let plans = planner.into_iter().flat_map(|it| {
+            document_at(it, "winningPlan").into_iter().chain(documents_at(it, "rejectedPlans"))
+        });
+        plans.map(|plan| Stage::planned(plan, None)).collect()
+    }
+
     /// This stage and all below it, from the top.
     pub(crate) fn all(&self) -> Vec<&Stage> {
         std::iter::once(self).chain(self.inputs.iter().flat_map(Stage::all)).collect()
@@ -226,7 +241,9 @@ impl Stage {
             let open = ["[MinKey, MaxKey]", "[MaxKey, MinKey]", "[\"\", {})", "({}, \"\"]"];
             interval.as_str().is_some_and(|interval| open.contains(&interval))
         };
-        self.name == "IXSCAN" && first.is_some_and(|intervals| intervals.iter().any(is_open))
+        self.name == "IXSCAN"
+            && !self.is_selective
+            && first.is_some_and(|intervals| intervals.iter().any(is_open))
     }
 }
 

@@ -1,15 +1,21 @@
 //! Filters and sorts: building them, taking them apart, and testing a document against them.
 
+mod intervals;
 mod matcher;
+mod predicate;
 mod range;
+mod redact;
 mod sort;
 
 use bson::{Bson, Document, doc};
 
 use crate::error::{Result, error};
 
+pub(crate) use intervals::Intervals;
 pub(crate) use matcher::{compare_collated, matches};
+pub(crate) use predicate::{Conjunction, Leaf, Test, is_anchored};
 pub(crate) use range::{Bound, KeyBound, between, equals, range};
+pub(crate) use redact::redacted;
 pub use sort::Sort;
 
 /// The filter that holds when both do. Distinct fields stay side by side.

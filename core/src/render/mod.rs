@@ -1,5 +1,6 @@
 //! Reports as text, written once for the command line and mongosh.
 
+pub(crate) mod advice;
 pub(crate) mod model;
 pub(crate) mod partition;
 pub(crate) mod plan;
@@ -29,6 +30,9 @@ fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String
 
 /// Names come from users' data, and a control character in one must not steer a terminal.
 pub(crate) fn printable(text: &str) -> String {
+    if !text.chars().any(|c| c.is_control() && c != '\n') {
+        return text.to_owned();
+    }
     let safe = |c: char| {
         if c.is_control() && c != '\n' { c.escape_debug().to_string() } else { c.to_string() }
     };

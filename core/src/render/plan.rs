@@ -2,7 +2,7 @@
 
 use super::{findings, sections};
 use crate::finding::thousands;
-use crate::{Explain, Scan, plan::Stage, syntax::print_document};
+use crate::{Explain, Prediction, Scan, plan::Stage, syntax::print_document};
 
 pub(crate) fn explain(explain: &Explain) -> String {
     let mut lines = Vec::new();
@@ -22,6 +22,24 @@ pub(crate) fn explain(explain: &Explain) -> String {
         false => findings(&explain.findings),
     };
     sections([format!("{route}: {cost}"), lines.join("\n"), verdict])
+}
+
+pub(crate) fn prediction(it: &Prediction) -> String {
+    let route = match it.scan {
+        Scan::Collection => "Collection scan".into(),
+        Scan::Index => format!(
+            "{} {}",
+            if it.bounded { "Bounded scan of" } else { "Walk of all of" },
+            it.indexes.join(" or ")
+        ),
+        Scan::None => "Nothing to scan, because nothing can match".into(),
+        Scan::Unknown => "Unknown".into(),
+    };
+    let sort = if it.blocking_sort { ", with a sort in memory" } else { "" };
+    sections([
+        [route.as_str(), sort, if it.covered { ", covered" } else { "" }, "."].concat(),
+        findings(&it.findings),
+    ])
 }
 
 fn counts(keys: Option<u64>, documents: Option<u64>, returned: Option<u64>) -> String {

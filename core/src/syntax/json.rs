@@ -45,6 +45,15 @@ pub(super) fn unwrap(document: Document) -> Result<Bson> {
         {
             Some(JavaScriptCodeWithScope { code: code.clone(), scope: scope.clone() }.into())
         }
+        // A server's log writes the subtype with one digit.
+        ("$binary", [Bson::Document(binary)])
+            if let Ok(kind) = binary.get_str("subType")
+                && kind.len() == 1 =>
+        {
+            return unwrap(
+                doc! { "$binary": { "base64": binary.get("base64"), "subType": format!("0{kind}") } },
+            );
+        }
         _ => Bson::try_from(Bson::from(&document).into_relaxed_extjson()).ok(),
     };
     value.ok_or_else(|| error!(Syntax, "{} is not a valid {name}", print_document(&document)))
@@ -71,6 +80,11 @@ pub(crate) fn from_json(json: Value) -> Result<Bson> {
         }
     }
     convert(json, 1)
+}
+
+/// Reads JSON that a server wrote. Unlike a person's, it may repeat a field: the last one stands.
+pub(crate) fn parse_logged(text: &str) -> Result<Bson> {
+    from_json(serde_json::from_str(text).map_err(|cause| error!(Syntax, "{cause}"))?)
 }
 
 /// Relaxed Extended JSON, except that longs stay wrapped: JavaScript would round them.

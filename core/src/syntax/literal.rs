@@ -149,7 +149,7 @@ fn construct(name: &str, arguments: &[Bson]) -> Option<Bson> {
 }
 
 /// An ISO 8601 date or time. Without an offset it is UTC, as `ISODate` has it.
-pub(super) fn iso_date(text: &str) -> Option<DateTime> {
+pub(crate) fn iso_date(text: &str) -> Option<DateTime> {
     let pieces = Pieces::parse(text).ok()?;
     let clock = pieces.date().to_datetime(pieces.time().unwrap_or_default());
     Some(instant(clock, pieces.to_numeric_offset().unwrap_or(Offset::UTC)))

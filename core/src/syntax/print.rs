@@ -95,17 +95,22 @@ fn entries(fields: Vec<(&str, String)>) -> (&'static str, Vec<String>, &'static 
     let position = |name: &str| name.parse::<u32>().ok().filter(|n| n.to_string() == name);
     let keeps_order = fields.is_sorted_by_key(|(name, _)| position(name).unwrap_or(u32::MAX));
     if keeps_order && fields.iter().all(|(name, _)| *name != "__proto__") {
-        let key = |name: &str| if is_identifier(name) { name.to_owned() } else { quote(name) };
-        ("{", fields.iter().map(|(name, value)| format!("{}: {value}", key(name))).collect(), "}")
+        (
+            "{",
+            fields.iter().map(|(name, value)| format!("{}: {value}", field_name(name))).collect(),
+            "}",
+        )
     } else {
         let pair = |(name, value): &(&str, String)| format!("[{}, {value}]", quote(name));
         ("new Map([", fields.iter().map(pair).collect(), "])")
     }
 }
 
-fn is_identifier(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '$')
+/// A field's name, in quotes if it needs them.
+pub(crate) fn field_name(name: &str) -> String {
+    let is_identifier = name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '$');
+    if is_identifier { name.to_owned() } else { quote(name) }
 }
 
 fn quote(text: &str) -> String {

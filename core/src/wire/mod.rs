@@ -13,6 +13,7 @@ mod report;
 mod time;
 mod time_key;
 mod value;
+mod workload;
 
 use bson::{Bson, Document, doc};
 
@@ -31,6 +32,7 @@ enum Object {
     TimeKey(Box<crate::TimeKey>),
     Model(Model),
     Collection(Box<Collection>),
+    Workload(workload::Shared),
 }
 
 /// What a call gives back.
@@ -87,6 +89,11 @@ impl Handle {
         self.answer(operation, codec::from_tokens(arguments), codec::to_tokens)
     }
 
+    /// Gives a workload the next bytes of a file. On `false`, stop: `end_file` has the error.
+    pub fn feed(&self, chunk: &[u8]) -> bool {
+        matches!(&self.0, Object::Workload(workload) if workload.feed(chunk))
+    }
+
     fn answer<T>(
         &mut self,
         operation: &str,
@@ -108,9 +115,11 @@ impl Handle {
                 Some(("time_key", operation)) => time_key::call(operation, arguments),
                 Some(("partition", operation)) => partition::call(operation, arguments),
                 Some(("model", operation)) => model::call(operation, arguments),
+                Some(("workload", "open")) => workload::open(arguments),
                 Some(("plan", operation)) => plan::call(operation, arguments),
                 _ => unknown(operation),
             },
+            Object::Workload(shared) => workload::on_workload(shared, operation, arguments),
             Object::Job(running) => job::step(running, arguments),
             Object::Part(part) => partition::on_part(part, operation, arguments),
             Object::TimeKey(key) => time_key::on_key(key, operation, arguments),

@@ -17,6 +17,11 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
         "parse" => {
             object(Object::Model(Model::parse(&fields(&["text"])?.required::<String>("text")?)?))
         }
+        "declared" => {
+            let drafts =
+                crate::model::Draft::merged(fields(&["collections"])?.required("collections")?)?;
+            object(Object::Model(Model::of_drafts(drafts)?))
+        }
         "pull" => {
             start(crate::pull(&fields(&["database"])?.required::<String>("database")?), |model| {
                 model.to_toml().to_owned()

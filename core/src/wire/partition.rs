@@ -64,7 +64,8 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
         "time_parts" => {
             let mut fields = fields(&["start", "end", "every", "kind", "form", "tz", "now"])?;
             let clock = time::clock(&mut fields)?;
-            let [Some(start), Some(end)] = time::bounds(&mut fields, &clock)? else {
+            let [Some(start), Some(end)] = time::bounds(&mut fields, &clock, ["start", "end"])?
+            else {
                 return Err(error!(MissingField, "windows need both a start and an end"));
             };
             unmeasured(crate::time_parts(

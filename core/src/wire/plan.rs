@@ -8,6 +8,7 @@ use super::{
     unknown, value,
 };
 use crate::{
+    Index,
     error::{Error, Result},
     render,
     value::Fields,
@@ -33,9 +34,43 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
                 "text": render::plan::explain(&explain),
             })
         }
-        "redundant" => value(report::findings(&crate::redundant(
-            &fields(&["indexes"])?.required::<Vec<_>>("indexes")?,
-        ))),
+        "redundant" => {
+            let findings = crate::redundant(&Index::list(fields(&["indexes"])?.value("indexes"))?);
+            let text = if findings.is_empty() {
+                "No index is redundant.".into()
+            } else {
+                render::findings(&findings)
+            };
+            value(
+                doc! { "findings": report::findings(&findings), "text": render::sections([text]) },
+            )
+        }
+        "predict" => {
+            let mut fields =
+                fields(&["indexes", "filter", "sort", "projection", "collation", "array_paths"])?;
+            let indexes = Index::list(fields.value("indexes"))?;
+            let (filter, sort, collation) = (
+                fields.or_default("filter")?,
+                fields.or_default("sort")?,
+                fields.or_default("collation")?,
+            );
+            let (projection, array_paths): (_, Vec<String>) =
+                (fields.or_default("projection")?, fields.or_default("array_paths")?);
+            let query = crate::predict(&indexes, &filter)
+                .sort(&sort)
+                .projection(&projection)
+                .collation(&collation);
+            let it = query.array_paths(&array_paths).plan()?;
+            value(doc! {
+                "text": render::plan::prediction(&it),
+                "scan": it.scan.as_str(),
+                "indexes": it.indexes,
+                "bounded": it.bounded,
+                "blocking_sort": it.blocking_sort,
+                "covered": it.covered,
+                "findings": report::findings(&it.findings),
+            })
+        }
         _ => unknown(operation),
     }
 }

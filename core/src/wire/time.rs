@@ -17,12 +17,16 @@ pub(super) fn clock(fields: &mut Fields) -> Result<When> {
     When::new(fields.optional::<String>("tz")?.as_deref(), fields.optional("now")?)
 }
 
-/// The `start` and `end` of a range, rounded outward.
-pub(super) fn bounds(fields: &mut Fields, clock: &When) -> Result<[Option<DateTime>; 2]> {
+/// The two ends of a range, rounded outward.
+pub(super) fn bounds(
+    fields: &mut Fields,
+    clock: &When,
+    [start, end]: [&str; 2],
+) -> Result<[Option<DateTime>; 2]> {
     let mut read = |name, rounding| {
         fields.optional::<Bson>(name)?.map(|when| clock.read(&when, rounding)).transpose()
     };
-    Ok([read("start", Rounding::Down)?, read("end", Rounding::Up)?])
+    Ok([read(start, Rounding::Down)?, read(end, Rounding::Up)?])
 }
 
 pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
@@ -45,7 +49,7 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
         "id_range" => {
             let mut fields = fields(&["start", "end"])?;
             let clock = clock(&mut fields)?;
-            let [start, end] = bounds(&mut fields, &clock)?;
+            let [start, end] = bounds(&mut fields, &clock, ["start", "end"])?;
             value(crate::id_range(start, end, IdKind::from_fields(&mut fields)?)?)
         }
         "typed" => typed(fields(&["start", "end", "last"])?),

@@ -83,6 +83,23 @@ fn order_is_the_servers() {
 }
 
 #[test]
+fn predictions_are_the_servers() {
+    let rows = oracle("plans.jsonl");
+    let agrees = |row: &&Document| {
+        let mut query = (*row).clone();
+        let seen = document(&query.remove("expect").unwrap());
+        query.remove("multikey");
+        let arrays = query.remove("arrayPaths");
+        query.insert("array_paths", arrays);
+        let told = document(&operations::run("predict", query).unwrap());
+        told.get("scan") == seen.get("scan")
+            && told.get("blocking_sort") != seen.get("anyCandidateAvoidsSort")
+            && told.get("covered") == seen.get("anyCandidateCovered")
+    };
+    assert!(rows.iter().filter(agrees).count() * 100 >= rows.len() * 98);
+}
+
+#[test]
 fn every_code_is_documented_and_tested() {
     let docs = fs::read_to_string(root().join("docs/codes.md")).unwrap();
     // A code that only a server can bring about has its case among the server tests.

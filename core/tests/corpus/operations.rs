@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use keywise::{
-    Collection, Finding, IdKind, Index, Model, Part, Result, Sort, TimeKey,
+    Catalog, Collection, Finding, IdKind, Index, Model, Part, Result, Sort, TimeKey, Workload,
     bson::{Bson, DateTime, Document, doc},
 };
 
@@ -48,6 +48,20 @@ impl Input {
             [Some("ulid"), Some("binary")] => IdKind::UlidBinary,
             other => panic!("unknown kind {other:?}"),
         }
+    }
+
+    fn texts(&mut self, name: &str) -> Vec<String> {
+        let list = self.optional(name).unwrap_or(Bson::Array(Vec::new()));
+        list.as_array().unwrap().iter().map(|it| it.as_str().unwrap().to_owned()).collect()
+    }
+
+    fn indexes(&mut self) -> Result<Vec<Index>> {
+        self.value("indexes")
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| super::document(it).try_into())
+            .collect()
     }
 
     fn collection(&mut self) -> Result<Collection> {
@@ -137,6 +151,44 @@ fn call(op: &str, input: &mut Input) -> Result<Bson> {
         "model.rewrite_sort" => {
             let sort = Sort::try_from(input.document("sort"))?;
             input.collection()?.rewrite_sort(&sort)?.to_document().into()
+        }
+        "predict" => {
+            let (indexes, filter, arrays) =
+                (input.indexes()?, input.document("filter"), input.texts("array_paths"));
+            let (sort, projection, collation) = (
+                input.document("sort").try_into()?,
+                input.document("projection"),
+                input.document("collation"),
+            );
+            let query = keywise::predict(&indexes, &filter).sort(&sort).projection(&projection);
+            let it = query.collation(&collation).array_paths(&arrays).plan()?;
+            Bson::from(doc! {
+                "scan": it.scan.as_str(),
+                "indexes": &it.indexes,
+                "bounded": it.bounded,
+                "blocking_sort": it.blocking_sort,
+                "covered": it.covered,
+                "findings": codes(&it.findings),
+            })
+        }
+        "redundant" => {
+            keywise::redundant(&input.indexes()?).into_iter().map(|it| it.index).collect()
+        }
+        "advise" => {
+            let (mut workload, mut catalog) = (Workload::new(), Catalog::default());
+            workload.feed(input.texts("log").join("\n").as_bytes())?;
+            workload.end_file()?;
+            input
+                .optional("indexes")
+                .map(|it| catalog.read(None, &keywise::print(&it)))
+                .transpose()?;
+            let advice = keywise::advise(&workload, &catalog)?;
+            Bson::from(doc! {
+                "shapes": workload.shapes().iter().map(|it| &it.description).collect::<Bson>(),
+                "create": advice.create.iter().map(|it| it.index.key()).collect::<Bson>(),
+                "drop": advice.drop.iter().map(|it| &it.name).collect::<Bson>(),
+                "findings": codes(&advice.findings),
+            })
         }
         "read_explain" => {
             let explain = match input.value("explain") {

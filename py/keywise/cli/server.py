@@ -86,13 +86,14 @@ def collection(args: argparse.Namespace, namespace: str) -> Iterator[Collection[
 
 
 @contextmanager
-def database(args: argparse.Namespace) -> Iterator[Database[Any]]:
+def database(args: argparse.Namespace, default: str | None = None) -> Iterator[Database[Any]]:
     """The database that the arguments name, or else the one in the URI."""
     from pymongo.errors import ConfigurationError
 
     with connected(args) as client:
         try:
-            chosen = client.get_database(args.database or args.db)
+            name = args.database or args.db
+            chosen = client[name] if name else client.get_default_database(default)
         except ConfigurationError:
             raise KeywiseError("name a database, as an argument or in the URI") from None
         yield chosen

@@ -1,0 +1,221 @@
+//! What one shape asks for: an index, or nothing, and then why.
+
+use bson::{Bson, Document};
+
+use super::Facts;
+use crate::{
+    Finding, Index, Shape,
+    finding::finding,
+    plan::{Need, obstacle, whole_subdocument},
+    predict,
+    query::{Conjunction, Test, redacted},
+    value,
+};
+
+/// An index that a shape lacks.
+pub(super) struct Demand<'a> {
+    pub shape: &'a Shape,
+    pub need: Need,
+    /// The shape's share of the keys or documents that it examines for nothing. `None` if the log
+    /// does not say.
+    pub wasted: Option<f64>,
+}
+
+impl Shape {
+    fn examined(&self) -> u64 {
+        self.keys_examined.max(self.docs_examined)
+    }
+
+    /// Whether the log says what the query examined.
+    fn is_measured(&self) -> bool {
+        self.examined() > 0 || !self.plan.is_empty()
+    }
+
+    /// Whether `returned` is all that the filter matched, or all that was wanted of it.
+    pub(super) fn returns_matches(&self) -> bool {
+        !self.example.reduces && !self.example.is_joined
+    }
+
+    /// The keys and documents that it examined and did not return.
+    pub fn wasted(&self) -> u64 {
+        self.examined().saturating_sub(if self.returns_matches() {
+            self.returned
+        } else {
+            self.count
+        })
+    }
+
+    /// The indexes that its logged plan used.
+    pub(super) fn used_indexes(&self) -> impl Iterator<Item = Index> {
+        let patterns = self
+            .plan
+            .split_inclusive('}')
+            .filter(|_| !self.example.is_joined)
+            .filter_map(|it| it.split_once('{'));
+        patterns.filter_map(|(_, pattern)| {
+            let field = |it: &str| {
+                it.rsplit_once(':').and_then(|(path, kind)| {
+                    Some((path.trim().to_owned(), crate::parse(kind).ok()?))
+                })
+            };
+            let pattern: Option<Document> =
+                pattern.trim_end_matches('}').split(',').map(field).collect();
+            Index::of_pattern(pattern?.into()).ok()
+        })
+    }
+
+    /// Whether the log shows that an index would save it little.
+    fn is_cheap(&self) -> bool {
+        let (examined, returned) = (self.examined() as f64, self.returned.max(self.count) as f64);
+        // Through an index a match costs a key and a document, and in a scan only the document.
+        let slack = if self.keys_examined == 0 { 2.0 } else { 1.15 };
+        match self.example.is_joined {
+            true => self.is_measured() && self.docs_examined <= self.keys_examined,
+            false => {
+                self.is_measured()
+                    && !self.sorts_in_memory
+                    && examined <= slack * returned + self.count as f64
+            }
+        }
+    }
+
+    /// The indexes among `indexes` that the server could use for it.
+    pub(super) fn usable<'a>(
+        &self,
+        indexes: &'a [Index],
+        array_paths: &[String],
+    ) -> Vec<&'a Index> {
+        let (query, none) = (&self.example, Document::new());
+        let planned = predict(indexes, &query.filter)
+            .sort(&query.sort)
+            .collation(query.collation.as_ref().unwrap_or(&none));
+        let names =
+            planned.array_paths(array_paths).plan().map(|it| it.indexes).unwrap_or_default();
+        indexes.iter().filter(|index| names.contains(&index.name)).collect()
+    }
+
+    /// The paths that it treats as arrays.
+    pub(super) fn array_paths(&self) -> Vec<String> {
+        let is_array_test = |it: &Bson| {
+            it.as_document().is_some_and(|it| {
+                ["$elemMatch", "$all", "$size"].iter().any(|name| it.contains_key(*name))
+            })
+        };
+        self.example
+            .filter
+            .iter()
+            .filter(|(_, it)| is_array_test(it))
+            .map(|(path, _)| path.clone())
+            .collect()
+    }
+
+    /// The date fields that it asks for a range of.
+    pub(super) fn time_paths(&self) -> Vec<String> {
+        let filter = Conjunction::of(&self.example.filter).unwrap_or_default();
+        let is_range =
+            |test: &Test| matches!(test, Test::Compare { operand: Bson::DateTime(_), .. });
+        filter.leaves.iter().filter(|it| is_range(&it.test)).map(|it| it.path.to_string()).collect()
+    }
+
+    /// What it needs. If that is nothing, the finding that says why, unless all is well.
+    pub(super) fn demands(&self, facts: &Facts) -> Result<Vec<Demand<'_>>, Finding> {
+        let (query, shown) = (&self.example, &self.description);
+        let no_advice = |reason: &str| finding!(Info, NoAdvice, "{shown}: {reason}");
+        let filter = Conjunction::of(&query.filter)
+            .map_err(|_| no_advice("the server refuses this filter"))?;
+        match filter.unmodelled {
+            _ if facts.is_view => {
+                return Err(no_advice("this is a view, so index the collection behind it"));
+            }
+            Some(operator) => {
+                return Err(finding!(
+                    Info,
+                    NotModelled,
+                    "{shown}: keywise does not model {operator}"
+                ));
+            }
+            None if filter.is_empty() && query.sort.0.is_empty() => {
+                return Err(no_advice("it asks for everything"));
+            }
+            None => {}
+        }
+        if let Some((path, index)) =
+            whole_subdocument(&filter, &facts.indexes).filter(|_| !self.is_cheap())
+        {
+            return Err(finding!(
+                Warning,
+                WholeSubdocument,
+                "{shown} compares `{path}` as a whole, and so misses {}",
+                index.name
+            )
+            .with_hint("filter on the dotted paths, or let a model's `rewrite` do it")
+            .on_index(&index.name));
+        }
+        let needs = Need::of(&filter, &query.sort, &facts.array_paths);
+        let (usable, branches) = (self.usable(&facts.indexes, &facts.array_paths), needs.len());
+        if needs.is_empty() && !(self.is_cheap() && self.keys_examined > 0) {
+            let tests = redacted(&query.filter);
+            let (reason, remedy) =
+                obstacle(&filter).unwrap_or(("no index could help", "filter on a field"));
+            return Err(match ["$where", "$mod", "$toHashedIndexKey"].iter().any(|it| tests.contains(it)) {
+                true => finding!(Warning, ShouldPartition, "{shown} computes on every document, so workers that share a collection this way each read all of it")
+                    .with_hint("give each worker a part from `hash_parts` or `split`"),
+                false => finding!(Warning, Unindexable, "{shown}: {reason}").with_hint(remedy),
+            });
+        }
+        let lacking: Vec<Need> = needs
+            .into_iter()
+            .filter(|need| !usable.iter().any(|it| need.is_met_by(it)))
+            .map(|it| self.tuned(it, facts))
+            .collect();
+        let lacking: Vec<Need> = lacking
+            .into_iter()
+            .filter(|need| !usable.iter().any(|it| need.is_met_by(it)))
+            .collect();
+        match () {
+            () if lacking.is_empty()
+                || (self.is_cheap() && (self.keys_examined > 0 || self.examined() == 0)) =>
+            {
+                Ok(Vec::new())
+            }
+            () if self.is_cheap() => Err(no_advice("it returns most of what it reads")),
+            () if query.hint.is_some() => {
+                Err(no_advice("its hint would keep it from a better index"))
+            }
+            () => {
+                let sorted = if self.sorts_in_memory { self.returned } else { 0 };
+                let wasted = self
+                    .is_measured()
+                    .then(|| self.wasted().saturating_add(sorted) as f64 / branches as f64);
+                Ok(lacking.into_iter().map(|need| Demand { shape: self, need, wasted }).collect())
+            }
+        }
+    }
+
+    /// The need with what the data shows: the narrowest range first, and before a sort that would
+    /// otherwise walk the whole index.
+    fn tuned(&self, mut need: Need, facts: &Facts) -> Need {
+        let query = &self.example;
+        let mut ranges: Vec<(f64, String)> = need
+            .range
+            .drain(..)
+            .map(|it| (facts.share_passing(&query.filter, &it).unwrap_or(1.0), it))
+            .collect();
+        ranges.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let leads_with_range = |it: &(String, i32)| {
+            crate::query::paths(&query.filter).iter().any(|path| value::within(&it.0, path))
+        };
+        let walks = need.equal.is_empty()
+            && !ranges.is_empty()
+            && need.sort.first().is_some_and(|it| !leads_with_range(it));
+        let stops_early = query.limit.is_some_and(|limit| match (ranges.first(), facts.count) {
+            (Some((share, _)), Some(count)) => share * share * count as f64 > limit as f64,
+            _ => self.returned >= limit.saturating_mul(self.count) / 2,
+        });
+        if walks && !stops_early && self.is_measured() {
+            need.sort.clear();
+        }
+        need.range = ranges.into_iter().map(|it| it.1).collect();
+        need
+    }
+}

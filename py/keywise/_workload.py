@@ -1,0 +1,132 @@
+"""Query shapes, gathered from logs or the profiler."""
+
+from __future__ import annotations
+
+import gzip
+import os
+import sys
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+from ._core import Core, core
+from ._errors import KeywiseError
+from ._files import FilePath, naming
+from ._ids import When, Zone, times
+from ._live import AnyDatabase, Live, OnProgress
+
+_CHUNK = 1 << 18
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The queries that differ only in their values, and what they cost in all."""
+
+    namespace: str
+    description: str
+    count: int
+    millis: int
+    keys_examined: int
+    docs_examined: int
+    returned: int
+
+
+@dataclass(frozen=True)
+class ReadCounts:
+    """How many lines were read, and how many of them were queries, unreadable or cut short."""
+
+    lines: int
+    queries: int
+    unreadable: int
+    truncated: int
+
+
+class Workload:
+    """Queries grouped into shapes. It shows none of their values.
+
+    `namespace` keeps only a collection, a database or a pattern with `*`, or several of those.
+    `since` and `until` keep only a period.
+    """
+
+    def __init__(
+        self,
+        *,
+        namespace: str | Sequence[str] | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        tz: Zone = None,
+    ) -> None:
+        period = times(tz, since=since, until=until)
+        self._core: Core = core("workload.open", namespace=namespace, **period)
+
+    @classmethod
+    def from_log(
+        cls, *paths: FilePath, progress: OnProgress | None = None, **options: Any
+    ) -> Workload:
+        """Streams JSON logs or exports of the profiler. A path may end in `.gz`, or be `-`.
+
+        The options are those of `Workload`.
+        """
+        workload, sizes = cls(**options), []
+        for path in paths:
+            with naming(path):
+                sizes.append(0 if path == "-" else os.path.getsize(path))
+        for at, path in enumerate(paths):
+            with naming(path), ExitStack() as stack:
+                file = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
+                report = progress if sizes[at] else None
+                chunks = _chunks(file, os.fspath(path).lower().endswith(".gz"))
+                if report:
+                    chunks = _watched(chunks, file, report, sum(sizes[:at]), sum(sizes))
+                workload.add(chunks)
+        return workload
+
+    @classmethod
+    def from_profiler(cls, database: AnyDatabase, **options: Any) -> Any:
+        """Reads a database's `system.profile`. On an async client, await the result."""
+        workload = cls(**options)
+        return Live(
+            workload._core, "read_profiler", database, {}, lambda _: workload, on_database=True
+        ).run_either()
+
+    def add(self, chunks: Iterable[bytes]) -> None:
+        """Adds one more file, given as chunks of bytes that may end anywhere."""
+        try:
+            all(map(self._core.feed, chunks))
+        except BaseException:
+            with suppress(KeywiseError):
+                self._core("end_file")
+            raise
+        self._core("end_file")
+
+    @property
+    def shapes(self) -> list[Shape]:
+        return [Shape(**shape) for shape in self._core("shapes")]
+
+    @property
+    def read(self) -> ReadCounts:
+        return ReadCounts(**self._core("read"))
+
+    def __str__(self) -> str:
+        return str(self._core("text"))
+
+    def __repr__(self) -> str:
+        return f"<Workload of {self.read.queries} queries>"
+
+
+def _chunks(file: BinaryIO, is_gzipped: bool) -> Iterator[bytes]:
+    source = gzip.GzipFile(fileobj=file) if is_gzipped else file
+    try:
+        yield from iter(lambda: source.read(_CHUNK), b"")
+    except (EOFError, zlib.error) as cause:
+        raise KeywiseError(f"the gzip data is cut short or damaged: {cause}", "file") from None
+
+
+def _watched(
+    chunks: Iterator[bytes], file: BinaryIO, progress: OnProgress, before: int, total: int
+) -> Iterator[bytes]:
+    for chunk in chunks:
+        yield chunk
+        progress(before + file.tell(), total)

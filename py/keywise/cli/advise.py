@@ -1,0 +1,84 @@
+"""keywise advise"""
+
+from __future__ import annotations
+
+import argparse
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+from .._advise import Advice, advise, hand_over, on_server
+from .._errors import KeywiseError
+from .._live import Live
+from .._workload import Workload
+from . import server
+from .options import Commands, add_check, command, load_model
+from .output import progress_bar, show
+
+
+def register(commands: Commands) -> None:
+    parser = command(
+        commands,
+        "advise",
+        run,
+        "mongod.log",
+        "mongod.log* --uri mongodb://localhost --ns 'shop.*' --since yesterday",
+        "mongod.log --indexes dump/",
+        "--profiler --db shop",
+    )
+    parser.add_argument("logs", nargs="*", metavar="LOG", help="JSON logs, .gz too; - for stdin")
+    parser.add_argument("--profiler", action="store_true", help="read the database's profiler")
+    parser.add_argument(
+        "--indexes",
+        action="append",
+        default=[],
+        metavar="[db.coll=]FILE",
+        help="existing indexes: getIndexes() output, or mongodump metadata or its folder",
+    )
+    parser.add_argument("--model", help="existing indexes: a model file or package.module")
+    parser.add_argument(
+        "--ns", "--namespace", action="append", help="only db.coll, db or a * pattern"
+    )
+    parser.add_argument("--since", metavar="TIME", help="only from this time, such as `2h ago`")
+    parser.add_argument("--until", metavar="TIME", help="only before this time")
+    parser.add_argument("--tz", metavar="ZONE", help="the zone of those times")
+    parser.add_argument(
+        "--db", metavar="NAME", help="only this database (default: the URI's, or all)"
+    )
+    server.add_uri(parser)
+    add_check(parser, "an index to create or drop, or a warning")
+    parser.set_defaults(database=None)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Advise the fewest indexes for the queries in logs or the profiler."""
+    if not args.logs and not args.profiler:
+        raise KeywiseError("name a log, or give --profiler")
+    period = {"since": args.since, "until": args.until, "tz": args.tz}
+    with progress_bar("reading") as bar:
+        workload = Workload.from_log(
+            *args.logs, progress=bar, namespace=args.ns or args.db, **period
+        )
+    if args.model:
+        hand_over(workload._core, load_model(args.model))
+    for source in args.indexes:
+        name, _, path = ("", "", source) if os.path.exists(source) else source.rpartition("=")
+        hand_over(workload._core, Path(path), name or None)
+    advice = (
+        _with_server(args, workload) if server.uri_of(args) or args.profiler else advise(workload)
+    )
+    report = (
+        asdict(advice)
+        if args.json
+        else {"text": advice.text, "findings": [vars(it) for it in advice.findings]}
+    )
+    return show(args, report, has_work=bool(advice.create or advice.drop))
+
+
+def _with_server(args: argparse.Namespace, workload: Workload) -> Advice:
+    with server.database(args, default=None if args.profiler else "admin") as database:
+        if args.profiler:
+            Live(workload._core, "read_profiler", database, {}, bool, on_database=True).run()
+        with progress_bar("surveying") as bar:
+            everywhere = database.name == "admin"
+            return on_server(workload, database, everywhere=everywhere, progress=bar).run()

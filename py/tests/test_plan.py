@@ -1,0 +1,159 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from checks import ROOT, codes, public, version
+
+import keywise as kw
+
+
+def agrees(row):
+    seen, query = (
+        row["expect"],
+        [row.get(it) for it in ("filter", "sort", "projection", "collation")],
+    )
+    told = kw.predict(row["indexes"], *query, row.get("arrayPaths", ()))
+    # Under SUBPLAN the server lists only the indexes that won.
+    unlisted = (
+        set(told.indexes) - set(seen["candidateIndexes"])
+        if "SUBPLAN" in seen["winningStages"]
+        else set()
+    )
+    return (told.scan, sorted(set(told.indexes) - unlisted), told.blocking_sort, told.covered) == (
+        seen["scan"],
+        seen["candidateIndexes"],
+        not seen["anyCandidateAvoidsSort"],
+        seen["anyCandidateCovered"],
+    )
+
+
+def share_agreeing(folder):
+    rows = [kw.parse(line) for line in (folder / "plans.jsonl").read_text().splitlines()]
+    return sum(map(agrees, rows)) / len(rows)
+
+
+def test_predictions_agree_with_the_recorded_plans():
+    assert share_agreeing(ROOT / "corpus/oracle") >= 0.98
+
+
+def test_predictions_agree_with_this_server(db, uri, tmp_path):
+    record = [sys.executable, ROOT / "corpus/oracle/record.py", "--seed", "77", "--out", tmp_path]
+    subprocess.run([*record, "--port", uri.rpartition(":")[2]], check=True)
+    assert share_agreeing(tmp_path) >= (0.98 if version(db) == (8, 0) else 0.9)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        {"key": {"$**": 1}},
+        {"key": {"a.$**": 1}},
+        {"key": {"$**": 1}, "wildcardProjection": {"b": 0}},
+        {"key": {"$**": 1}, "wildcardProjection": {"b": 1}},
+        {"key": {"b": 1}},
+        {"key": {"b": 1}, "sparse": True},
+        {"key": {"b": "hashed"}},
+        {"key": {"b": 1, "t": "text"}},
+    ],
+    ids=str,
+)
+def test_what_the_recorder_leaves_out_agrees_too(db, index):
+    if version(db) != (8, 0):
+        pytest.skip("predictions are for 8.0")
+    db.c.insert_many({"a": {"x": n}, "b": n} for n in range(5))
+    db.command("createIndexes", "c", indexes=[index | {"name": "it"}])
+    tests = [
+        1,
+        None,
+        {"x": 1},
+        {"$gt": 1},
+        {"$ne": 1},
+        {"$ne": None},
+        {"$exists": True},
+        {"$in": []},
+    ]
+    tests += [
+        {"$type": "string"},
+        {"$mod": [2, 0]},
+        {"$size": 1},
+        {"$not": {"$regex": "a"}},
+        {"$nin": []},
+    ]
+    filters = [{path: test} for path in ("a.x", "b") for test in tests]
+    filters += [{"$expr": {op: ["$b", 1]}} for op in ("$eq", "$lt", "$ne")]
+    filters += [{"$nor": [{"b": 1}]}, {"$nor": [{"b": 1}, {"c": 1}]}, {"$where": "true"}]
+    wrong = [
+        filter
+        for filter in filters
+        if kw.predict(db.c.list_indexes(), filter).scan
+        != kw.read_explain(db.c.find(filter).explain()).scan
+    ]
+    assert wrong == []
+
+
+def explained(db, command):
+    return kw.read_explain(db.command("explain", command, verbosity="executionStats"))
+
+
+def test_every_kind_of_explain_is_read(either):
+    either.c.insert_many({"_id": n, "a": n % 2, "b": n} for n in range(400))
+    either.c.create_index("a")
+    either.d.insert_one({"k": 1})
+    either.create_collection("k", clusteredIndex={"key": {"_id": 1}, "unique": True}).insert_one(
+        {"_id": 1}
+    )
+    group = [{"$match": {"a": 1}}, {"$group": {"_id": "$b"}}]
+    join = [
+        {"$match": {"_id": 1}},
+        {"$lookup": {"from": "d", "localField": "a", "foreignField": "k", "as": "j"}},
+    ]
+    for command, scan, indexes, found in [
+        ({"find": "c", "filter": {"_id": 1}}, "index", ["_id_"], []),
+        ({"find": "k", "filter": {"_id": 1}}, "index", ["_id_"], []),
+        ({"find": "k", "filter": {"_id": {"$gt": 0}}}, "index", ["_id_"], []),
+        ({"find": "none", "filter": {"a": 1}}, "none", [], []),
+        ({"find": "c", "filter": {"a": 1, "b": 7}}, "index", ["a_1"], ["unselective"]),
+        ({"find": "c", "filter": {"b": 7}, "sort": {"_id": 1}}, "index", ["_id_"], ["index_walk"]),
+        ({"count": "c", "query": {"a": 1}}, "index", ["a_1"], []),
+        ({"aggregate": "c", "pipeline": group, "cursor": {}}, "index", ["a_1"], []),
+        (
+            {"aggregate": "c", "pipeline": join, "cursor": {}},
+            "index",
+            ["_id_"],
+            ["collection_scan"],
+        ),
+        (
+            {"update": "c", "updates": [{"q": {"a": 1}, "u": {"$set": {"z": 1}}, "multi": True}]},
+            "index",
+            ["a_1"],
+            [],
+        ),
+        (
+            {"delete": "c", "deletes": [{"q": {"b": 1}, "limit": 0}]},
+            "collection",
+            [],
+            ["collection_scan"],
+        ),
+    ]:
+        plan = explained(either, command)
+        assert (plan.scan, plan.indexes, codes(plan.findings)) == (scan, indexes, found), str(plan)
+    plan = explained(either, {"find": "c", "filter": {"a": 1, "b": {"$gt": 5}}, "sort": {"z": -1}})
+    assert plan.blocking_sort and "{ a: 1, z: -1, b: 1 }" in str(plan)
+
+
+def test_public_explains_are_read_rightly():
+    for path in public("explain-plan-model/*.json"):
+        plan, raw = kw.read_explain(path.read_text()), json.loads(path.read_text())
+        totals = [
+            raw.get("executionStats", {}).get(it)
+            for it in ("totalKeysExamined", "totalDocsExamined", "nReturned")
+        ]
+        legacy = [raw.get(it) for it in ("nscanned", "nscannedObjects", "n")]
+        assert [plan.keys_examined, plan.docs_examined, plan.returned] in (totals, legacy), (
+            path.name
+        )
+        scans = "collscan" in path.name or "mixed" in path.name
+        assert (plan.scan == "collection", bool(plan.indexes)) == (
+            scans,
+            "collscan" not in path.name,
+        ), path.name
