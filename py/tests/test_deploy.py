@@ -160,7 +160,8 @@ def test_steps_that_nobody_reviewed_are_not_run(db):
 
 def test_a_unique_index_that_sharding_would_refuse_stops_everything(either):
     wanted = model(
-        'indexes = [{ fields = ["serial"], unique = true }]\nprimary_key = { fields = ["tenant"], hashed = true }'
+        'indexes = [{ fields = ["serial"], unique = true }]\n'
+        'primary_key = { fields = ["tenant"], hashed = true }'
     )
     with refused(
         "unique_not_shardable", "{tenant, serial} instead, which is unique per tenant only"

@@ -8,7 +8,7 @@ import type { Host } from "./host.js";
 
 const files = {
   readText: (path: string) => new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)),
-  *readChunks(path: string) {
+  *readChunks(path: string): Generator<Uint8Array, void, void> {
     // Node has no blocking way to unzip a stream.
     if (path.endsWith(".gz")) return yield gunzipSync(readFileSync(path));
     const file = openSync(path, "r");

@@ -234,6 +234,15 @@ impl Stage {
         std::iter::once(self).chain(self.inputs.iter().flat_map(Stage::all)).collect()
     }
 
+    /// Whether the bounds on its first field reach from end to end, as those of `$ne` do.
+    pub(crate) fn spans_index(&self) -> bool {
+        let first = self.bounds.as_ref().and_then(|bounds| bounds.values().next()?.as_array());
+        let reaches = |end| {
+            first.is_some_and(|it| it.iter().filter_map(Bson::as_str).any(|it| it.contains(end)))
+        };
+        !self.is_selective && reaches("MinKey") && reaches("MaxKey")
+    }
+
     /// Whether this is an index scan whose first field has no bounds.
     pub(crate) fn walks(&self) -> bool {
         let first = self.bounds.as_ref().and_then(|bounds| bounds.values().next()?.as_array());

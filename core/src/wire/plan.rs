@@ -5,7 +5,7 @@ use bson::{Bson, Document, doc};
 use super::{
     Output,
     report::{self, count},
-    unknown, value,
+    start, unknown, value,
 };
 use crate::{
     Index,
@@ -14,15 +14,30 @@ use crate::{
     value::Fields,
 };
 
+fn explain(explain: Bson) -> Result<crate::Explain> {
+    match explain {
+        Bson::String(text) => crate::read_explain_text(&text),
+        Bson::Document(explain) => crate::read_explain(&explain),
+        other => Err(Error::expected("the output of explain, or its text", &other)),
+    }
+}
+
+/// The stages as data, for the playground to draw.
+fn tree(stage: &crate::plan::Stage) -> Document {
+    doc! {
+        "name": &stage.name,
+        "detail": render::plan::describe(stage)[stage.name.len()..].trim(),
+        "is_costly": stage.scans || stage.walks() || stage.name == "SORT",
+        "inputs": stage.inputs.iter().map(tree).collect::<Bson>(),
+    }
+}
+
 pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
     let fields = |known| Fields::new(arguments, known);
     match operation {
+        "explain_tree" => value(tree(&explain(fields(&["explain"])?.value("explain"))?.tree)),
         "read_explain" => {
-            let explain = match fields(&["explain"])?.value("explain") {
-                Bson::String(text) => crate::read_explain_text(&text)?,
-                Bson::Document(explain) => crate::read_explain(&explain)?,
-                other => return Err(Error::expected("the output of explain, or its text", &other)),
-            };
+            let explain = explain(fields(&["explain"])?.value("explain"))?;
             value(doc! {
                 "scan": explain.scan.as_str(),
                 "indexes": &explain.indexes,
@@ -44,6 +59,18 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
             value(
                 doc! { "findings": report::findings(&findings), "text": render::sections([text]) },
             )
+        }
+        "unserved" => {
+            let mut fields = fields(&["database", "command"])?;
+            let job = crate::job::unserved(
+                &fields.required::<String>("database")?,
+                fields.required("command")?,
+            );
+            start(job, |found| {
+                let (findings, entries): (Vec<_>, Vec<_>) =
+                    found.into_iter().map(|it| (it.finding, it.entry)).unzip();
+                doc! { "findings": report::findings(&findings), "entries": entries }
+            })
         }
         "predict" => {
             let mut fields =

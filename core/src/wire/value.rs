@@ -17,6 +17,7 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
             value(values.iter().map(crate::hash_key).collect::<Vec<_>>())
         }
         "parse" => value(syntax::parse(&fields(&["text"])?.required::<String>("text")?)?),
+        "print_wrapped" => value(syntax::print_wrapped(&fields(&["value"])?.value("value"))),
         "print" => value(syntax::print(&fields(&["value"])?.value("value"))),
         "to_json" => value(format!("{:#}", syntax::to_json(&fields(&["value"])?.value("value")))),
         "inspect" => {

@@ -24,12 +24,21 @@ pub(crate) struct Query {
     pub reduces: bool,
     /// Whether it is the foreign side of a `$lookup`, whose cost is logged with the whole pipeline's.
     pub is_joined: bool,
-    /// Whether its logged cost includes a `$lookup`.
-    pub joins: bool,
 }
 
 fn document(command: &Document, name: &str) -> Document {
     command.get_document(name).cloned().unwrap_or_default()
+}
+
+/// Whether a condition reads none of the paths that were written before it.
+fn passes((name, condition): &(String, Bson), written: Option<&[String]>) -> bool {
+    let alone = doc! { name: condition };
+    let reads = |path: &String| {
+        query::paths(&alone)
+            .iter()
+            .any(|it| it.starts_with('$') || value::within(it, path) || value::within(path, it))
+    };
+    written.is_some_and(|written| !written.iter().any(reads))
 }
 
 impl Query {
@@ -46,7 +55,6 @@ impl Query {
             reduces: matches!(operation, "count" | "distinct")
                 || command.get("skip").is_some_and(value::truthy),
             is_joined: false,
-            joins: false,
         };
         let unless_multi = (!command.get("multi").is_some_and(value::truthy)).then_some(1);
         let limit = command.get("limit").and_then(value::integer).map(i64::unsigned_abs);
@@ -74,28 +82,64 @@ impl Query {
         }
     }
 
-    /// This query narrowed by a pipeline's leading stages, and the queries that its other stages make.
+    /// This query narrowed by the stages that the server moves to the front of a pipeline, and the
+    /// queries that its other stages make.
     fn through(mut self, stages: &[&Document]) -> Vec<Query> {
-        let (mut others, mut is_leading, mut reads_collection) = (Vec::new(), true, true);
+        let (mut others, mut reads_collection) = (Vec::new(), true);
+        // The paths that earlier stages wrote, until a stage comes that no `$match` can pass.
+        let mut written: Option<Vec<String>> = Some(Vec::new());
+        let mut may_sort = true;
         for (at, (name, body)) in stages.iter().filter_map(|stage| stage.iter().next()).enumerate()
         {
             let inner = body.as_document().cloned().unwrap_or_default();
-            match name.as_str() {
-                "$match" if is_leading => self.filter = query::and(self.filter, inner),
-                "$sort" if is_leading => self.sort = Sort::try_from(inner).unwrap_or_default(),
-                "$limit" if !self.reduces && self.limit.is_none() => {
-                    (self.limit, is_leading) = (value::number(body).map(|it| it as u64), false)
+            let writes: Vec<String> = match name.as_str() {
+                "$match" => {
+                    let (passing, stuck): (Document, Document) =
+                        inner.into_iter().partition(|it| passes(it, written.as_deref()));
+                    (self.filter, self.reduces) =
+                        (query::and(self.filter, passing), self.reduces || !stuck.is_empty());
+                    continue;
                 }
-                "$lookup" | "$graphLookup" | "$unionWith" => {
+                "$sort" if may_sort => {
+                    self.sort = Sort::try_from(inner).unwrap_or_default();
+                    continue;
+                }
+                "$sort" => continue,
+                "$project" => inner
+                    .into_iter()
+                    .filter(|(_, it)| it.as_bool().is_none() && value::number(it).is_none())
+                    .map(|it| it.0)
+                    .collect(),
+                "$addFields" | "$set" => inner.into_iter().map(|it| it.0).collect(),
+                "$unset" => Vec::new(),
+                "$lookup" | "$graphLookup" => {
                     others.extend(self.joined(&inner));
-                    (self.joins, is_leading) = (true, false);
+                    self.reduces = true;
+                    inner.get_str("as").into_iter().map(str::to_owned).collect()
                 }
-                "$project" | "$addFields" | "$set" | "$unset" | "$sort" => is_leading = false,
-                source if at == 0 && SOURCES.contains(&source) => {
-                    (reads_collection, is_leading) = (false, false)
+                "$unwind" => {
+                    self.reduces = true;
+                    body.as_str()
+                        .or(inner.get_str("path").ok())
+                        .map(|it| it.trim_start_matches('$').to_owned())
+                        .into_iter()
+                        .collect()
                 }
-                _ => (self.reduces, is_leading) = (true, false),
-            }
+                barrier => {
+                    match barrier {
+                        "$limit" if !self.reduces => {
+                            self.limit = self.limit.or(value::number(body).map(|it| it as u64))
+                        }
+                        "$unionWith" => others.extend(self.joined(&inner)),
+                        source if at == 0 && SOURCES.contains(&source) => reads_collection = false,
+                        _ => self.reduces = true,
+                    }
+                    written = None;
+                    Vec::new()
+                }
+            };
+            may_sort = false;
+            written.iter_mut().for_each(|it| it.extend(writes.iter().cloned()));
         }
         reads_collection.then_some(self).into_iter().chain(others).collect()
     }
@@ -113,7 +157,6 @@ impl Query {
             limit: None,
             reduces: false,
             is_joined: true,
-            joins: false,
         };
         foreign.through(&Vec::from_iter(documents_at(stage, "pipeline")))
     }

@@ -233,8 +233,8 @@ impl<'de> Visitor<'de> for Form<'_> {
                 (_, "$regex" | "pattern") => Some(Keep::Pattern),
                 (
                     _,
-                    "$sort" | "$exists" | "$options" | "options" | "from" | "coll" | "foreignField"
-                    | "connectToField",
+                    "$sort" | "as" | "$exists" | "$options" | "options" | "from" | "coll"
+                    | "foreignField" | "connectToField",
                 ) => Some(Keep::All),
                 _ => Some(Keep::Kinds),
             };

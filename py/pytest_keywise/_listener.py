@@ -1,0 +1,118 @@
+"""Hears each query as it is sent, and has the core judge it against the indexes of that moment."""
+
+from __future__ import annotations
+
+import functools
+import linecache
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+from pymongo import AsyncMongoClient, MongoClient, monitoring
+from pymongo.errors import PyMongoError
+
+from keywise import Finding, KeywiseError
+from keywise._core import core
+from keywise._live import Live
+
+_QUERIES = {
+    "find",
+    "aggregate",
+    "count",
+    "distinct",
+    "update",
+    "delete",
+    "findAndModify",
+    "bulkWrite",
+}
+_LIBRARIES = sys.stdlib_module_names | {
+    *("pymongo", "bson", "gridfs", "motor", "keywise", "pytest_keywise", "asgiref"),
+    *("mongoengine", "beanie", "odmantic", "django", "django_mongodb_backend"),
+}
+
+
+@dataclass(frozen=True)
+class Unserved:
+    """A query that no index serves, or that could not be judged."""
+
+    text: str
+    entry: str | None
+
+
+def _frames() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        yield frame
+        frame = frame.f_back
+
+
+def _sender() -> str:
+    """The innermost line that belongs to no driver or ORM."""
+    for frame in _frames():
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in _LIBRARIES:
+            path, line = frame.f_code.co_filename, frame.f_lineno
+            return f"{os.path.relpath(path)}:{line}: {linecache.getline(path, line).strip()}"
+    return "a thread of the driver"
+
+
+class Listener(monitoring.CommandListener):
+    def __init__(self) -> None:
+        self.heard: list[Unserved] | None = None
+        """What the running test has sent. Between tests it is None, and nothing is judged."""
+        self._twins: dict[str, MongoClient[Any]] = {}
+        self._busy = threading.local()
+
+    def started(self, event: monitoring.CommandStartedEvent) -> None:
+        heard = self.heard
+        if heard is None or event.command_name not in _QUERIES or vars(self._busy):
+            return
+        self._busy.judging = True
+        try:
+            database = self._twin()[event.database_name]
+            arguments = {"command": event.command}
+            found = Live(core, "plan.unserved", database, arguments, dict, on_database=True).run()
+            for fields, entry in zip(found["findings"], found["entries"], strict=True):
+                it = Finding(**fields)
+                lines = [
+                    f"{it.namespace}: {it.message} [{it.code}]",
+                    f"sent by {_sender()}",
+                    it.hint,
+                ]
+                heard.append(Unserved("\n    ".join(filter(None, lines)), entry))
+        except (KeywiseError, PyMongoError) as cause:
+            # PyMongo swallows what a listener raises, and the gate must not pass in silence.
+            heard.append(Unserved(f"cannot judge the query sent by {_sender()}\n    {cause}", None))
+        finally:
+            del self._busy.judging
+
+    def succeeded(self, event: monitoring.CommandSucceededEvent) -> None: ...
+
+    def failed(self, event: monitoring.CommandFailedEvent) -> None: ...
+
+    def _twin(self) -> MongoClient[Any]:
+        """A blocking client with the sender's address and login. An event names no client."""
+        for frame in _frames():
+            client = frame.f_locals.get("self")
+            if isinstance(client, MongoClient | AsyncMongoClient):
+                options = client._init_kwargs | {"event_listeners": (), "connect": True}
+                name = repr(sorted(options.items()))
+                if name not in self._twins:
+                    self._twins[name] = MongoClient(**options)
+                return self._twins[name]
+        raise KeywiseError("its client is not on the stack")
+
+    def close(self) -> None:
+        while self._twins:
+            self._twins.popitem()[1].close()
+
+
+@functools.cache
+def listener() -> Listener:
+    """The one listener. PyMongo has no way to take a registered one back."""
+    heard = Listener()
+    monitoring.register(heard)
+    return heard

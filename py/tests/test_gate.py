@@ -1,0 +1,57 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SUITE = Path(__file__).with_name("gated")
+
+
+def run(uri, *arguments):
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "--confcutdir=.",
+        "-rA",
+        "--strict-markers",
+        *arguments,
+    ]
+    env = os.environ | {"MONGODB_URI": uri}
+    return subprocess.run(command, cwd=SUITE, env=env, capture_output=True, text=True).stdout
+
+
+def outcomes(printed):
+    return {
+        name: outcome
+        for outcome, name in re.findall(r"^(PASSED|FAILED|ERROR) \S*::(\S+)", printed, re.M)
+    }
+
+
+@pytest.mark.parametrize(("server", "workers"), [("uri", []), ("cluster_uri", ["-n2"])])
+def test_every_unindexed_kind_fails_and_no_indexed_one(request, server, workers):
+    printed = run(request.getfixturevalue(server), "suite.py", "--keywise", *workers)
+    found = outcomes(printed)
+    assert len(found) > 40
+    assert found == {name: "FAILED" if "bad" in name else "PASSED" for name in found}
+    assert re.search(
+        r"c: find \{ a: \? \} sort \{ free: 1 \} sorts in memory \[blocking_sort\]\n"
+        r' +sent by suite.py:\d+: "sort": .*\n +an index on \{ a: 1, free: 1 \} would serve it',
+        printed,
+    )
+    summary = printed.partition("The fewest indexes that serve them:")[2]
+    assert 'db.getCollection("d").createIndex({ free: 1 })' in summary
+    assert "yearly" not in summary and summary.count("createIndex") == 6
+
+
+def test_a_report_fails_nothing(uri):
+    printed = run(uri, "suite.py", "--keywise-report", "-k", "scan or allowed")
+    assert set(outcomes(printed).values()) == {"PASSED"} and "createIndex({ free: 1 })" in printed
+
+
+def test_without_the_flag_nothing_is_imported(tmp_path):
+    test = "import sys\ndef test(): assert {'keywise', 'pymongo', 'pytest_keywise'} & set(sys.modules) == {'pytest_keywise'}"
+    (tmp_path / "test_it.py").write_text(test)
+    subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, check=True)
