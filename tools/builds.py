@@ -33,6 +33,12 @@ def javascript() -> None:
         run("wasm-opt", "-O1", "--strip-debug", *features, bound, "-o", optimised)
     run("node", "bundle.mjs", cwd=WASM)
     run("tsc", "--project", "tsconfig.types.json", cwd=WASM)
+    # TypeScript takes a declaration's module format from the nearest package.json.
+    types = WASM / "build" / "node" / "commonjs-types"
+    shutil.copytree(types.with_name("types"), types, dirs_exist_ok=True)
+    (types / "package.json").write_text('{ "type": "commonjs" }\n')
+    run("node", "playground/bundle.mjs", cwd=WASM)
+    shutil.copy(DIST / "playground" / "index.html", ROOT / "py" / "keywise" / "playground.html")
 
 
 def archives() -> None:
@@ -40,5 +46,5 @@ def archives() -> None:
     run("maturin", "build", "--quiet", "--release", "--out", DIST)
     run("maturin", "sdist", "--out", DIST)
     for name in ("README.md", "LICENSE-MIT", "LICENSE-APACHE"):
-        shutil.copy(ROOT / name, WASM / "build" / "node")
+        shutil.copy(ROOT / name, WASM)
     run("npm", "pack", "--loglevel=error", "--pack-destination", DIST, cwd=WASM)

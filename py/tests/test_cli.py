@@ -50,3 +50,13 @@ def test_explain_checks_a_pasted_plan(cli, tmp_path):
     pasted = tmp_path / "plan.txt"
     pasted.write_text("> db.logs.find().explain()\n{ cursor: 'BasicCursor', n: 2, nscanned: 4 }\n>")
     assert "collection_scan" in cli("explain", pasted, "--check", status=1)
+
+
+def test_the_playground_opens_where_it_is_bundled(cli, monkeypatch, tmp_path):
+    page = tmp_path / "playground.html"
+    monkeypatch.setattr("keywise.cli.playground.PAGE", page)
+    assert "./dev build" in cli("playground", status=2)
+    page.touch()
+    opened = []
+    monkeypatch.setattr("webbrowser.open", opened.append)
+    assert [cli("playground").strip()] == opened == [page.as_uri()]

@@ -1,7 +1,7 @@
 """Runs the examples in the docs, a page at a time and in order.
 
 `pycon` and `console` blocks must print what they show, where `...` stands for any text. `js` blocks
-run in mongosh. A block whose first line is `# name.ext` is saved as that file.
+run in mongosh, and `mjs` blocks in Node. A block whose first line is `# name.ext` is saved as that file.
 """
 
 import doctest
@@ -46,6 +46,9 @@ def test_page(page, db, uri, tmp_path, monkeypatch):
                 assert doctest.OutputChecker().check_output(shown, printed, LOOSELY), printed
         elif language == "js":
             shell.append(block)
+        elif language == "mjs":
+            node = ["node", "--input-type=module", "--eval", block]
+            subprocess.run(node, cwd=ROOT / "wasm", check=True)
     if shell:
         (tmp_path / "page.js").write_text("".join(shell))
         command = ["mongosh", "--quiet", f"{uri}/shop", "dist/keywise.mongosh.js", "page.js"]

@@ -81,5 +81,25 @@ globalThis.keywise = (() => {
     asFound: (_, document) => document,
   };
 
-  return new Function("require", KEYWISE_BUNDLE)(require).create(shell);
+  const { keywise, badArgument } = new Function("require", KEYWISE_BUNDLE)(require).create(shell);
+
+  function between(collection, start, end, { where, ...options } = {}) {
+    if (!shell.nameOf(collection, "collection")) throw badArgument("expected a collection");
+    const made = { _id: keywise.idRange(start, end, options) };
+    return collection.find(where ? { $and: [made, where] } : made).sort({ _id: -1 });
+  }
+
+  return Object.assign(keywise, {
+    between,
+    last: (collection, length = "24h", options = {}) =>
+      between(collection, `${length} ago`, null, options),
+    why(cursor) {
+      if (typeof cursor?.hasNext !== "function") throw badArgument("expected a cursor");
+      return keywise.readExplain(cursor.explain("executionStats"));
+    },
+    slow(source, db) {
+      if (typeof source === "string") return keywise.advise(keywise.Workload.fromLog(source), db);
+      return keywise.advise(keywise.Workload.fromProfiler(source), source);
+    },
+  });
 })();

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from .._errors import KeywiseError
-from . import advise, audit, backfill, deploy, explain, model, split, time
+from . import advise, audit, backfill, deploy, explain, model, playground, split, time
 from .output import print_json
 
 
@@ -19,7 +19,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"keywise {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for module in (advise, explain, time, audit, split, model, deploy, backfill):
+    for module in (advise, explain, time, audit, split, model, deploy, backfill, playground):
         module.register(commands)
     return parser
 
