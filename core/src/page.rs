@@ -130,3 +130,14 @@ pub(crate) fn beyond(order: &Sort, key: &[Bson], inclusive: bool) -> Vec<(Docume
         .map(|(from, branches)| (query::or(branches), Sort(order.0[from..].to_vec())))
         .collect()
 }
+
+/// A loose bound on the sort's first field that no document beyond `key` fails, whatever its type.
+/// Under an `$in` or a range, the server cannot get one from the branches of the `$or`.
+pub(crate) fn loose_bound(order: &Sort, key: &[Bson]) -> Document {
+    match order.0.first().zip(key.first()) {
+        Some((_, Bson::Null | Bson::RegularExpression(_))) | None => Document::new(),
+        Some(((path, direction), value)) => {
+            doc! { path: { "$not": { if *direction > 0 { "$lt" } else { "$gt" }: value } } }
+        }
+    }
+}

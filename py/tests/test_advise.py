@@ -141,7 +141,7 @@ def test_a_server_shows_what_can_go_and_is_never_written_to(db, uri, cli):
     db.command("profile", 2)
     db.c.find_one({"a": 0, "b": 1})
     db.c.find_one({"k": 5, "tags": 1})
-    db.c.find_one({"h": 1}, hint="h_1")
+    db.c.update_one({"h": 1}, {"$set": {"z": 1}}, hint="h_1")
     db.command("profile", 0)
     before = db.client.admin.command("serverStatus")["opcounters"]
     advice = in_async(db, lambda on: kw.aio.advise(kw.Workload.from_profiler(db), on))
@@ -157,12 +157,46 @@ def test_a_server_shows_what_can_go_and_is_never_written_to(db, uri, cli):
     )
 
 
-def test_two_arrays_never_share_an_index(db):
-    db.c.insert_many({"a": [n], "b": [n]} for n in range(300))
+PAGED = [{"$match": {"n": {"$gt": 5}}}, {"$sort": {"r": 1}}, {"$skip": 20}, {"$limit": 20}]
+
+
+@pytest.mark.parametrize(
+    ("query", "fields"),
+    [
+        (lambda c: list(c.find({"a": 1, "b": 1})), ["a"]),
+        (lambda c: list(c.find({"e": 1, "n": {"$lt": 1000}}).sort("r")), ["e", "r", "n"]),
+        (lambda c: list(c.find({"e": 1, "n": {"$lt": 9}}).sort("r")), ["e", "n"]),
+        (lambda c: list(c.aggregate(PAGED)), ["r", "n"]),
+        (lambda c: list(c.find({"s": {"$regex": "1"}}).sort("r").limit(5)), ["r"]),
+        (lambda c: c.count_documents({"n": {"$gte": 0}}), []),
+        (lambda c: list(c.find({"_id": {"$in": [1, 2]}, "e": 1}).sort("r")), []),
+    ],
+    ids=["two arrays", "wide range", "narrow range", "paged", "top", "count of all", "few ids"],
+)
+def test_a_sample_decides_what_is_worth_indexing(db, query, fields):
+    row = lambda n: {"_id": n, "a": [n], "b": [n], "e": n % 2, "n": n, "r": -n, "s": str(n)}  # noqa: E731
+    db.c.insert_many(map(row, range(2000)))
     db.command("profile", 2)
-    list(db.c.find({"a": 1, "b": 1}))
+    query(db.c)
     db.command("profile", 0)
-    assert keys(kw.advise(kw.Workload.from_profiler(db), db)) == [[("a", 1)]]
+    advice = kw.advise(kw.Workload.from_profiler(db), db)
+    assert [path for it in advice.create for path in it.key] == fields
+
+
+def test_a_collated_collection_gets_an_index_that_its_query_can_use(db):
+    db.create_collection("c", collation={"locale": "fr"}).insert_many(
+        {"s": f"x{n}"} for n in range(300)
+    )
+    queries = [
+        db.c.find({"s": {"$regex": "^x55"}}),
+        db.c.find({"s": "x5"}, collation={"locale": "simple"}),
+    ]
+    db.command("profile", 2)
+    assert all(list(query.clone()) for query in queries)
+    db.command("profile", 0)
+    (advised,) = kw.advise(kw.Workload.from_profiler(db), db).create
+    db.c.create_index(advised.key, **advised.options)
+    assert [kw.read_explain(query.explain()).docs_examined for query in queries] == [1, 1]
 
 
 def line(collection, filter):

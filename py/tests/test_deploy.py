@@ -71,11 +71,14 @@ def test_every_kind_of_index_settles_and_pulls(either, options):
 def test_other_spellings_are_no_change(db):
     db.c.create_index([("shop", 1), ("title", "text"), ("body", "text")], background=True)
     db.c.create_index(
-        "p", name="mine", partialFilterExpression={"$and": [{"b": {"$eq": 2.0}}, {"a": 1}]}
+        "p",
+        name="mine",
+        partialFilterExpression={"$and": [{"b": {"$eq": 2.0}}, {"a": {"$type": 2}}]},
     )
     text = '{ fields = ["shop", "title:text", "body:text"] }'
     changes = kw.diff(
-        db, indexes(text, '{ fields = ["p"], partial = { a = 1, b = 2 }, name = "x" }')
+        db,
+        indexes(text, '{ fields = ["p"], partial = { a."$type" = "string", b = 2 }, name = "x" }'),
     )
     assert not changes and codes(changes.findings) == ["index_kept"]
 
@@ -268,3 +271,31 @@ def test_the_lints_refuse_what_the_server_refuses(db, index):
     lints = wanted.lint(version="{}.{}".format(*version(db)))
     reply = db.command("createIndexes", "c", indexes=wanted["c"].indexes, check=False)
     assert any(lint.severity == "error" for lint in lints) == (not reply["ok"])
+
+
+def test_an_index_that_made_way_for_a_failed_step_comes_back(cluster):
+    cluster.c.insert_one({"a": [1], "e": 1})
+    cluster.c.create_index("e", unique=True)
+    cluster.c.create_index([("t", "text")])
+    for body in (
+        'shard_key = ["a"]',
+        'indexes = [{ fields = ["t:text"], default_language = "x" }]',
+    ):
+        with refused("server_refused"):
+            kw.apply(cluster, model(body), drop=True)
+        assert {"e_1", "t_text"} <= set(names(cluster.c))
+
+
+def test_a_multikey_index_does_not_hold_a_shard_key_up(cluster):
+    cluster.c.insert_one({"a": 1, "tags": [1]})
+    cluster.c.create_index(["a", "tags"])
+    wanted = model('shard_key = ["a"]\nindexes = [{ fields = ["a", "tags"] }]')
+    assert actions(kw.apply(cluster, wanted).done) == [("create", "a_1"), ("shard", None)]
+    assert not kw.diff(cluster, wanted)
+
+
+def test_a_sharded_time_series_is_seen_as_sharded(cluster):
+    cluster.create_collection("c", timeseries={"timeField": "t", "metaField": "m"})
+    wanted = model('shard_key = ["m.a", "t"]')
+    kw.apply(cluster, wanted)
+    assert not kw.diff(cluster, wanted) and kw.pull(cluster)["c"].shard_key == {"m.a": 1, "t": 1}

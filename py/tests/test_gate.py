@@ -52,6 +52,8 @@ def test_a_report_fails_nothing(uri):
 
 
 def test_without_the_flag_nothing_is_imported(tmp_path):
-    test = "import sys\ndef test(): assert {'keywise', 'pymongo', 'pytest_keywise'} & set(sys.modules) == {'pytest_keywise'}"
+    test = """import sys
+def test(): assert {'keywise', 'pymongo', 'pytest_keywise'} & set(sys.modules) == {'pytest_keywise'}
+"""
     (tmp_path / "test_it.py").write_text(test)
     subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, check=True)

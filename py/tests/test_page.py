@@ -73,7 +73,7 @@ def test_a_deep_page_costs_what_the_first_does(db, index, unique):
         page = kw.page(db.c, sort, after=token)
         assert len(kw.page(db.c, sort, before=page.previous).items) == len(page.items) == 20
         db.command("profile", 0)
-    costs = list(db.system.profile.find({"command.aggregate": "c"}))
+    costs = list(db.system.profile.find({"command.find": "c"}))
     assert len(costs) == 4
     assert all(cost["keysExamined"] <= 40 and not cost.get("hasSortStage") for cost in costs)
 
@@ -120,3 +120,23 @@ def test_what_cannot_be_paged_is_refused(db):
     for options in ({"limit": 0}, {"limit": -1}, {"after": token, "before": token}):
         with refused("bad_argument"):
             kw.page(db.c, "a", **options)
+
+
+def test_a_list_in_the_filter_does_not_make_deep_pages_dear(db):
+    db.c.insert_many({"_id": n, "a": n, "s": n % 3} for n in range(6000))
+    db.c.create_index(["s", "a", "_id"])
+    where = {"s": {"$in": [1, 2]}}
+    token = kw.page(db.c, "a", where, limit=3000).next
+    db.command("profile", 2)
+    assert ids(kw.page(db.c, "a", where, after=token))[:2] == [4501, 4502]
+    db.command("profile", 0)
+    assert db.system.profile.find_one({"command.find": "c"})["keysExamined"] <= 40
+
+
+def test_a_page_takes_what_find_takes_and_ends_at_one_reply(db):
+    db.c.insert_many(
+        {"_id": n, "o": {"x": n}, "t": [1, 2], "big": "x" * 7_000_000} for n in range(3)
+    )
+    assert walk(db.c, "o.x", where={"$where": "true"}) == [[0, 1], [2]]
+    page = kw.page(db.c, "-o.x", limit=1, projection={"y": "$o.x", "t": {"$slice": 1}})
+    assert page.items == [{"_id": 2, "o": {"x": 2}, "t": [1], "y": 2}]

@@ -141,6 +141,16 @@ def test_every_kind_of_explain_is_read(either):
     assert plan.blocking_sort and "{ a: 1, z: -1, b: 1 }" in str(plan)
 
 
+def test_a_union_that_scans_is_found(db):
+    db.c.insert_one({})
+    db.d.insert_one({})
+    union = {"$unionWith": {"coll": "d", "pipeline": [{"$match": {"k": 1}}]}}
+    plan = explained(
+        db, {"aggregate": "c", "pipeline": [{"$match": {"_id": 1}}, union], "cursor": {}}
+    )
+    assert (codes(plan.findings), plan.docs_examined) == (["collection_scan"], 1)
+
+
 def test_public_explains_are_read_rightly():
     for path in public("explain-plan-model/*.json"):
         plan, raw = kw.read_explain(path.read_text()), json.loads(path.read_text())

@@ -56,15 +56,19 @@ impl Facts {
         Some((1.0 + (count - 1.0) * pairs / (size * (size - 1.0))) / count.max(1.0))
     }
 
-    /// The share of documents that pass the filter's own test of `path`.
-    pub(crate) fn share_passing(&self, filter: &Document, path: &str) -> Option<f64> {
-        let test = Document::from_iter([(path.to_owned(), filter.get(path)?.clone())]);
+    /// The share of documents that pass a filter, and never quite none: a sample can miss them.
+    pub(crate) fn share_passing(&self, filter: &Document) -> Option<f64> {
         let passing = self
             .sample
             .iter()
-            .map(|it| query::matches(&test, it, false).ok().map(u32::from))
+            .map(|it| query::matches(filter, it, false).ok().map(u32::from))
             .sum::<Option<u32>>()?;
-        (!self.sample.is_empty()).then(|| f64::from(passing) / self.sample.len() as f64)
+        (!self.sample.is_empty()).then(|| f64::from(passing).max(0.5) / self.sample.len() as f64)
+    }
+
+    /// The collection's default collation.
+    pub(crate) fn collation(&self) -> Option<&Document> {
+        self.indexes.iter().find(|it| it.is_id()).and_then(Index::collation)
     }
 }
 

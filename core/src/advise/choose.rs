@@ -88,7 +88,12 @@ impl<'a> Chooser<'a> {
     /// How much more they would read through `index`, or `None` if that is unknown or it is no use.
     fn excess(&self, demand: &Demand, index: &Index) -> Option<f64> {
         let (Demand { need, shape, .. }, facts) = (demand, self.facts);
-        let inherited = facts.indexes.iter().find(|it| it.is_id()).and_then(Index::collation);
+        let inherited = facts.collation();
+        let wanted = demand
+            .collation
+            .as_ref()
+            .or(inherited)
+            .filter(|it| it.get_str("locale").ok() != Some("simple"));
         let is_new = !facts.indexes.iter().any(|it| std::ptr::eq(it, index));
         let collation =
             if is_new && !index.is("collation") { inherited } else { index.collation() };
@@ -98,7 +103,7 @@ impl<'a> Chooser<'a> {
         if !index.is_whole()
             || !index.is_plain()
             || multiplies
-            || !same_collation(collation, wanted_collation(shape).or(inherited))
+            || !same_collation(collation, wanted)
         {
             return None;
         }
@@ -112,11 +117,8 @@ impl<'a> Chooser<'a> {
             return None;
         }
         let rows = self.rows(index.paths().take(equal))?;
-        let is_filled = shape
-            .example
-            .limit
-            .is_some_and(|limit| shape.returned >= limit.saturating_mul(shape.count));
-        let stops_early = is_filled && sorts && need.range.is_empty() && need.listed.is_empty();
+        let stops_early =
+            shape.fills_limit() && sorts && need.range.is_empty() && need.listed.is_empty();
         let wanted = self
             .rows(need.equal.iter().map(String::as_str))
             .filter(|_| stops_early && facts.count.is_some());
@@ -148,7 +150,7 @@ impl<'a> Chooser<'a> {
             if by_collation.iter().map(|it| it.1.len()).sum::<usize>() == MAX_NEEDS {
                 continue;
             }
-            let collation = wanted_collation(demand.shape);
+            let collation = demand.collation.as_ref();
             match by_collation.iter_mut().find(|it| same_collation(it.0, collation)) {
                 Some((_, needs)) if needs.contains(&&demand.need) => {}
                 Some((_, needs)) => needs.push(&demand.need),
@@ -210,12 +212,4 @@ impl<'a> Chooser<'a> {
             choices.remove(spare);
         }
     }
-}
-
-fn wanted_collation(shape: &Shape) -> Option<&Document> {
-    shape
-        .example
-        .collation
-        .as_ref()
-        .filter(|it| it.get_str("locale").is_ok_and(|it| it != "simple"))
 }

@@ -1,6 +1,6 @@
 //! What one shape asks for: an index, or nothing, and then why.
 
-use bson::{Bson, Document};
+use bson::{Bson, Document, doc};
 
 use super::Facts;
 use crate::{
@@ -12,10 +12,16 @@ use crate::{
     value,
 };
 
+/// A range goes before the sort only if that reads this many times less, because the sort must
+/// then be done in memory, and a range's width varies from run to run.
+const WORTH_A_SORT: f64 = 20.0;
+
 /// An index that a shape lacks.
 pub(super) struct Demand<'a> {
     pub shape: &'a Shape,
     pub need: Need,
+    /// The collation that the index must state, if the collection's own will not do.
+    pub collation: Option<Document>,
     /// The shape's share of the keys or documents that it examines for nothing. `None` if the log
     /// does not say.
     pub wasted: Option<f64>,
@@ -151,7 +157,11 @@ impl Shape {
             .with_hint("filter on the dotted paths, or let a model's `rewrite` do it")
             .on_index(&index.name));
         }
-        let needs = Need::of(&filter, &query.sort, &facts.array_paths);
+        let mut needs = Need::of(&filter, &query.sort, &facts.array_paths);
+        // No index narrows it, but one in the order of its sort lets it stop early.
+        if needs.is_empty() && !query.sort.0.is_empty() && self.fills_limit() {
+            needs.push(Need { sort: query.sort.0.clone(), ..Need::default() });
+        }
         let (usable, branches) = (self.usable(&facts.indexes, &facts.array_paths), needs.len());
         if needs.is_empty() && !(self.is_cheap() && self.keys_examined > 0) {
             let tests = redacted(&query.filter);
@@ -173,12 +183,19 @@ impl Shape {
             .filter(|need| !usable.iter().any(|it| need.is_met_by(it)))
             .collect();
         match () {
+            () if lacking.is_empty() && !facts.is_complete && self.plan == "COLLSCAN" && !query.is_joined && !self.is_cheap() => {
+                Err(no_advice("it scanned, although other queries used an index that should serve it")
+                    .with_hint("that index may be newer, sparse or partial; give the existing indexes to find out"))
+            }
             () if lacking.is_empty()
                 || (self.is_cheap() && (self.keys_examined > 0 || self.examined() == 0)) =>
             {
                 Ok(Vec::new())
             }
             () if self.is_cheap() => Err(no_advice("it returns most of what it reads")),
+            () if query.reduces && query.sort.0.is_empty() && !query.is_joined && self.matches_most(&filter, facts) => {
+                Err(no_advice("its filter leaves out too little for an index to help"))
+            }
             () if query.hint.is_some() => {
                 Err(no_advice("its hint would keep it from a better index"))
             }
@@ -187,32 +204,66 @@ impl Shape {
                 let wasted = self
                     .is_measured()
                     .then(|| self.wasted().saturating_add(sorted) as f64 / branches as f64);
-                Ok(lacking.into_iter().map(|need| Demand { shape: self, need, wasted }).collect())
+                let collation = self.collation(&filter, facts);
+                Ok(lacking.into_iter().map(|need| Demand { shape: self, need, wasted, collation: collation.clone() }).collect())
             }
         }
     }
 
-    /// The need with what the data shows: the narrowest range first, and before a sort that would
-    /// otherwise walk the whole index.
+    /// Whether it has a limit, and mostly finds that many.
+    pub(super) fn fills_limit(&self) -> bool {
+        self.example
+            .limit
+            .is_some_and(|limit| self.returned as f64 >= 0.9 * limit as f64 * self.count as f64)
+    }
+
+    fn matches_most(&self, filter: &Conjunction, facts: &Facts) -> bool {
+        let only_excludes = filter.ors.is_empty()
+            && filter.leaves.iter().all(|it| it.negated && matches!(it.test, Test::In(_)));
+        facts.share_passing(&self.example.filter).map_or(only_excludes, |share| share > 0.5)
+    }
+
+    fn collation(&self, filter: &Conjunction, facts: &Facts) -> Option<Document> {
+        // A collated index cannot match a pattern.
+        let only_patterns = filter.leaves.iter().all(|it| matches!(it.test, Test::Regex { .. }))
+            && !filter.leaves.is_empty();
+        let stated = self.example.collation.clone().filter(|_| !only_patterns);
+        match stated {
+            Some(stated) if stated.get_str("locale").ok() != Some("simple") => Some(stated),
+            _ => (facts.collation().is_some() && (only_patterns || stated.is_some()))
+                .then(|| doc! { "locale": "simple" }),
+        }
+    }
+
+    /// The need with what the data shows: the narrowest range first, and before the sort where
+    /// reading in the sort's order would pass over far too much.
     fn tuned(&self, mut need: Need, facts: &Facts) -> Need {
         let query = &self.example;
-        let mut ranges: Vec<(f64, String)> = need
-            .range
-            .drain(..)
-            .map(|it| (facts.share_passing(&query.filter, &it).unwrap_or(1.0), it))
-            .collect();
-        ranges.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let leads_with_range = |it: &(String, i32)| {
+        let share = |path: &str| facts.share_passing(&doc! { path: query.filter.get(path)? });
+        let mut ranges: Vec<(Option<f64>, String)> =
+            need.range.drain(..).map(|it| (share(&it), it)).collect();
+        ranges.sort_by(|a, b| a.0.unwrap_or(1.0).total_cmp(&b.0.unwrap_or(1.0)));
+        let is_tested = |it: &(String, i32)| {
             crate::query::paths(&query.filter).iter().any(|path| value::within(&it.0, path))
         };
-        let walks = need.equal.is_empty()
-            && !ranges.is_empty()
-            && need.sort.first().is_some_and(|it| !leads_with_range(it));
-        let stops_early = query.limit.is_some_and(|limit| match (ranges.first(), facts.count) {
-            (Some((share, _)), Some(count)) => share * share * count as f64 > limit as f64,
-            _ => self.returned >= limit.saturating_mul(self.count) / 2,
-        });
-        if walks && !stops_early && self.is_measured() {
+        let competes = !ranges.is_empty()
+            && need.sort.first().is_some_and(|it| !is_tested(it))
+            && self.is_measured();
+        let equal = facts
+            .share_equal(&Vec::from_iter(need.equal.iter().map(String::as_str)))
+            .zip(facts.count)
+            .filter(|_| competes);
+        let range_wins = match equal.zip(ranges.first().and_then(|it| it.0)) {
+            Some(((equal, count), share)) => {
+                let rows = equal * count as f64;
+                let in_order = query.limit.map_or(rows, |limit| rows.min(limit as f64 / share));
+                in_order
+                    > (rows * share).max(1.0)
+                        * if need.equal.is_empty() { 1.0 } else { 2.0 * WORTH_A_SORT }
+            }
+            None => need.equal.is_empty() && !self.fills_limit(),
+        };
+        if competes && range_wins {
             need.sort.clear();
         }
         need.range = ranges.into_iter().map(|it| it.1).collect();

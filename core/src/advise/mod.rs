@@ -286,8 +286,10 @@ fn notes(workload: &Workload, catalog: &Catalog) -> Vec<Finding> {
         finding!(Info, LeftOut, "this user may not read {it}, so the advice leaves that out")
     }));
     if workload.shapes().is_empty() {
-        findings.push(finding!(Info, NoAdvice, "there is no query on a collection of yours here")
-            .with_hint("a server logs only what takes over 100 ms; lower that with db.setProfilingLevel(0, { slowms: 10 })"));
+        findings.push(finding!(Info, NoAdvice, "there is no query on a collection of yours here").with_hint(match workload.is_narrowed() {
+            true => "widen the namespaces or the period",
+            false => "a server logs only what takes over 100 ms; lower that with db.setProfilingLevel(0, { slowms: 10 })",
+        }));
     }
     findings
 }

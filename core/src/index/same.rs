@@ -65,6 +65,15 @@ fn sorted(mut values: Vec<Bson>) -> Vec<Bson> {
     values
 }
 
+/// `$type` takes a type's number or its name.
+fn type_name(given: &Bson) -> Bson {
+    let names = "double string object array binData undefined objectId bool date null regex dbPointer \
+                 javascript symbol javascriptWithScope int timestamp long decimal";
+    let name = value::integer(given)
+        .and_then(|number| names.split(' ').nth(usize::try_from(number.checked_sub(1)?).ok()?));
+    name.map_or_else(|| given.clone(), Bson::from)
+}
+
 /// A partial filter as a sorted list of `[path, operator, operand]`.
 fn conditions(filter: &Document) -> Vec<Bson> {
     let mut all = Vec::new();
@@ -78,6 +87,11 @@ fn conditions(filter: &Document) -> Vec<Bson> {
                 all.extend(tests.iter().map(|test| match (test.0.as_str(), test.1) {
                     ("$in", Bson::Array(one)) if one.len() == 1 => bson!([name, "$eq", &one[0]]),
                     ("$in", Bson::Array(values)) => bson!([name, "$in", sorted(values.clone())]),
+                    ("$type", types) => {
+                        let types =
+                            types.as_array().map_or(std::slice::from_ref(types), Vec::as_slice);
+                        bson!([name, "$type", sorted(types.iter().map(type_name).collect())])
+                    }
                     ("$exists", flag) => bson!([name, "$exists", value::truthy(flag)]),
                     (operator, operand) => bson!([name, operator, operand]),
                 }))

@@ -169,6 +169,7 @@ impl Conn {
         let deployed = Deployed {
             indexes: self.indexes(namespace).await?,
             shard_key: sharding.key().cloned(),
+            array_paths: Vec::new(),
             can_shard: topology == Topology::Sharded && matches!(sharding, Sharding::None),
             options,
         };
@@ -180,7 +181,15 @@ impl Conn {
         let (mut steps, mut findings) = (Vec::new(), Vec::new());
         for collection in model.collections() {
             let namespace = Namespace::new(database, collection.name());
-            let (deployed, is_known) = self.deployed(&namespace, topology).await?;
+            let (mut deployed, is_known) = self.deployed(&namespace, topology).await?;
+            let key = collection.sharded_by.as_ref().filter(|_| topology == Topology::Sharded);
+            for index in deployed
+                .indexes
+                .iter()
+                .filter(|it| key.is_some_and(|key| it.supports(key) && it.fields != key.fields))
+            {
+                deployed.array_paths.extend(self.array_paths(&namespace, index).await?);
+            }
             let mut found: Vec<Finding> = collection.lint(version);
             found.retain(|finding| finding.severity == Severity::Error);
             if deployed.options.contains_key("viewOn") {
@@ -275,6 +284,18 @@ impl Conn {
             false => None,
         };
         let cause = duplicates.map_or(cause, Finding::into_error);
+        // What was dropped to make way for this step comes back.
+        let mut finished = finished.to_vec();
+        let made_way =
+            |it: &&Change| matches!(it.edit, Edit::Drop) && it.collection == step.collection;
+        let undone: Vec<Change> = finished
+            .iter()
+            .filter(made_way)
+            .map(|it| Change { edit: Edit::Create, ..it.clone() })
+            .collect();
+        for undo in undone.into_iter().filter(|_| !matches!(step.edit, Edit::Drop)) {
+            finished.extend(self.take_step(database, &undo).await.is_ok().then_some(undo));
+        }
         let finished: Vec<String> = finished.iter().map(Change::to_string).collect();
         let before = match finished.is_empty() {
             true => "nothing was changed".to_owned(),

@@ -1,16 +1,15 @@
 //! Reads one page of a sort.
 
-use bson::{Document, doc};
+use bson::{Bson, Document, doc};
 
 use super::{
     Conn, Job,
     conn::{refusal, unless},
-    read::first,
 };
 use crate::{
     Namespace, Sort,
     error::{Result, error},
-    page::{Gap, beyond, hint, tie_break, with_tie},
+    page::{Gap, beyond, hint, loose_bound, tie_break, with_tie},
     query,
     syntax::Tokens,
     value,
@@ -71,7 +70,7 @@ impl Paging {
         Paging { projection, ..self }
     }
 
-    /// The most documents on the page. The default is 20.
+    /// The most documents on the page. The default is 20. A page also ends at 16 MB.
     pub fn limit(self, limit: u64) -> Paging {
         Paging { limit, ..self }
     }
@@ -121,24 +120,36 @@ impl Paging {
         let travel = if forwards { order.clone() } else { order.reversed() };
         let queries = match &start {
             Some(gap) => beyond(&travel, &gap.key, gap.after != forwards),
-            None => vec![(Document::new(), travel)],
+            None => vec![(Document::new(), travel.clone())],
         };
-        let options =
-            hint(&order, filter, &indexes).map(|it| doc! { "hint": it.name() }).unwrap_or_default();
-        let mut items: Vec<Document> = Vec::new();
+        let hint = hint(&order, filter, &indexes);
+        let loose = start
+            .iter()
+            .filter(|_| hint.is_none() && !filter.is_empty())
+            .flat_map(|gap| loose_bound(&travel, &gap.key));
+        let (filter, mut items, mut is_cut) =
+            (query::and(filter.clone(), loose.collect()), Vec::new(), false);
         for (range, sort) in queries {
-            let Some(room) = limit.checked_sub(items.len() as u64) else { break };
-            let mut pipeline = first(
-                query::and(filter.clone(), range),
-                sort.to_document(),
-                room.saturating_add(1),
-            );
-            pipeline.extend(self.projected(&order));
-            items.extend(conn.aggregate(namespace, pipeline, options.clone()).await?);
+            let Some(room) = limit.checked_sub(items.len() as u64).filter(|_| !is_cut) else {
+                break;
+            };
+            let wanted = room.min(i32::MAX as u64 - 1) as i32 + 1;
+            let mut find = doc! {
+                "find": namespace.collection(),
+                "filter": query::and(filter.clone(), range),
+                "sort": sort.to_document(),
+                "projection": self.projected(&order),
+                "limit": wanted,
+                "batchSize": wanted,
+            };
+            find.extend(hint.map(|index| ("hint".to_owned(), index.name().into())));
+            let found = conn.first_batch(namespace.database(), find).await?;
+            is_cut = found.cut_short && found.documents.len() < wanted as usize;
+            items.extend(found.documents);
         }
         let mut keys = items.iter().map(|item| order.key_of(item)).collect::<Result<Vec<_>>>()?;
-        let has_more = items.len() as u64 > *limit;
-        items.truncate(items.len() - usize::from(has_more));
+        let has_more = is_cut || items.len() as u64 > *limit;
+        items.truncate(usize::try_from(*limit).unwrap_or(usize::MAX));
         keys.truncate(items.len());
         let gap = |key: &Vec<_>, after| Gap { tie, key: key.clone(), after };
         let onward = keys.last().filter(|_| has_more).map(|key| gap(key, forwards));
@@ -153,24 +164,33 @@ impl Paging {
     }
 
     /// The projection, widened to keep the fields that the tokens are made from.
-    fn projected(&self, order: &Sort) -> Option<Document> {
-        let overlaps = |a: &str, b: &str| value::within(a, b) || value::within(b, a);
-        let includes = self.projection.values().any(value::truthy);
-        let stated = crate::index::projected(&self.projection, "");
-        let mut projection = Document::new();
-        if includes {
-            let wanted = stated.iter().filter(|(_, is_in)| *is_in).map(|(path, _)| path.as_str());
-            let paths: Vec<&str> = wanted.chain(order.paths()).collect();
-            let outermost = paths
-                .iter()
-                .filter(|path| !paths.iter().any(|it| value::below(path, it).is_some()));
-            projection.extend(outermost.map(|path| ((*path).to_owned(), 1.into())));
-        } else {
-            let free = stated
-                .into_iter()
-                .filter(|(path, _)| path != "_id" && !order.paths().any(|it| overlaps(it, path)));
-            projection.extend(free.map(|(path, _)| (path, 0.into())));
+    fn projected(&self, order: &Sort) -> Document {
+        let only_trims = |it: &Bson| {
+            it.as_document().is_some_and(|it| it.contains_key("$slice") || it.contains_key("$meta"))
+        };
+        let includes = self.projection.values().any(|it| value::truthy(it) && !only_trims(it));
+        let is_flag = |it: &Bson| it.as_bool().is_some() || value::number(it).is_some();
+        // Including a parent brings a sort field along. Anything else that touches one must go.
+        let is_harmless = |(path, it): &(&String, &Bson)| {
+            *path != "_id"
+                && order.paths().all(|key| {
+                    !value::within(path, key)
+                        && (!value::within(key, path) || (includes && is_flag(it)))
+                })
+        };
+        let mut projection: Document = self
+            .projection
+            .iter()
+            .filter(is_harmless)
+            .map(|(path, it)| (path.clone(), it.clone()))
+            .collect();
+        for (path, _) in
+            order.projection().into_iter().filter(|(_, it)| includes && value::truthy(it))
+        {
+            if !projection.keys().any(|it| value::within(&path, it)) {
+                projection.insert(path, 1);
+            }
         }
-        (!projection.is_empty()).then(|| doc! { "$project": projection })
+        projection
     }
 }

@@ -84,17 +84,30 @@ impl Conn {
         if topology != Topology::Sharded {
             return Ok(Sharding::None);
         }
-        let find = doc! { "find": "collections", "filter": { "_id": namespace.to_string(), "dropped": { "$ne": true } } };
+        let buckets = format!("{}.system.buckets.{}", namespace.database(), namespace.collection());
+        let find = doc! { "find": "collections", "filter": { "_id": { "$in": [namespace.to_string(), buckets] }, "dropped": { "$ne": true } } };
         let Some(found) = unless(&[refusal::UNAUTHORIZED], self.first_batch("config", find).await)?
         else {
             return Ok(Sharding::Unknown);
         };
         // An unsharded collection that was moved to another shard has an entry too.
         let is_split = |entry: &&Document| !entry.get("unsplittable").is_some_and(value::truthy);
-        match found.documents.first().filter(is_split).and_then(|entry| entry.get("key")) {
-            Some(key) => Index::of_pattern(key.clone()).map(Sharding::By),
-            None => Ok(Sharding::None),
-        }
+        let Some(entry) = found.documents.first().filter(is_split) else {
+            return Ok(Sharding::None);
+        };
+        // A time series is sharded by the fields of its buckets.
+        let meta = value::at(entry, "timeseriesFields.metaField").and_then(Bson::as_str);
+        let own = |path: &str| match (path.strip_prefix("control.min."), meta) {
+            (Some(time), _) if entry.contains_key("timeseriesFields") => time.to_owned(),
+            (_, Some(meta)) if value::within(path, "meta") => path.replacen("meta", meta, 1),
+            _ => path.to_owned(),
+        };
+        let key = entry
+            .get_document("key")
+            .into_iter()
+            .flatten()
+            .map(|(path, kind)| (own(path), kind.clone()));
+        Index::of_pattern(Bson::Document(key.collect())).map(Sharding::By)
     }
 }
 

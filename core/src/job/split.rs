@@ -6,7 +6,7 @@ use bson::{Bson, Document, doc};
 
 use super::{Conn, Job};
 use crate::{
-    Finding, Index, Namespace, Part, Sort,
+    Finding, Index, Namespace, Part, Sort, Topology,
     error::{Result, error},
     finding::{finding, thousands},
     partition::{MAX_PARTS, RangeSpan, Span, check_count},
@@ -167,7 +167,20 @@ impl Cutter<'_> {
     }
 
     async fn walk(&mut self, count: u64) -> Result<u64> {
-        let total = self.count(None, None).await?;
+        // Through mongos a plain count includes what a moved chunk left behind.
+        let total = match self.conn.hello().await?.topology {
+            Topology::Sharded => {
+                let pipeline =
+                    vec![doc! { "$match": &self.whole.condition }, doc! { "$count": "n" }];
+                self.conn
+                    .read(self.namespace, pipeline)
+                    .await?
+                    .first()
+                    .and_then(|it| count_at(it, "n"))
+                    .unwrap_or(0)
+            }
+            _ => self.count(None, None).await?,
+        };
         let mut left = total;
         for parts_left in (2..=count).rev() {
             let mut size = ((left + parts_left / 2) / parts_left).max(1);

@@ -9,6 +9,7 @@ use crate::{
     finding::finding,
     index::{Index, Kind},
     syntax::print_document,
+    value,
 };
 
 /// The field that sets a stand-in index apart. No document has it.
@@ -21,6 +22,8 @@ pub(crate) struct Deployed {
     /// The options that it was created with.
     pub options: Document,
     pub shard_key: Option<Index>,
+    /// The paths at which an index that starts with the model's shard key holds arrays.
+    pub array_paths: Vec<String>,
     /// Whether it is on a cluster, and known not to be sharded yet.
     pub can_shard: bool,
 }
@@ -61,7 +64,18 @@ impl Collection {
                 None => index,
             }
         };
-        self.indexes().into_iter().map(collated).collect()
+        let mut indexes = self.indexes();
+        // A multikey index cannot hold a shard key up.
+        let is_multikey = |index: &Index| {
+            index.paths().any(|path| deployed.array_paths.iter().any(|it| value::within(path, it)))
+        };
+        if let Some(key) =
+            self.sharded_by.as_ref().filter(|key| is_sharded && !key.is_id() && !is_multikey(key))
+            && !indexes.iter().any(|index| index.supports(key) && !is_multikey(index))
+        {
+            indexes.push(key.clone());
+        }
+        indexes.into_iter().map(collated).collect()
     }
 
     pub(crate) fn changes(

@@ -78,7 +78,7 @@ pub fn read_explain(explain: &Document) -> Result<Explain> {
         findings: Vec::new(),
         tree,
     };
-    read.findings = findings(&read, planned_filter(explain));
+    read.findings = findings(&read, planner_of(explain));
     Ok(read)
 }
 
@@ -93,40 +93,48 @@ pub fn read_explain_text(text: &str) -> Result<Explain> {
     }
 }
 
-/// The filter as the planner parsed it, wherever this layout keeps it.
-fn planned_filter(explain: &Document) -> Option<&Document> {
+/// The part of an explain that holds the parsed query, wherever this layout keeps it.
+fn planner_of(explain: &Document) -> Option<&Document> {
     fn inside(value: &Bson) -> Option<&Document> {
         match value {
-            Bson::Document(inner) => planned_filter(inner),
+            Bson::Document(inner) => planner_of(inner),
             Bson::Array(items) => items.iter().find_map(inside),
             _ => None,
         }
     }
-    explain.get_document("parsedQuery").ok().or_else(|| explain.values().find_map(inside))
+    explain
+        .contains_key("parsedQuery")
+        .then_some(explain)
+        .or_else(|| explain.values().find_map(inside))
 }
 
-fn findings(explain: &Explain, filter: Option<&Document>) -> Vec<Finding> {
+fn findings(explain: &Explain, planner: Option<&Document>) -> Vec<Finding> {
     let stages = explain.tree.all();
+    let filter = planner.and_then(|it| Conjunction::of(it.get_document("parsedQuery").ok()?).ok());
+    // A count or a write returns nothing, so its matches are what the scan passed up.
+    let passes_matches = |it: &&&Stage| ["FETCH", "COLLSCAN"].contains(&it.name.as_str());
+    let returned = explain.returned.filter(|it| *it > 0);
+    let matched = stages
+        .iter()
+        .filter(passes_matches)
+        .filter_map(|it| it.returned)
+        .chain(explain.returned)
+        .max();
     let examined = explain.docs_examined.max(explain.keys_examined);
-    let cost = match (examined, explain.returned) {
-        (Some(examined), Some(returned)) => {
-            format!(": it examines {} to return {}", thousands(examined), thousands(returned))
-        }
-        _ => String::new(),
-    };
+    let cost = examined.zip(returned.or(matched)).map_or(String::new(), |(examined, found)| {
+        format!(
+            ": it examines {} to {} {}",
+            thousands(examined),
+            if returned.is_some() { "return" } else { "match" },
+            thousands(found)
+        )
+    });
     let mut findings = Vec::new();
     if explain.scan == Scan::Collection {
         findings.push(finding!(
             Warning,
             CollectionScan,
             "the query reads the whole collection{cost}"
-        ));
-    }
-    if explain.blocking_sort {
-        findings.push(finding!(
-            Warning,
-            BlockingSort,
-            "the query sorts in memory before it returns anything"
         ));
     }
     if let Some(index) =
@@ -137,23 +145,37 @@ fn findings(explain: &Explain, filter: Option<&Document>) -> Vec<Finding> {
                 .on_index(index),
         );
     }
-    // A count or a write returns nothing, so its matches are the most that any stage passed up.
-    let matched = stages
-        .iter()
-        .filter(|it| it.name == "FETCH" || it.name.starts_with("PROJECTION"))
-        .filter_map(|it| it.returned)
-        .chain(explain.returned)
-        .max();
-    let reduces = stages.iter().any(|it| {
+    if filter.as_ref().is_some_and(Conjunction::is_empty) {
+        findings.iter_mut().for_each(|it| it.severity = Severity::Info);
+    }
+    let groups = |stage: &Stage| {
+        stage.all().iter().any(|it| ["GROUP", "$group"].contains(&it.name.as_str()))
+    };
+    let sorting =
+        stages.iter().find(|it| ["SORT", "$sort"].contains(&it.name.as_str()) && !groups(it));
+    if sorting.is_some() {
+        findings.push(finding!(
+            Warning,
+            BlockingSort,
+            "the query sorts in memory before it returns anything"
+        ));
+    } else if explain.blocking_sort {
+        findings.push(finding!(
+            Info,
+            BlockingSort,
+            "the query sorts its groups in memory, which no index can spare it"
+        ));
+    }
+    let hides_matches = stages.iter().any(|it| {
         ["COUNT", "GROUP", "SKIP", "EQ_LOOKUP"].contains(&it.name.as_str())
             || it.name.starts_with('$')
     });
-    let is_unknown = reduces && !stages.iter().any(|it| it.filter.is_some());
+    let is_wasteful = examined
+        .zip(matched)
+        .is_some_and(|(examined, matched)| examined >= 100 && examined / 10 > matched);
     if findings.is_empty()
-        && !is_unknown
-        && examined
-            .zip(matched)
-            .is_some_and(|(examined, matched)| examined >= 100 && examined / 10 > matched)
+        && is_wasteful
+        && (!hides_matches || stages.iter().any(|it| it.filter.is_some() && it.returned.is_some()))
     {
         findings.push(finding!(
             Warning,
@@ -161,28 +183,33 @@ fn findings(explain: &Explain, filter: Option<&Document>) -> Vec<Finding> {
             "the index narrows the query too little{cost}"
         ));
     }
-    let filter = filter.and_then(|it| Conjunction::of(it).ok());
-    if filter.as_ref().is_some_and(Conjunction::is_empty) {
-        findings
-            .iter_mut()
-            .filter(|it| it.code != crate::Code::BlockingSort)
-            .for_each(|it| it.severity = Severity::Info);
-    }
     if let Some(first) = findings.iter_mut().find(|it| it.severity == Severity::Warning) {
-        let sort = stages.iter().find_map(|it| {
-            Sort::try_from(it.sort.clone().filter(|_| !it.name.starts_with('$'))?).ok()
-        });
+        let sort = stages
+            .iter()
+            .filter(|it| !it.name.starts_with('$') && !groups(it))
+            .find_map(|it| Sort::try_from(it.sort.clone()?).ok());
         let remedy = filter
             .filter(|it| it.unmodelled.is_none())
             .and_then(|it| Need::remedy(&it, &sort.unwrap_or_default(), &[], &[]));
-        first.hint = remedy.or(Some(
+        let remedy = remedy.unwrap_or(
             "index the fields that it tests for equality, then its sort, then its ranges".into(),
-        ));
+        );
+        first.hint = Some(
+            remedy
+                + if planner.is_some_and(|it| it.contains_key("collation")) {
+                    ", with the query's collation"
+                } else {
+                    ""
+                },
+        );
     }
-    for from in stages.iter().filter(|it| it.scans).filter_map(|it| it.subject.as_ref()) {
+    for (stage, from) in
+        stages.iter().filter(|it| it.scans).filter_map(|it| Some((it, it.subject.as_ref()?)))
+    {
+        let name = if stage.name == "$unionWith" { "$unionWith" } else { "$lookup" };
         findings.push(
-            finding!(Warning, CollectionScan, "a $lookup reads the whole of {from}")
-                .with_hint("index its foreignField"),
+            finding!(Warning, CollectionScan, "a {name} reads the whole of {from}")
+                .with_hint("index the fields that it looks for there"),
         );
     }
     findings

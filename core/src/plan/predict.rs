@@ -33,6 +33,26 @@ pub struct Prediction {
     pub findings: Vec<Finding>,
 }
 
+impl Prediction {
+    const NOTHING: Prediction = Prediction {
+        scan: Scan::Unknown,
+        indexes: Vec::new(),
+        bounded: false,
+        blocking_sort: false,
+        covered: false,
+        findings: Vec::new(),
+    };
+
+    pub(crate) fn unknown(what: &str) -> Prediction {
+        let finding =
+            finding!(Info, NotModelled, "keywise does not model how the server plans {what}");
+        Prediction {
+            findings: vec![finding.with_hint("ask the server, with explain")],
+            ..Prediction::NOTHING
+        }
+    }
+}
+
 /// The options of [`predict`].
 #[derive(Clone, Copy, Debug)]
 #[must_use]
@@ -111,28 +131,10 @@ impl<'a> Predict<'a> {
         value::check_depth(self.filter)?;
         self.projection.map_or(Ok(()), value::check_depth)?;
         let filter = Conjunction::of(self.filter)?;
-        let mut prediction = Prediction {
-            scan: Scan::None,
-            indexes: Vec::new(),
-            bounded: true,
-            blocking_sort: false,
-            covered: false,
-            findings: Vec::new(),
-        };
         if let Some(operator) = filter.unmodelled {
-            let unknown = finding!(
-                Info,
-                NotModelled,
-                "keywise does not model how the server plans {operator}"
-            )
-            .with_hint("ask the server, with explain");
-            return Ok(Prediction {
-                scan: Scan::Unknown,
-                bounded: false,
-                findings: vec![unknown],
-                ..prediction
-            });
+            return Ok(Prediction::unknown(operator));
         }
+        let mut prediction = Prediction { scan: Scan::None, bounded: true, ..Prediction::NOTHING };
         let stated = self.indexes.iter().find(|index| index.is_id());
         let collation = self
             .collation

@@ -88,17 +88,24 @@ impl Reading {
     /// Adds a pipeline stage above what has been read so far.
     fn then(self, step: &Document) -> Reading {
         let name = step.keys().find(|name| name.starts_with('$')).cloned().unwrap_or_default();
+        let united = documents_at(step, "$unionWith.pipeline")
+            .find_map(|it| Reading::of(document_at(it, "$cursor")?));
+        let of_union = |count: fn(&Reading) -> Option<u64>| united.as_ref().and_then(count);
         let stage = Stage {
-            subject: text_at(step, "$lookup.from"),
+            subject: text_at(step, "$lookup.from").or(text_at(step, "$unionWith.coll")),
             index: step
                 .get_array("indexesUsed")
                 .ok()
                 .and_then(|used| used.first()?.as_str().map(str::to_owned)),
-            scans: count_at(step, "collectionScans").is_some_and(|scans| scans > 0),
+            scans: count_at(step, "collectionScans").is_some_and(|scans| scans > 0)
+                || united
+                    .iter()
+                    .flat_map(|it| it.tree.all())
+                    .any(|it| it.scans && it.filter.is_some()),
             sort: document_at(step, "$sort.sortKey").cloned(),
             filter: document_at(step, "$match").cloned(),
-            keys_examined: count_at(step, "totalKeysExamined"),
-            docs_examined: count_at(step, "totalDocsExamined"),
+            keys_examined: count_at(step, "totalKeysExamined").or(of_union(|it| it.keys_examined)),
+            docs_examined: count_at(step, "totalDocsExamined").or(of_union(|it| it.docs_examined)),
             returned: count_at(step, "nReturned"),
             inputs: vec![self.tree],
             name,

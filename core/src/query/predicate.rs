@@ -421,6 +421,11 @@ impl<'a> Conjunction<'a> {
                 match (field(a).zip(constant(b)), field(b).zip(constant(a))) {
                     (Some((path, operand)), _) => (path, operand, false),
                     (_, Some((path, operand))) => (path, operand, true),
+                    // The server works out an expression that reads no field, and keywise does not.
+                    _ if field(a).or(field(b)).is_some() && (is_constant(a) || is_constant(b)) => {
+                        self.unmodelled = Some("an $expr with a computed constant");
+                        return;
+                    }
                     _ => return self.opaque.push("$expr"),
                 }
             }
@@ -440,6 +445,15 @@ impl<'a> Conjunction<'a> {
             element: None,
             in_expr: true,
         });
+    }
+}
+
+fn is_constant(expression: &Bson) -> bool {
+    match expression {
+        Bson::String(text) => !text.starts_with('$'),
+        Bson::Document(call) => !call.contains_key("$rand") && call.values().all(is_constant),
+        Bson::Array(items) => items.iter().all(is_constant),
+        _ => true,
     }
 }
 

@@ -114,14 +114,19 @@ impl Sort {
 
 impl FromValue for Sort {
     fn from_value(value: Bson) -> Result<Sort> {
-        Sort::pairs(value)?.into_iter().try_fold(Sort::default(), |sort, (path, direction)| match (
-            value::integer(&direction),
-            direction.as_str(),
-        ) {
-            (Some(1), _) | (_, Some("asc" | "ascending")) => sort.then(&path, 1),
-            (Some(-1), _) | (_, Some("desc" | "descending")) => sort.then(&path, -1),
-            _ => Err(error!(BadKey, "the direction of `{path}` is {}", print(&direction))
-                .with_hint("use 1 or -1")),
+        Sort::of_pairs(Sort::pairs(value)?)
+    }
+}
+
+impl Sort {
+    pub(crate) fn of_pairs(pairs: Vec<(String, Bson)>) -> Result<Sort> {
+        pairs.into_iter().try_fold(Sort::default(), |sort, (path, direction)| {
+            match (value::integer(&direction), direction.as_str()) {
+                (Some(1), _) | (_, Some("asc" | "ascending")) => sort.then(&path, 1),
+                (Some(-1), _) | (_, Some("desc" | "descending")) => sort.then(&path, -1),
+                _ => Err(error!(BadKey, "the direction of `{path}` is {}", print(&direction))
+                    .with_hint("use 1 or -1")),
+            }
         })
     }
 }

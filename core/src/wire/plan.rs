@@ -8,7 +8,7 @@ use super::{
     start, unknown, value,
 };
 use crate::{
-    Index,
+    Index, Prediction, Sort,
     error::{Error, Result},
     render,
     value::Fields,
@@ -20,6 +20,26 @@ fn explain(explain: Bson) -> Result<crate::Explain> {
         Bson::Document(explain) => crate::read_explain(&explain),
         other => Err(Error::expected("the output of explain, or its text", &other)),
     }
+}
+
+fn predict(mut fields: Fields) -> Result<Prediction> {
+    let indexes = Index::list(fields.value("indexes"))?;
+    let sort = fields.optional("sort")?.map(Sort::pairs).transpose()?.unwrap_or_default();
+    if sort.iter().any(|(path, direction)| {
+        path == "$natural" || direction.as_document().is_some_and(|it| it.contains_key("$meta"))
+    }) {
+        return Ok(Prediction::unknown("a sort by $natural or $meta"));
+    }
+    let (filter, collation) = (fields.or_default("filter")?, fields.or_default("collation")?);
+    let (projection, array_paths): (_, Vec<String>) =
+        (fields.or_default("projection")?, fields.or_default("array_paths")?);
+    let sort = Sort::of_pairs(sort)?;
+    crate::predict(&indexes, &filter)
+        .sort(&sort)
+        .projection(&projection)
+        .collation(&collation)
+        .array_paths(&array_paths)
+        .plan()
 }
 
 /// The stages as data, for the playground to draw.
@@ -73,21 +93,14 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
             })
         }
         "predict" => {
-            let mut fields =
-                fields(&["indexes", "filter", "sort", "projection", "collation", "array_paths"])?;
-            let indexes = Index::list(fields.value("indexes"))?;
-            let (filter, sort, collation) = (
-                fields.or_default("filter")?,
-                fields.or_default("sort")?,
-                fields.or_default("collation")?,
-            );
-            let (projection, array_paths): (_, Vec<String>) =
-                (fields.or_default("projection")?, fields.or_default("array_paths")?);
-            let query = crate::predict(&indexes, &filter)
-                .sort(&sort)
-                .projection(&projection)
-                .collation(&collation);
-            let it = query.array_paths(&array_paths).plan()?;
+            let it = predict(fields(&[
+                "indexes",
+                "filter",
+                "sort",
+                "projection",
+                "collation",
+                "array_paths",
+            ])?)?;
             value(doc! {
                 "text": render::plan::prediction(&it),
                 "scan": it.scan.as_str(),

@@ -150,6 +150,10 @@ impl Workload {
             && (self.namespaces.is_empty() || self.namespaces.iter().any(|it| fits(namespace, it)))
     }
 
+    pub(crate) fn is_narrowed(&self) -> bool {
+        !self.namespaces.is_empty() || self.since.or(self.until).is_some()
+    }
+
     fn is_in_period(&self, time: impl FnOnce() -> Option<DateTime>) -> bool {
         self.since.or(self.until).and_then(|_| time()).is_none_or(|time| {
             self.since.is_none_or(|since| since <= time)

@@ -50,7 +50,8 @@ impl Query {
             filter: document(command, filter),
             sort: Sort::try_from(document(command, "sort")).unwrap_or_default(),
             collation: command.get_document("collation").ok().cloned(),
-            hint: command.get("hint").cloned(),
+            // The log of a write wraps an index's name.
+            hint: value::at(command, "hint.$hint").or(command.get("hint")).cloned(),
             limit: limit.filter(|it| *it > 0),
             reduces: matches!(operation, "count" | "distinct")
                 || command.get("skip").is_some_and(value::truthy),
@@ -88,7 +89,7 @@ impl Query {
         let (mut others, mut reads_collection) = (Vec::new(), true);
         // The paths that earlier stages wrote, until a stage comes that no `$match` can pass.
         let mut written: Option<Vec<String>> = Some(Vec::new());
-        let mut may_sort = true;
+        let (mut may_sort, mut skips) = (true, false);
         for (at, (name, body)) in stages.iter().filter_map(|stage| stage.iter().next()).enumerate()
         {
             let inner = body.as_document().cloned().unwrap_or_default();
@@ -130,6 +131,13 @@ impl Query {
                         "$limit" if !self.reduces => {
                             self.limit = self.limit.or(value::number(body).map(|it| it as u64))
                         }
+                        "$skip" => skips = true,
+                        "$facet" => {
+                            let nested = inner.keys().flat_map(|name| documents_at(&inner, name));
+                            let joins = nested.filter_map(|it| it.get_document("$lookup").ok());
+                            others.extend(joins.flat_map(|it| self.joined(it)));
+                            self.reduces = true;
+                        }
                         "$unionWith" => others.extend(self.joined(&inner)),
                         source if at == 0 && SOURCES.contains(&source) => reads_collection = false,
                         _ => self.reduces = true,
@@ -141,6 +149,7 @@ impl Query {
             may_sort = false;
             written.iter_mut().for_each(|it| it.extend(writes.iter().cloned()));
         }
+        self.reduces |= skips;
         reads_collection.then_some(self).into_iter().chain(others).collect()
     }
 

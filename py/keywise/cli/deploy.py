@@ -84,6 +84,8 @@ def pull(args: argparse.Namespace) -> int:
     """Write the model of a live database."""
     with server.database(args) as database:
         model = _deploy.pull(database).run()
+    if not len(model):
+        raise KeywiseError(f"the database `{database.name}` has no collections; check its name")
     text = model.to_toml().rstrip()
     if args.output:
         model.save(args.output, force=args.force)
