@@ -1,6 +1,6 @@
 """Get more out of the keys a MongoDB collection already has, without losing a row."""
 
-from . import _deploy, _jobs, _native, _page, aio
+from . import _deploy, _jobs, _native, aio
 from ._advise import Advice, CreateIndex, DropIndex, advise
 from ._deploy import Applied, Change, Changes
 from ._errors import KeywiseError
@@ -8,7 +8,8 @@ from ._ids import id_range, id_time, min_id
 from ._jobs import Backfilled, Inspection
 from ._live import blocking as _blocking
 from ._model import CollectionModel, Model
-from ._page import Page
+from ._orm.scope import scope
+from ._page import Page, page
 from ._parts import Part, Parts, hash_parts, md5_bucket, md5_int32, part_of, time_parts
 from ._plan import Explain, Prediction, predict, read_explain, redundant
 from ._reports import Finding
@@ -25,7 +26,6 @@ inspect = _blocking(_jobs.inspect)
 diff = _blocking(_deploy.diff)
 apply = _blocking(_deploy.apply)
 pull = _blocking(_deploy.pull)
-page = _blocking(_page.page)
 
 __all__ = [
     "Advice",
@@ -74,6 +74,7 @@ __all__ = [
     "pull",
     "read_explain",
     "redundant",
+    "scope",
     "split",
     "time_parts",
     "to_shell",

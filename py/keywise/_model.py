@@ -9,6 +9,7 @@ from ._core import Core, Document, Filter, Keys, core
 from ._errors import KeywiseError
 from ._files import FilePath, naming, read_text, write_text
 from ._live import AnyDatabase, Live
+from ._orm.declared import model_of
 from ._reports import Finding, findings
 from ._time import TimeKey
 
@@ -92,6 +93,14 @@ class Model:
         """Reads a model file."""
         with naming(path):
             return cls.parse(read_text(path))
+
+    @classmethod
+    def from_orm(cls, *classes: type) -> Model:
+        """Reads document classes of MongoEngine, Beanie, ODMantic or Django. It needs no server.
+
+        Classes that share a collection are merged.
+        """
+        return cls(model_of(classes))
 
     def to_toml(self) -> str:
         """The model as a file's text."""

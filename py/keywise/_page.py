@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, overload
 
-from ._core import Filter, Keys, core
-from ._live import AnyCollection, Live
+from ._core import Document, Filter, Keys, core
+from ._errors import KeywiseError
+from ._live import Live, SyncCollection
+from ._orm import adapter_of
+from ._orm.paging import Paging
 
 
 @dataclass(frozen=True)
@@ -22,8 +26,9 @@ class Page:
         return iter(self.items)
 
 
+@overload
 def page(
-    collection: AnyCollection,
+    collection: SyncCollection,
     sort: Keys,
     where: Filter | None = None,
     limit: int = 20,
@@ -32,16 +37,85 @@ def page(
     *,
     last: bool = False,
     projection: Filter | Sequence[str] | None = None,
-) -> Live[Page]:
+) -> Page: ...
+@overload
+def page(
+    collection: object,
+    sort: Any,
+    where: Filter | None = None,
+    limit: int = 20,
+    after: str | None = None,
+    before: str | None = None,
+    *,
+    last: bool = False,
+    projection: Filter | Sequence[str] | None = None,
+    engine: Any = None,
+) -> Any: ...
+def page(
+    collection: Any,
+    sort: Any,
+    where: Filter | None = None,
+    limit: int = 20,
+    after: str | None = None,
+    before: str | None = None,
+    *,
+    last: bool = False,
+    projection: Filter | Sequence[str] | None = None,
+    engine: Any = None,
+) -> Any:
     """A page of `sort`, which costs the same however deep it lies. Ties are broken by `_id`.
 
     With no token it is the first page, or with `last` the one at the end. A `projection` always
     keeps the sort's fields and `_id`.
+
+    An ORM's query or class can stand for the collection. The names and the items are then the
+    ORM's, and the page is awaited if the ORM is async. ODMantic also needs its `engine`.
     """
+    position = {"limit": limit, "after": after, "before": before, "last": last}
+    job = _job(collection, sort, where, projection, engine, position)
+    return job.run() if isinstance(job, Live) else job.run_either()
+
+
+async def page_async(
+    collection: Any,
+    sort: Any,
+    where: Filter | None = None,
+    limit: int = 20,
+    after: str | None = None,
+    before: str | None = None,
+    *,
+    last: bool = False,
+    projection: Filter | Sequence[str] | None = None,
+    engine: Any = None,
+) -> Page:
+    """`keywise.page` for an async collection, Beanie, Django, or ODMantic's `AIOEngine`."""
+    position = {"limit": limit, "after": after, "before": before, "last": last}
+    job = partial(_job, collection, sort, where, projection, engine, position)
+    adapter = adapter_of(collection)
+    threaded = adapter.on_thread(lambda: job().run_either()) if adapter else None
+    return await (threaded or job().run_async())
+
+
+def _job(
+    subject: Any,
+    sort: Any,
+    where: Filter | None,
+    projection: Filter | Sequence[str] | None,
+    engine: Any,
+    position: Document,
+) -> Live[Page] | Paging:
+    def start(collection: Any, sort: Keys, where: Filter | None, projection: Any) -> Live[Page]:
+        arguments = {"sort": sort, "where": where, "projection": projection} | position
+        return Live(
+            core, "model.page", collection, arguments, lambda it: Page(**it), returns_documents=True
+        )
+
+    if adapter := adapter_of(subject):
+        if projection is not None:
+            raise KeywiseError("`projection` is for collections; pick fields on the ORM's query")
+        return Paging(adapter, subject, engine, sort, where, start)
+    if engine is not None:
+        raise KeywiseError("`engine` is for ODMantic models")
     if projection is not None and not isinstance(projection, Mapping):
         projection = dict.fromkeys(projection, 1)
-    arguments = {"sort": sort, "where": where, "limit": limit, "projection": projection}
-    arguments |= {"after": after, "before": before, "last": last}
-    return Live(
-        core, "model.page", collection, arguments, lambda it: Page(**it), returns_documents=True
-    )
+    return start(subject, sort, where, projection)

@@ -46,10 +46,13 @@ class Part:
     def find(self, collection: AioCollection, **options: Any) -> PendingCursor: ...
     def find(self, collection: AnyCollection, **options: Any) -> Any:
         """A cursor over the part, after checking that its index is there and is whole."""
-        check = Live(self._core, "checked_find_options", collection, {}, _as_keywords)
+        check = self._checked_options(collection)
         if is_async(collection):
             return PendingCursor(collection.find(self.filter, **options), check)
         return collection.find(self.filter, **check.run() | options)
+
+    def _checked_options(self, collection: AnyCollection) -> Live[Document]:
+        return Live(self._core, "checked_find_options", collection, {}, _as_keywords)
 
     @overload
     def batches(

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from .._core import core
+from .._errors import KeywiseError
 from .._files import naming, read_text
 from .._model import Model
+from .._orm.modules import classes_in, is_reference
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -46,8 +49,15 @@ def literal(flag: str, text: str | None) -> Any:
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="a model file")
+    parser.add_argument("model", help="a model file, or package.module for its ORM classes")
 
 
 def load_model(name: str) -> Model:
-    return Model.load(name)
+    """A model file, or the ORM classes that `package.module` or `package.module:Class` names."""
+    if name.endswith(".py") and os.path.isfile(name):
+        module = os.path.relpath(name).removesuffix(".py").replace(os.sep, ".")
+        raise KeywiseError(f"{name}: name Python code as a module, such as {module.lstrip('.')}")
+    if not is_reference(name):
+        return Model.load(name)
+    with naming(name):
+        return Model.from_orm(*classes_in(name))
