@@ -1,0 +1,58 @@
+// Tabs as ARIA describes them: one tab stop, with the arrow keys, Home and End inside it.
+
+import { button, el } from "./element.js";
+
+export interface Tab {
+  title: string;
+  /** Called once, when the tab is first shown. */
+  draw(): HTMLElement;
+}
+
+export class Tabs {
+  readonly element: HTMLElement;
+  readonly #tabs: (Tab & { name: string; tab: HTMLElement; panel: HTMLElement })[];
+  selected = "";
+  onSelect = () => {};
+
+  constructor(label: string, rank: "major" | "minor", tabs: Record<string, Tab>) {
+    this.#tabs = Object.entries(tabs).map(([name, it]) => ({
+      ...it,
+      name,
+      tab: button(it.title, () => this.select(name), {
+        role: "tab",
+        id: `${name}-tab`,
+        "aria-controls": `${name}-panel`,
+      }),
+      panel: el("div", { role: "tabpanel", id: `${name}-panel`, "aria-labelledby": `${name}-tab` }),
+    }));
+    const attributes = { role: "tablist", class: rank, "aria-label": label };
+    const list = el("div", attributes, ...this.#tabs.map((it) => it.tab));
+    list.addEventListener("keydown", (event) => this.#move(event));
+    this.element = el("div", {}, list, ...this.#tabs.map((it) => it.panel));
+  }
+
+  /** Shows the named tab, or the first if there is none of that name. */
+  select(name?: string): void {
+    const chosen = this.#tabs.find((it) => it.name === name) ?? this.#tabs[0];
+    if (!chosen) return;
+    for (const it of this.#tabs) {
+      it.tab.setAttribute("aria-selected", String(it === chosen));
+      it.tab.tabIndex = it === chosen ? 0 : -1;
+      it.panel.hidden = it !== chosen;
+    }
+    if (!chosen.panel.hasChildNodes()) chosen.panel.append(chosen.draw());
+    this.selected = chosen.name;
+    this.onSelect();
+  }
+
+  #move(event: KeyboardEvent): void {
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    const at = this.#tabs.findIndex((it) => it.name === this.selected);
+    const to = { ArrowRight: at + 1, ArrowLeft: at - 1, Home: 0, End: -1 }[event.key];
+    if (to === undefined) return;
+    event.preventDefault();
+    const next = this.#tabs.at(to % this.#tabs.length);
+    this.select(next?.name);
+    next?.tab.focus();
+  }
+}
