@@ -7,9 +7,14 @@ from typing import Any
 
 from pymongo import MongoClient
 
-from . import partition
+from . import advise, calls, partition, window
 
-SUITES = {"partition": partition.run}
+SUITES = {
+    "advise": advise.run,
+    "calls": calls.run,
+    "partition": partition.run,
+    "window": window.run,
+}
 
 
 def main(uri: str, *names: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import socket
 import subprocess
@@ -18,7 +19,7 @@ from pymongo.errors import ConnectionFailure
 from tools import toolchain
 
 VERSIONS = ("6.0", "7.0", "8.0", "8.3")
-DEFAULT_VERSION = "8.0"
+DEFAULT_VERSION = os.environ.get("KEYWISE_TEST_VERSION", "8.0")
 _START_SECONDS = 90
 
 

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 
-from tools import builds, servers
+from tools import builds, installs, servers
 from tools.toolchain import PYTHON, ROOT, install_node_packages, run
 
 
@@ -23,12 +23,21 @@ def test(args: argparse.Namespace) -> None:
     """Run every test, in Rust, Python and JavaScript, on real servers."""
     builds.javascript()
     builds.python(release=False)
-    version = servers.DEFAULT_VERSION
-    with servers.standalone(version=version) as server, servers.cluster(version) as router:
-        env = {"KEYWISE_TEST_URI": server.uri, "KEYWISE_TEST_CLUSTER_URI": router.uri}
-        run("cargo", "test", "--quiet", "-p", "keywise", "--all-features", env=env)
-        run(PYTHON, "-m", "pytest", "--quiet", env=env)
-        run("node", "--test", "--test-concurrency=1", "tests/*.test.js", cwd=builds.WASM, env=env)
+    for version in servers.VERSIONS if args.all_servers else [args.server]:
+        print(f"testing on MongoDB {version}", flush=True)
+        with servers.standalone(version=version) as server, servers.cluster(version) as router:
+            env = {"KEYWISE_TEST_URI": server.uri, "KEYWISE_TEST_CLUSTER_URI": router.uri}
+            env["KEYWISE_TEST_VERSION"] = version
+            run("cargo", "test", "--quiet", "-p", "keywise", "--all-features", env=env)
+            run(PYTHON, "-m", "pytest", "--quiet", "--numprocesses=2", "--dist=loadfile", env=env)
+            run(
+                "node",
+                "--test",
+                "--test-concurrency=1",
+                "tests/*.test.js",
+                cwd=builds.WASM,
+                env=env,
+            )
 
 
 def lint(args: argparse.Namespace) -> None:
@@ -51,8 +60,16 @@ def build(args: argparse.Namespace) -> None:
     builds.archives()
 
 
+def check_installs(args: argparse.Namespace) -> None:
+    """Install each package outside the checkout, in each way, and run a real job with it."""
+    build(args)
+    with servers.standalone() as server:
+        installs.check_all(server.uri)
+
+
 def bench(args: argparse.Namespace) -> None:
     """Measure keywise beside its peers, on a private mongod."""
+    run("cargo", "bench", "--quiet", "-p", "keywise-benches", aside=True)
     builds.python(release=True)
     with servers.standalone() as server:
         run(PYTHON, "-m", "benches", server.uri, *args.suites)
@@ -74,11 +91,15 @@ def main() -> None:
         "test": test,
         "lint": lint,
         "build": build,
+        "installs": check_installs,
         "bench": bench,
         "run": run_command,
     }
     for name, task in tasks.items():
         commands.add_parser(name, help=task.__doc__).set_defaults(task=task)
+    on = commands.choices["test"].add_mutually_exclusive_group()
+    on.add_argument("--server", choices=servers.VERSIONS, default=servers.DEFAULT_VERSION)
+    on.add_argument("--all-servers", action="store_true", help="on each supported version in turn")
     commands.choices["bench"].add_argument("suites", nargs="*", help="default: all of them")
     commands.choices["run"].add_argument("command")
     commands.choices["run"].add_argument("arguments", nargs=argparse.REMAINDER)

@@ -48,6 +48,8 @@ def environment() -> dict[str, str]:
     env["PYO3_PYTHON"] = str(PYTHON)
     env["PIP_ROOT_USER_ACTION"] = "ignore"
     env.pop("VIRTUAL_ENV", None)
+    # conda's standard library comes uncompiled, so each start would compile it again.
+    env.pop("PYTHONDONTWRITEBYTECODE", None)
     return env
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from datetime import date, datetime, timedelta, timezone, tzinfo
 from typing import Any, Literal, TypeAlias, cast
 
-from bson import DatetimeMS
+from bson import DatetimeMS, ObjectId
 
 from ._core import Document, core
+from ._native import min_object_id
 
 When: TypeAlias = datetime | date | DatetimeMS | str
 """A datetime, a date, or text such as `2024-03-10T09:00+09:00`, `yesterday` or `2h ago`."""
@@ -52,6 +53,9 @@ def min_id(when: When, *, kind: Kind = "objectid", form: Form = None, tz: Zone =
     A naive datetime is refused unless `tz` says what it means. A UUIDv7 is `Binary` and a ULID
     is text, unless `form` says otherwise.
     """
+    is_usual = type(when) is datetime and kind == "objectid" and form is None and tz is None
+    if is_usual and when.utcoffset() is not None and (raw := min_object_id(when.timestamp())):  # type: ignore[union-attr]
+        return ObjectId(raw)
     return core("time.min_id", kind=kind, form=form, **times(tz, when=when))
 
 

@@ -1,6 +1,6 @@
 from typing import Any, final
 
-__all__ = ["VERSION", "Handle", "hash_texts"]
+__all__ = ["VERSION", "Handle", "hash_texts", "min_object_id"]
 
 VERSION: str
 
@@ -11,3 +11,4 @@ class Handle:
     def feed(self, chunk: bytes) -> bool: ...
 
 def hash_texts(values: list[Any]) -> list[int] | None: ...
+def min_object_id(seconds: float) -> bytes | None: ...

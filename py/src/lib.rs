@@ -2,7 +2,11 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use keywise::wire::{self, Answer};
+use keywise::{
+    IdKind,
+    bson::DateTime,
+    wire::{self, Answer},
+};
 use pyo3::{
     IntoPyObjectExt,
     prelude::*,
@@ -45,9 +49,17 @@ fn hash_texts(values: &Bound<'_, PyList>) -> Option<Vec<i64>> {
     values.iter().map(hash).collect()
 }
 
+/// The bytes of the least ObjectId of a POSIX time, or `None` if no id holds that time.
+#[pyfunction]
+fn min_object_id(py: Python<'_>, seconds: f64) -> Option<Bound<'_, PyBytes>> {
+    let when = DateTime::from_millis((seconds.floor() * 1000.0) as i64);
+    Some(PyBytes::new(py, &keywise::min_id(when, IdKind::ObjectId).ok()?.as_object_id()?.bytes()))
+}
+
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<Handle>()?;
+    module.add_function(wrap_pyfunction!(min_object_id, module)?)?;
     module.add_function(wrap_pyfunction!(hash_texts, module)?)
 }

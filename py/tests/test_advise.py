@@ -7,6 +7,14 @@ import pytest
 from checks import codes, in_async, refused
 
 import keywise as kw
+from tools import servers
+
+
+# These tests read a whole server's log and counters, so they share one with no other test.
+@pytest.fixture(scope="module")
+def uri():
+    with servers.standalone() as server:
+        yield server.uri
 
 
 @contextmanager
@@ -128,7 +136,7 @@ def test_a_mongos_log_gives_advice_without_costs(cluster, tmp_path):
     with logged(cluster, tmp_path / "log"):
         cluster.c.find_one({"x": 1})
         cluster.c.update_one({"b": 1}, {"$set": {"z": 1}})
-    advice = kw.advise(kw.Workload.from_log(tmp_path / "log"), cluster)
+    advice = kw.advise(kw.Workload.from_log(tmp_path / "log", namespace=cluster.name), cluster)
     assert keys(advice) == [[("x", 1)]] and "left_out" in codes(advice.findings)
 
 

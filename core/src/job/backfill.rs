@@ -211,8 +211,12 @@ impl Collection {
             if updates.is_empty() {
                 break;
             }
-            let command =
+            let mut command =
                 doc! { "update": namespace.collection(), "updates": updates, "ordered": false };
+            // A checkpoint must not outlive its writes. A replica set journals by default.
+            if conn.hello().await?.topology == crate::Topology::Standalone {
+                command.insert("writeConcern", doc! { "j": true });
+            }
             let reply = conn.write(namespace.database(), command).await?;
             outcome.updated += count_at(&reply, "nModified").unwrap_or(0);
             if count_at(&reply, "n") == Some(ids.len() as u64) {

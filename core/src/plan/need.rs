@@ -37,9 +37,9 @@ impl Need {
             .filter(|it| is_narrowed(it) || filter.is_empty())
             .map(of_leaves)
         {
-            needs.extend((!needs.contains(&need) && need.paths().next().is_some()).then_some(need));
+            let is_new = needs.len() < MAX_BRANCHES && !needs.contains(&need);
+            needs.extend((is_new && need.paths().next().is_some()).then_some(need));
         }
-        needs.truncate(MAX_BRANCHES);
         needs
     }
 

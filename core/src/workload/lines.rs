@@ -121,7 +121,8 @@ impl Workload {
     }
 
     fn entry(&mut self, json: &[u8]) -> Result<bool> {
-        let text = String::from_utf8_lossy(json);
+        // `from_utf8` is several times quicker on text that is valid, as nearly all is.
+        let text = str::from_utf8(json).map_or_else(|_| String::from_utf8_lossy(json), Into::into);
         let form = match self.add_if_seen(&text) {
             quick::Outcome::Added => return Ok(true),
             quick::Outcome::New(form) => form,
