@@ -39,6 +39,10 @@ mod value;
 pub mod wire;
 mod workload;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;
+
 pub use bson;
 
 pub use advise::{Advice, Catalog, CreateIndex, DropIndex, advise};

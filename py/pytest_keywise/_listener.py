@@ -98,7 +98,7 @@ class Listener(monitoring.CommandListener):
         for frame in _frames():
             client = frame.f_locals.get("self")
             if isinstance(client, MongoClient | AsyncMongoClient):
-                options = client._init_kwargs | {"event_listeners": (), "connect": True}
+                options: dict[str, Any] = {**client._init_kwargs, "event_listeners": ()}
                 name = repr(sorted(options.items()))
                 if name not in self._twins:
                     self._twins[name] = MongoClient(**options)

@@ -1,7 +1,8 @@
 """Runs the examples in the docs, a page at a time and in order.
 
 `pycon` and `console` blocks must print what they show, where `...` stands for any text. `js` blocks
-run in mongosh, and `mjs` blocks in Node. A block whose first line is `# name.ext` is saved as that file.
+run in mongosh, and `mjs` blocks in Node.
+A block whose first line is `# name.ext` is saved as that file.
 """
 
 import doctest

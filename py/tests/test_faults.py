@@ -31,7 +31,8 @@ def server():
 
 @pytest.fixture
 def db(server, request):
-    with MongoClient(server.uri, serverSelectionTimeoutMS=300, journal=True) as client:
+    hasty = {"serverSelectionTimeoutMS": 300, "heartbeatFrequencyMS": 500}
+    with MongoClient(server.uri, journal=True, **hasty) as client:
         database = client[request.node.name[:40]]
         database.c.insert_many({"_id": n, "name": f"N{n}"} for n in range(600))
         yield database

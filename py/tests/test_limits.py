@@ -6,7 +6,8 @@ from checks import refused
 import keywise as kw
 
 PEOPLE = kw.Model.parse(
-    'version = 1\ncollections.c.primary_key = { path = "k", fields = ["a", "b"], partition = ["a"] }'
+    "version = 1\n"
+    'collections.c.primary_key = { path = "k", fields = ["a", "b"], partition = ["a"] }'
 )["c"]
 CALLS = [
     kw.to_shell,

@@ -113,6 +113,9 @@ impl Catalog {
         let prompted = prompted
             .map(|it| it.trim_start_matches("getCollection(").trim_matches(['"', '\'', ')']));
         let mut values = syntax::parse_all(&syntax::without_prompts(text))?;
+        if values.is_empty() {
+            return Err(error!(Syntax, "expected a list of indexes, but the text is empty"));
+        }
         self.add_value(
             collection.or(prompted),
             if values.len() == 1 { values.remove(0) } else { values.into() },
