@@ -32,6 +32,7 @@ class Enforcement(Report):
     command: Document
     validator: Document
     applied: bool
+    findings: list[Finding]
 
 
 class TimeKey:

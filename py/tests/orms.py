@@ -14,8 +14,10 @@ import django
 import mongoengine as me
 import odmantic
 import pydantic
+import pytest
 from asgiref.sync import sync_to_async
 from bson import ObjectId
+from checks import version
 from django.apps import AppConfig
 from django.conf import settings
 from django.db import connections, models
@@ -265,8 +267,15 @@ class Django(Orm):
 ALL = [MongoEngine, Beanie, ODMantic, AioODMantic, Django]
 
 
+def needs_a_server_for_django(db):
+    if version(db) < (7, 0):
+        pytest.skip("django-mongodb-backend needs MongoDB 7.0")
+
+
 @contextmanager
 def opened(kind, uri, db):
+    if kind is Django:
+        needs_a_server_for_django(db)
     orm = kind()
     orm.loop = asyncio.new_event_loop()
     orm.open(uri, db.name)

@@ -43,6 +43,8 @@ def test_importing_keywise_imports_no_orm():
     "path", sorted(ROOT.glob("examples/orm/with_*.py")), ids=lambda it: it.stem
 )
 def test_the_example_runs(path, uri, db):
+    if "django" in path.name:
+        orms.needs_a_server_for_django(db)
     printed = subprocess.check_output([sys.executable, path, uri, db.name], text=True)
     assert printed.splitlines() == [
         "The database matches the model.",

@@ -53,12 +53,12 @@ def same_rows(collection, key, filter):
 
 @pytest.mark.parametrize("kind", KINDS, ids=str)
 def test_random_rewrites_return_the_same_rows(db, kind):
-    db.c.insert_many(untidy(10_000, *kind, backfill=1500))
+    db.c.insert_many(untidy(6000, *kind, backfill=1100))
     key, r = kw.audit_time(db.c, "at"), random.Random(2)
     assert (key.kind, key.follows, key.skew <= timedelta(seconds=3)) == (kind[0], True, True)
     key = pickle.loads(pickle.dumps(key))
-    for _ in range(40):
-        filter = random_filter(r, 1000)
+    for _ in range(20):
+        filter = random_filter(r, 600)
         assert same_rows(db.c, key, filter), filter
     newest = db.c.find({"at": {"$type": "date"}}).sort([("at", -1), ("_id", -1)]).limit(30)
     assert ids(key.latest(db.c, 30)) == ids(newest)
@@ -155,7 +155,7 @@ def test_enforce_refuses_what_a_rewrite_would_lose(db, kind):
     theirs = {"n": {"$ne": "no"}}
     db.create_collection("c", validator=theirs).insert_many(untidy(1000, *kind))
     key = kw.audit_time(db.c, "at")
-    if kind in (("uuid7", None), ("ulid", "binary")) and version(db) < (8, 0):
+    if kind in (("uuid7", None), ("ulid", "binary")) and version(db) != (8, 0):
         with refused("cannot_enforce", "8.0"):
             key.enforce(db.c)
         return

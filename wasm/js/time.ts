@@ -17,6 +17,7 @@ export interface Enforcement {
   command: Document;
   validator: Document;
   applied: boolean;
+  findings: Finding[];
 }
 
 export interface TailOptions {

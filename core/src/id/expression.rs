@@ -1,6 +1,9 @@
 //! An id's time as the server can compute it.
+//!
+//! These expressions go into validators. MongoDB 8.3.7 crashes on the first write to a collection
+//! whose validator has a `$convert`, `$toLong` or `$toDate`, so they convert only where they must.
 
-use bson::{Bson, Document, bson, doc};
+use bson::{Bson, DateTime, Document, bson, doc};
 
 use super::{IdKind, kind::CROCKFORD};
 use crate::Version;
@@ -9,13 +12,14 @@ const HEX: &str = "0123456789abcdef";
 const UUID7: &str = r"^[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}\z";
 
 impl IdKind {
-    /// The first server that can evaluate [`IdKind::time_expression`].
-    pub(crate) fn readable_since(self) -> Version {
-        if matches!(self, IdKind::Uuid7 | IdKind::UlidBinary) {
-            Version(8, 0)
-        } else {
-            Version(4, 2)
-        }
+    /// Whether a validator on this server can hold [`IdKind::time_expression`]. A binary id needs
+    /// a `$convert` that came with 8.0.
+    pub(crate) fn is_enforceable_on(self, version: Version) -> bool {
+        !self.needs_convert() || version == Version(8, 0)
+    }
+
+    pub(crate) fn needs_convert(self) -> bool {
+        matches!(self, IdKind::Uuid7 | IdKind::UlidBinary)
     }
 
     /// The expression for the milliseconds in `_id`, or null if it is not of this kind.
@@ -31,9 +35,11 @@ impl IdKind {
         };
         let uuid_digits = (0..13).filter(|at| *at != 8);
         match self {
-            // `$toDate` reads the seconds as signed, which is wrong from 2038.
+            // The server reads the seconds as signed, which is wrong from 2038.
             IdKind::ObjectId => {
-                let signed = doc! { "$toLong": { "$toDate": "$_id" } };
+                let made =
+                    doc! { "$dateAdd": { "startDate": "$_id", "unit": "second", "amount": 0 } };
+                let signed = doc! { "$subtract": [made, DateTime::from_millis(0)] };
                 let span = 1000i64 << 32;
                 doc! { "$cond": [is("objectId"), { "$mod": [{ "$add": [signed, span] }, span] }, null] }
             }

@@ -4,8 +4,9 @@ use bson::{Document, doc};
 
 use super::{Conn, Job};
 use crate::{
-    Namespace, TimeKey,
+    Finding, Namespace, TimeKey,
     error::{Result, error},
+    finding::finding,
 };
 
 /// A change to a collection's validator.
@@ -18,6 +19,8 @@ pub struct Enforcement {
     pub validator: Document,
     /// Whether the command was run.
     pub applied: bool,
+    /// What to know about this validator.
+    pub findings: Vec<Finding>,
 }
 
 /// The options of [`TimeKey::enforce`].
@@ -82,12 +85,10 @@ impl Enforce {
         let mut command = doc! { verb: namespace.collection(), "validator": &validator };
         if !self.remove {
             key.require_following()?;
-            if conn.version().await? < key.kind.readable_since() {
+            if !key.kind.is_enforceable_on(conn.version().await?) {
                 return Err(error!(
                     CannotEnforce,
-                    "a validator can read a {} from MongoDB {} on",
-                    key.kind,
-                    key.kind.readable_since()
+                    "only MongoDB 8.0 can validate a binary id: earlier servers cannot read one, and 8.3 crashes on trying"
                 ));
             }
             let lax = [("validationLevel", "off", "strict"), ("validationAction", "warn", "error")];
@@ -105,6 +106,14 @@ impl Enforce {
         if applied {
             conn.write(namespace.database(), command.clone()).await?;
         }
-        Ok(Enforcement { command, validator, applied })
+        let findings = (key.kind.needs_convert() && !self.remove).then(|| {
+            finding!(
+                Warning,
+                CannotEnforce,
+                "MongoDB 8.3 crashes on a validator that reads a binary id"
+            )
+            .with_hint("remove this one before you upgrade from 8.0")
+        });
+        Ok(Enforcement { command, validator, applied, findings: Vec::from_iter(findings) })
     }
 }

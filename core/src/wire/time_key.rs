@@ -127,7 +127,13 @@ pub(super) fn on_key(key: &TimeKey, operation: &str, arguments: Document) -> Res
             start(enforce.job(), |done| {
                 let text =
                     format!("db.runCommand({})", syntax::print_wrapped(&Bson::from(&done.command)));
-                doc! { "command": done.command, "validator": done.validator, "applied": done.applied, "text": render::printable(&text) }
+                doc! {
+                    "command": done.command,
+                    "validator": done.validator,
+                    "applied": done.applied,
+                    "findings": report::findings(&done.findings),
+                    "text": render::sections([text, render::findings(&done.findings)]),
+                }
             })
         }
         _ => unknown(operation),

@@ -34,7 +34,8 @@ impl TimeKey {
     /// The expression for the field minus the id's time, or null if either has none.
     pub(crate) fn distance(&self) -> Document {
         let field = format!("${}", self.field);
-        let distance = doc! { "$subtract": [{ "$toLong": &field }, self.kind.time_expression()] };
+        let millis = doc! { "$subtract": [&field, bson::DateTime::from_millis(0)] };
+        let distance = doc! { "$subtract": [millis, self.kind.time_expression()] };
         doc! { "$cond": [{ "$eq": [{ "$type": &field }, "date"] }, distance, null] }
     }
 
