@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 import functools
-import linecache
-import os
 import sys
 import threading
-from collections.abc import Iterator
 from dataclasses import dataclass
-from types import FrameType
 from typing import Any
 
 from pymongo import AsyncMongoClient, MongoClient, monitoring
@@ -18,6 +14,8 @@ from pymongo.errors import PyMongoError
 from keywise import Finding, KeywiseError
 from keywise._core import core
 from keywise._live import Live
+
+from ._sender import sender, stack
 
 _QUERIES = {
     "find",
@@ -29,10 +27,6 @@ _QUERIES = {
     "findAndModify",
     "bulkWrite",
 }
-_LIBRARIES = sys.stdlib_module_names | {
-    *("pymongo", "bson", "gridfs", "motor", "keywise", "pytest_keywise", "asgiref"),
-    *("mongoengine", "beanie", "odmantic", "django", "django_mongodb_backend"),
-}
 
 
 @dataclass(frozen=True)
@@ -41,22 +35,6 @@ class Unserved:
 
     text: str
     entry: str | None
-
-
-def _frames() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe()
-    while frame:
-        yield frame
-        frame = frame.f_back
-
-
-def _sender() -> str:
-    """The innermost line that belongs to no driver or ORM."""
-    for frame in _frames():
-        if frame.f_globals.get("__name__", "").partition(".")[0] not in _LIBRARIES:
-            path, line = frame.f_code.co_filename, frame.f_lineno
-            return f"{os.path.relpath(path)}:{line}: {linecache.getline(path, line).strip()}"
-    return "a thread of the driver"
 
 
 class Listener(monitoring.CommandListener):
@@ -79,13 +57,13 @@ class Listener(monitoring.CommandListener):
                 it = Finding(**fields)
                 lines = [
                     f"{it.namespace}: {it.message} [{it.code}]",
-                    f"sent by {_sender()}",
+                    f"sent by {sender()}",
                     it.hint,
                 ]
                 heard.append(Unserved("\n    ".join(filter(None, lines)), entry))
         except (KeywiseError, PyMongoError) as cause:
             # PyMongo swallows what a listener raises, and the gate must not pass in silence.
-            heard.append(Unserved(f"cannot judge the query sent by {_sender()}\n    {cause}", None))
+            heard.append(Unserved(f"cannot judge the query sent by {sender()}\n    {cause}", None))
         finally:
             del self._busy.judging
 
@@ -95,7 +73,7 @@ class Listener(monitoring.CommandListener):
 
     def _twin(self) -> MongoClient[Any]:
         """A blocking client with the sender's address and login. An event names no client."""
-        for frame in _frames():
+        for frame in stack(sys._getframe()):
             client = frame.f_locals.get("self")
             if isinstance(client, MongoClient | AsyncMongoClient):
                 options: dict[str, Any] = {**client._init_kwargs, "event_listeners": ()}

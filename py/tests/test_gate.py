@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from checks import version
 
 SUITE = Path(__file__).with_name("gated")
 
@@ -44,6 +45,15 @@ def test_every_unindexed_kind_fails_and_no_indexed_one(request, server, workers)
     summary = printed.partition("The fewest indexes that serve them:")[2]
     assert 'db.getCollection("d").createIndex({ free: 1 })' in summary
     assert "yearly" not in summary and summary.count("createIndex") == 6
+
+
+def test_each_orm_is_heard_with_the_line_that_called_it(db, uri):
+    if version(db) < (7, 0):
+        pytest.skip("django-mongodb-backend needs MongoDB 7.0")
+    printed = run(uri, "with_orms.py", "--keywise")
+    found, summary = outcomes(printed), printed.partition("= keywise =")[2]
+    assert found == {name: "FAILED" if "free" in name else "PASSED" for name in found}
+    assert (len(found), len(re.findall(r"sent by with_orms.py.*# the query", summary))) == (8, 4)
 
 
 def test_a_report_fails_nothing(uri):

@@ -40,3 +40,15 @@ export interface Host {
   /** A file's bytes in chunks, unzipped if its name ends in `.gz`. */
   readChunks(path: string): Iterable<Uint8Array>;
 }
+
+/** A refusal goes back into the job. A network failure stays the driver's exception. */
+export function refusal(error: Error & { code?: unknown }): Reply {
+  if (!["MongoServerError", "MongoWriteConcernError"].includes(error.name)) throw error;
+  return { code: Number(error.code), message: error.message };
+}
+
+/** The `writeConcern` field for a command, which inherits none. */
+export function statedConcern({ w, journal: j, wtimeoutMS: wtimeout }: Document = {}): Document {
+  const concern = Object.entries({ w, j, wtimeout }).filter(([, value]) => value !== undefined);
+  return concern.length > 0 && w !== 0 ? { writeConcern: Object.fromEntries(concern) } : {};
+}

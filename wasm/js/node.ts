@@ -2,7 +2,7 @@
 
 import { setTimeout } from "node:timers/promises";
 import { BSON, type Collection, type Db, type Document, type MongoClient } from "mongodb";
-import type { Job, Reply, Request } from "./host.js";
+import { type Job, type Reply, type Request, refusal, statedConcern } from "./host.js";
 import { startOn } from "./system.js";
 
 export * from "./api.js";
@@ -31,16 +31,7 @@ async function send(target: Target, request: Request): Promise<Reply> {
   if (!request.writes) {
     return { reply: await db.command(request.command, { ...EXACT, readPreference }) };
   }
-  const { w, journal: j, wtimeoutMS: wtimeout } = writeConcern ?? {};
-  const concern = Object.entries({ w, j, wtimeout }).filter(([, value]) => value !== undefined);
-  const stated = concern.length > 0 && w !== 0 ? { writeConcern: Object.fromEntries(concern) } : {};
-  return { reply: await db.command({ ...request.command, ...stated }, EXACT) };
-}
-
-/** A refusal goes back into the job. A network failure stays the driver's exception. */
-function refusal(error: Error & { code?: unknown }): Reply {
-  if (!["MongoServerError", "MongoWriteConcernError"].includes(error.name)) throw error;
-  return { code: Number(error.code), message: error.message };
+  return { reply: await db.command({ ...request.command, ...statedConcern(writeConcern) }, EXACT) };
 }
 
 async function run<T>(target: Target, job: Job<T>): Promise<T> {

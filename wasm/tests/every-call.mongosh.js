@@ -5,6 +5,14 @@ const same = (found, wanted) => assert.equal(keywise.toShell(found), keywise.toS
 const shop = db.getSiblingDB(`test_${Math.random().toString(36).slice(2)}`);
 const [kw, now] = [keywise, Date.now()];
 
+function codeOf(call) {
+  try {
+    call();
+  } catch (error) {
+    return error.code;
+  }
+}
+
 function time() {
   const row = (n) => {
     const at = new Date(now - (n + 0.5) * 3600_000);
@@ -34,6 +42,13 @@ function partition() {
   const sizes = [];
   for (const batch of parts[0].batches(shop.keys, 20)) sizes.push(batch.documents.length);
   same(sizes, [20, 10]);
+  const counts = [];
+  parts[0].batches(shop.keys, 20).forEach(() => {
+    counts.push(shop.keys.countDocuments());
+  });
+  same(counts, [90, 90]);
+  const refused = () => kw.split(shop.keys, 2, { where: { $nonsense: 1 } });
+  same(codeOf(refused), "server_refused");
   const resume = parts[0].batches(shop.keys, 20).next().token;
   same(parts[0].batches(shop.keys, 20, { resume }).toArray().length, 1);
   const { next } = kw.page(shop.keys, "_id", { limit: 1 });
