@@ -7,9 +7,17 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 from tools import builds, installs, servers
 from tools.toolchain import PYTHON, ROOT, install_node_packages, run
+
+
+def setup(args: argparse.Namespace) -> None:
+    """Install everything now, so that several tasks can then run at once."""
+    with ThreadPoolExecutor() as pool:
+        for install in [pool.submit(install_node_packages), pool.submit(servers.binaries)]:
+            install.result()
 
 
 def demo(args: argparse.Namespace) -> None:
@@ -28,16 +36,18 @@ def test(args: argparse.Namespace) -> None:
         with servers.standalone(version=version) as server, servers.cluster(version) as router:
             env = {"KEYWISE_TEST_URI": server.uri, "KEYWISE_TEST_CLUSTER_URI": router.uri}
             env["KEYWISE_TEST_VERSION"] = version
-            run("cargo", "test", "--quiet", "-p", "keywise", "--all-features", env=env)
-            run(PYTHON, "-m", "pytest", "--quiet", "--numprocesses=2", "--dist=loadfile", env=env)
-            run(
-                "node",
-                "--test",
-                "--test-concurrency=1",
-                "tests/*.test.js",
-                cwd=builds.WASM,
-                env=env,
-            )
+            _run_tests(env)
+
+
+def _run_tests(env: dict[str, str]) -> None:
+    # The driver takes minutes to compile, on one core, so the other tests run meanwhile.
+    with ThreadPoolExecutor() as pool:
+        rust = pool.submit(
+            run, "cargo", "test", "--quiet", "-p", "keywise", "--all-features", env=env
+        )
+        run("node", "--test", "--test-concurrency=1", "tests/*.test.js", cwd=builds.WASM, env=env)
+        run(PYTHON, "-m", "pytest", "--quiet", "--numprocesses=2", "--dist=loadfile", env=env)
+        rust.result()
 
 
 def lint(args: argparse.Namespace) -> None:
@@ -87,6 +97,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev", description=__doc__)
     commands = parser.add_subparsers(metavar="TASK", required=True)
     tasks = {
+        "setup": setup,
         "demo": demo,
         "test": test,
         "lint": lint,
