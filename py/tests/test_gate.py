@@ -31,9 +31,8 @@ def outcomes(printed):
     }
 
 
-@pytest.mark.parametrize(("server", "workers"), [("uri", []), ("cluster_uri", ["-n2"])])
-def test_every_unindexed_kind_fails_and_no_indexed_one(request, server, workers):
-    printed = run(request.getfixturevalue(server), "suite.py", "--keywise", *workers)
+def test_every_unindexed_kind_fails_and_no_indexed_one_under_xdist(uri):
+    printed = run(uri, "suite.py", "--keywise", "-n2")
     found = outcomes(printed)
     assert len(found) > 40
     assert found == {name: "FAILED" if "bad" in name else "PASSED" for name in found}
@@ -56,8 +55,8 @@ def test_each_orm_is_heard_with_the_line_that_called_it(db, uri):
     assert (len(found), len(re.findall(r"sent by with_orms.py.*# the query", summary))) == (8, 4)
 
 
-def test_a_report_fails_nothing(uri):
-    printed = run(uri, "suite.py", "--keywise-report", "-k", "scan or allowed")
+def test_a_report_fails_nothing(cluster_uri):
+    printed = run(cluster_uri, "suite.py", "--keywise-report", "-k", "scan or allowed")
     assert set(outcomes(printed).values()) == {"PASSED"} and "createIndex({ free: 1 })" in printed
 
 

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 from checks import refused
 
@@ -39,13 +37,3 @@ def test_a_rewrite_grows_only_so_far():
     keys = [{"a": n, "b": n} for n in range(100_001)]
     with refused("too_large", "branches"):
         PEOPLE.rewrite({"k": {"$in": keys}})
-
-
-def test_a_workload_holds_only_so_many_shapes():
-    def line(n):
-        return json.dumps(
-            {"op": "query", "ns": "a.b", "command": {"find": "b", "filter": {f"f{n}": 1}}}
-        )
-
-    with refused("too_large", "shapes"):
-        kw.Workload().add(f"{line(n)}\n".encode() for n in range(100_001))

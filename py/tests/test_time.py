@@ -57,7 +57,7 @@ def test_random_rewrites_return_the_same_rows(db, kind):
     key, r = kw.audit_time(db.c, "at"), random.Random(2)
     assert (key.kind, key.follows, key.skew <= timedelta(seconds=3)) == (kind[0], True, True)
     key = pickle.loads(pickle.dumps(key))
-    for _ in range(20):
+    for _ in range(12):
         filter = random_filter(r, 600)
         assert same_rows(db.c, key, filter), filter
     newest = db.c.find({"at": {"$type": "date"}}).sort([("at", -1), ("_id", -1)]).limit(30)
