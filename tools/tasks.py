@@ -54,6 +54,7 @@ def lint(args: argparse.Namespace) -> None:
     """Run the linters, the format checks and the type checkers."""
     install_node_packages()
     run("cargo", "fmt", "--all", "--check")
+    run("rustfmt", "--check", "--edition", "2024", "fuzz/readers.rs")
     clippy = ("cargo", "clippy", "--quiet", "--all-targets", "--all-features")
     run(*clippy, "--workspace", "--exclude", "keywise-bindgen", "--", "-D", "warnings")
     run(*clippy, "-p", "keywise-bindgen", "--", "-D", "warnings")
