@@ -16,8 +16,9 @@ from tools.toolchain import PYTHON, ROOT, install_node_packages, run
 def setup(args: argparse.Namespace) -> None:
     """Install everything now, so that several tasks can then run at once."""
     with ThreadPoolExecutor() as pool:
-        for install in [pool.submit(install_node_packages), pool.submit(servers.binaries)]:
-            install.result()
+        server = pool.submit(servers.binaries)
+        install_node_packages()
+        server.result()
 
 
 def demo(args: argparse.Namespace) -> None:

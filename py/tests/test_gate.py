@@ -50,7 +50,10 @@ def test_each_orm_is_heard_with_the_line_that_called_it(db, uri):
     if version(db) < (7, 0):
         pytest.skip("django-mongodb-backend needs MongoDB 7.0")
     printed = run(uri, "with_orms.py", "--keywise")
-    found, summary = outcomes(printed), printed.partition("= keywise =")[2]
+    found, summary = (
+        outcomes(printed),
+        printed.partition("= keywise =")[2].partition("The fewest")[0],
+    )
     assert found == {name: "FAILED" if "free" in name else "PASSED" for name in found}
     assert (len(found), len(re.findall(r"sent by with_orms.py.*# the query", summary))) == (8, 4)
 
