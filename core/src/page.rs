@@ -46,7 +46,7 @@ pub(crate) fn with_tie(sort: &Sort, tie: i32) -> Result<Sort> {
 
 /// The indexes that hold every document, in the collection's own order of strings.
 fn usable(indexes: &[Index]) -> impl Iterator<Item = &Index> + Clone {
-    let collation = indexes.iter().find(|index| index.is_id()).and_then(Index::collation);
+    let collation = Index::default_collation(indexes);
     indexes.iter().filter(move |it| {
         it.is_whole() && it.is_plain() && same_collation(it.collation(), collation)
     })

@@ -75,6 +75,13 @@ class Core:
         return _restored(answer, originals) if originals else answer
 
 
+def projected(projection: Filter | Sequence[str] | None) -> Filter | None:
+    """A projection as a document. Like PyMongo, we also take a list of the fields to keep."""
+    if projection is None or isinstance(projection, Mapping):
+        return projection
+    return dict.fromkeys(projection, 1)
+
+
 def core_of(value: Any, cls: type) -> Core:
     """The core's side of one of our own objects that a caller passed."""
     if not isinstance(value, cls):

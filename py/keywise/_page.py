@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, overload
 
-from ._core import Document, Filter, Keys, core
+from ._core import Document, Filter, Keys, core, projected
 from ._errors import KeywiseError
 from ._live import Live, SyncCollection
 from ._orm import adapter_of
@@ -116,6 +116,4 @@ def _job(
         return Paging(adapter, subject, engine, sort, where, start)
     if engine is not None:
         raise KeywiseError("`engine` is for ODMantic models")
-    if projection is not None and not isinstance(projection, Mapping):
-        projection = dict.fromkeys(projection, 1)
-    return start(subject, sort, where, projection)
+    return start(subject, sort, where, projected(projection))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from ._core import Filter, Keys, core
+from ._core import Filter, Keys, core, projected
 from ._reports import Finding, Report, findings, report
 
 Indexes: TypeAlias = Iterable[Any] | str
@@ -67,14 +67,12 @@ def predict(
 
     `array_paths` names the fields that hold arrays, which make an index multikey.
     """
-    if projection is not None and not isinstance(projection, Mapping):
-        projection = dict.fromkeys(projection, 1)
     answer = core(
         "plan.predict",
         indexes=specifications(indexes),
         filter=filter,
         sort=sort,
-        projection=projection,
+        projection=projected(projection),
         collation=getattr(collation, "document", collation),
         array_paths=[array_paths] if isinstance(array_paths, str) else list(array_paths),
     )

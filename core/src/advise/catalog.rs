@@ -36,9 +36,7 @@ impl Facts {
     /// The share of documents that have the same values at these paths as a typical one.
     pub(crate) fn share_equal(&self, paths: &[&str]) -> Option<f64> {
         let (size, count) = (self.sample.len() as f64, self.count? as f64);
-        if size < 2.0
-            || paths.iter().any(|path| self.array_paths.iter().any(|it| value::within(path, it)))
-        {
+        if size < 2.0 || paths.iter().any(|path| value::within_any(path, &self.array_paths)) {
             return None;
         }
         let mut groups: HashMap<Vec<i64>, f64> = HashMap::new();
@@ -68,7 +66,7 @@ impl Facts {
 
     /// The collection's default collation.
     pub(crate) fn collation(&self) -> Option<&Document> {
-        self.indexes.iter().find(|it| it.is_id()).and_then(Index::collation)
+        Index::default_collation(&self.indexes)
     }
 }
 

@@ -97,7 +97,7 @@ impl<'a> Chooser<'a> {
         let is_new = !facts.indexes.iter().any(|it| std::ptr::eq(it, index));
         let collation =
             if is_new && !index.is("collation") { inherited } else { index.collation() };
-        let is_array = |path: &str| facts.array_paths.iter().any(|it| value::within(path, it));
+        let is_array = |path: &str| value::within_any(path, &facts.array_paths);
         let multiplies =
             index.paths().any(|path| is_array(path) && !need.paths().any(|it| it == path));
         if !index.is_whole()

@@ -131,6 +131,9 @@ pub(super) fn time_index(
     namespace: &Namespace,
 ) -> Option<Finding> {
     let [(path, _)] = index.fields.as_slice() else { return None };
+    if !time_paths.contains(path) || !index.options.is_empty() {
+        return None;
+    }
     let gap = |document: &bson::Document| {
         let made = crate::id_time(document.get("_id")?).ok()?;
         Some(
@@ -145,7 +148,7 @@ pub(super) fn time_index(
         .any(|it| path.to_lowercase().contains(it));
     let may_follow =
         if facts.sample.is_empty() { !is_other_time } else { close * 10 >= facts.sample.len() * 9 };
-    (time_paths.contains(path) && may_follow && index.options.is_empty()).then(|| {
+    may_follow.then(|| {
         finding!(
             Info,
             TimeIndexCandidate,

@@ -12,7 +12,6 @@ use crate::{
     Code, Finding, Index, Namespace, ReadCounts, Severity, Shape, Workload,
     error::Result,
     finding::{counted, finding, thousands},
-    index::Kind,
     workload::Writes,
 };
 
@@ -134,7 +133,7 @@ impl Facts {
         self.array_paths.sort();
         self.array_paths.dedup();
         let used = shapes.iter().flat_map(|it| it.used_indexes()).filter(|_| !self.is_complete);
-        for index in used.chain([Index::on(vec![("_id".into(), Kind::Ascending)])]) {
+        for index in used.chain([Index::id()]) {
             if !self.indexes.iter().any(|it| it.fields == index.fields)
                 && (index.is_id() || self.indexes.len() < Index::MAX_COUNT)
             {

@@ -25,8 +25,7 @@ impl<'a> Member<'a> {
             .map(|it| it.min(paths.len()))
             .collect();
         cuts.dedup();
-        let holds_array =
-            paths.iter().any(|path| array_paths.iter().any(|it| value::within(path, it)));
+        let holds_array = paths.iter().any(|path| value::within_any(path, array_paths));
         Member {
             need,
             prefixes: cuts.into_iter().map(|cut| paths[..cut].iter().copied().collect()).collect(),

@@ -62,9 +62,7 @@ impl Index {
             })
         };
         // A multikey index reads a key for each element, where the short one reads one.
-        let multiplies = suffix
-            .iter()
-            .any(|(path, _)| needs.array_paths.iter().any(|it| value::within(path, it)));
+        let multiplies = suffix.iter().any(|(path, _)| value::within_any(path, needs.array_paths));
         let has_own_duty = short.is_id()
             || short.ttl().is_some()
             || short.is("prepareUnique")

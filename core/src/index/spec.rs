@@ -108,6 +108,16 @@ impl Index {
         }
     }
 
+    /// The index that every collection has.
+    pub(crate) fn id() -> Index {
+        Index::on(vec![("_id".into(), Kind::Ascending)])
+    }
+
+    /// A collection's default collation, which its index on `_id` has.
+    pub(crate) fn default_collation(indexes: &[Index]) -> Option<&Document> {
+        indexes.iter().find(|index| index.is_id()).and_then(Index::collation)
+    }
+
     pub(crate) fn of_sort(sort: &Sort) -> Index {
         Index::on(
             sort.0

@@ -126,6 +126,8 @@ impl Backfill {
             total += conn.estimated_count(&named(collection)).await?;
         }
         let (mut outcome, everything) = (Backfilled::default(), Part::everything()?);
+        // A checkpoint must not outlive its writes. A replica set journals by default.
+        let journals = conn.hello().await?.topology == crate::Topology::Standalone;
         let size = self.batch.min(MAX_BATCH).min(self.rate.unwrap_or(MAX_BATCH));
         for (number, collection) in collections.iter().enumerate().skip(first) {
             let namespace = named(collection);
@@ -143,7 +145,7 @@ impl Backfill {
                     break;
                 }
                 outcome.examined += read;
-                collection.restamp(conn, &namespace, documents, &mut outcome).await?;
+                collection.restamp(conn, &namespace, documents, journals, &mut outcome).await?;
                 let done = earlier.saturating_add(outcome.examined);
                 conn.report(done, total);
                 let checkpoint = doc! { "collection": number as i32, "done": done as i64, "position": position.to_document() };
@@ -191,6 +193,7 @@ impl Collection {
         conn: &Conn,
         namespace: &Namespace,
         mut documents: Vec<Document>,
+        journals: bool,
         outcome: &mut Backfilled,
     ) -> Result<()> {
         for attempt in 1..=ATTEMPTS {
@@ -213,8 +216,7 @@ impl Collection {
             }
             let mut command =
                 doc! { "update": namespace.collection(), "updates": updates, "ordered": false };
-            // A checkpoint must not outlive its writes. A replica set journals by default.
-            if conn.hello().await?.topology == crate::Topology::Standalone {
+            if journals {
                 command.insert("writeConcern", doc! { "j": true });
             }
             let reply = conn.write(namespace.database(), command).await?;

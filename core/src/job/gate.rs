@@ -9,7 +9,6 @@ use super::{Conn, Job};
 use crate::{
     Code, Finding, Index, Namespace, Scan, Severity, Workload,
     error::Result,
-    index::Kind,
     plan::{Need, Stage},
     predict,
     query::{self, Conjunction},
@@ -89,7 +88,7 @@ impl Conn {
         }
         let mut indexes = self.indexes(&query.namespace).await?;
         if !indexes.iter().any(Index::is_id) {
-            indexes.push(Index::on(vec![("_id".into(), Kind::Ascending)]));
+            indexes.push(Index::id());
         }
         let none = Document::new();
         let predicted = predict(&indexes, &query.filter)

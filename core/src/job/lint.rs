@@ -76,10 +76,7 @@ impl Conn {
                 index.paths().map(|path| doc! { path: { "$exists": true } }).collect();
             pipeline.push(doc! { "$match": { "$or": present } });
         }
-        let mut steps: Vec<&str> = index
-            .paths()
-            .flat_map(|path| path.match_indices('.').map(|(at, _)| &path[..at]).chain([path]))
-            .collect();
+        let mut steps: Vec<&str> = index.paths().flat_map(value::steps).collect();
         steps.sort();
         steps.dedup();
         pipeline.extend(steps.iter().map(|path| doc! { "$unwind": { "path": format!("${path}"), "preserveNullAndEmptyArrays": true } }));

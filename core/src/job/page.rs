@@ -169,13 +169,12 @@ impl Paging {
             it.as_document().is_some_and(|it| it.contains_key("$slice") || it.contains_key("$meta"))
         };
         let includes = self.projection.values().any(|it| value::truthy(it) && !only_trims(it));
-        let is_flag = |it: &Bson| it.as_bool().is_some() || value::number(it).is_some();
         // Including a parent brings a sort field along. Anything else that touches one must go.
         let is_harmless = |(path, it): &(&String, &Bson)| {
             *path != "_id"
                 && order.paths().all(|key| {
                     !value::within(path, key)
-                        && (!value::within(key, path) || (includes && is_flag(it)))
+                        && (!value::within(key, path) || (includes && value::is_flag(it)))
                 })
         };
         let mut projection: Document = self

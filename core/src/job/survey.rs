@@ -140,9 +140,7 @@ impl Conn {
                     vec![doc! { "$sample": { "size": SAMPLE } }, doc! { "$project": roots }],
                 )
                 .await?;
-            let steps = paths
-                .iter()
-                .flat_map(|path| path.match_indices('.').map(|(at, _)| &path[..at]).chain([*path]));
+            let steps = paths.iter().flat_map(|path| value::steps(path));
             let holds_array = |path: &&str| {
                 facts.sample.iter().any(|it| matches!(value::at(it, path), Some(Bson::Array(_))))
             };

@@ -67,7 +67,7 @@ impl Collection {
         let mut indexes = self.indexes();
         // A multikey index cannot hold a shard key up.
         let is_multikey = |index: &Index| {
-            index.paths().any(|path| deployed.array_paths.iter().any(|it| value::within(path, it)))
+            index.paths().any(|path| value::within_any(path, &deployed.array_paths))
         };
         if let Some(key) =
             self.sharded_by.as_ref().filter(|key| is_sharded && !key.is_id() && !is_multikey(key))

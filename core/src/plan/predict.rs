@@ -10,7 +10,7 @@ use crate::{
     Finding, Index, Severity, Sort,
     error::Result,
     finding::finding,
-    index::{Kind, projected, same_collation},
+    index::{projected, same_collation},
     query::{Conjunction, Leaf, Test},
     value,
 };
@@ -143,7 +143,7 @@ impl<'a> Predict<'a> {
         let leaves = filter.all_leaves();
         let implied = (stated.is_none()
             && (self.sort.has("_id") || leaves.iter().any(|it| it.path == "_id")))
-        .then(|| Index::on(vec![("_id".into(), Kind::Ascending)]));
+        .then(Index::id);
         let mut views = Vec::new();
         for index in self.indexes.iter().chain(&implied).filter(|it| !it.is("hidden")) {
             let view = |wild| View {
@@ -205,11 +205,10 @@ impl<'a> Predict<'a> {
     /// The paths that a covered plan must supply, if the projection could be covered at all.
     fn projected(&self) -> Option<Vec<String>> {
         let projection = self.projection?;
-        let is_flag = |it: &Bson| it.as_bool().is_some() || value::number(it).is_some();
         let is_plain = |it: &Bson| {
-            is_flag(it)
+            value::is_flag(it)
                 || it.as_document().is_some_and(|it| {
-                    it.iter().all(|(name, it)| !name.starts_with('$') && is_flag(it))
+                    it.iter().all(|(name, it)| !name.starts_with('$') && value::is_flag(it))
                 })
         };
         let stated = projected(projection, "");

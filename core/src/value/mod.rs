@@ -102,6 +102,11 @@ pub(crate) fn truthy(value: &Bson) -> bool {
         && number(value) != Some(0.0)
 }
 
+/// Whether a projection's value only says in or out.
+pub(crate) fn is_flag(value: &Bson) -> bool {
+    value.as_bool().is_some() || number(value).is_some()
+}
+
 /// Whether a collation can change how this value compares.
 pub(crate) fn holds_text(value: &Bson) -> bool {
     match value {
@@ -120,6 +125,15 @@ pub(crate) fn below<'a>(path: &'a str, parent: &str) -> Option<&'a str> {
 /// Whether `path` is `parent` or lies under it.
 pub(crate) fn within(path: &str, parent: &str) -> bool {
     path == parent || below(path, parent).is_some()
+}
+
+pub(crate) fn within_any(path: &str, parents: &[String]) -> bool {
+    parents.iter().any(|parent| within(path, parent))
+}
+
+/// The paths on the way to `path`, and then itself: `a`, `a.b`, `a.b.c`.
+pub(crate) fn steps(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('.').map(|(at, _)| &path[..at]).chain([path])
 }
 
 /// Refuses a path that the server would refuse, or would read as an operator.

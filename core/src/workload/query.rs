@@ -106,11 +106,9 @@ impl Query {
                     continue;
                 }
                 "$sort" => continue,
-                "$project" => inner
-                    .into_iter()
-                    .filter(|(_, it)| it.as_bool().is_none() && value::number(it).is_none())
-                    .map(|it| it.0)
-                    .collect(),
+                "$project" => {
+                    inner.into_iter().filter(|(_, it)| !value::is_flag(it)).map(|it| it.0).collect()
+                }
                 "$addFields" | "$set" => inner.into_iter().map(|it| it.0).collect(),
                 "$unset" => Vec::new(),
                 "$lookup" | "$graphLookup" => {
