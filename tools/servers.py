@@ -82,6 +82,51 @@ def standalone(*options: str, version: str = DEFAULT_VERSION) -> Iterator[Server
         yield server
 
 
+class ReplicaSet:
+    """Three members that can each become primary, with the server's fail points turned on."""
+
+    NAME = "rs"
+
+    def __init__(self, members: list[Server]) -> None:
+        self.members = members
+        hosts = ",".join(member.host for member in members)
+        self.uri = f"mongodb://{hosts}/?replicaSet={self.NAME}"
+
+    def initiate(self) -> None:
+        members = [{"_id": at, "host": member.host} for at, member in enumerate(self.members)]
+        # An election then takes a moment, while a busy machine does not set one off.
+        settings = {"heartbeatIntervalMillis": 500, "catchUpTimeoutMillis": 2000}
+        for member in self.members:
+            member.command("ping")
+        config = {"_id": self.NAME, "members": members, "settings": settings}
+        self.members[0].command("replSetInitiate", config)
+        self._wait_until_all_vote()
+
+    def _wait_until_all_vote(self) -> None:
+        """A new member has no vote at first, and until then a majority means fewer members."""
+        deadline = time.monotonic() + _START_SECONDS
+        while time.monotonic() < deadline:
+            status = self.members[0].command("replSetGetStatus")
+            states = sorted(member["stateStr"] for member in status["members"])
+            all_vote = status.get("votingMembersCount") == len(self.members)
+            if all_vote and states == ["PRIMARY", "SECONDARY", "SECONDARY"]:
+                return
+            time.sleep(0.1)
+        raise RuntimeError("the replica set elected no primary")
+
+
+@contextmanager
+def replica_set(version: str = DEFAULT_VERSION) -> Iterator[ReplicaSet]:
+    with ExitStack() as stack:
+        options = ["--replSet", ReplicaSet.NAME, "--setParameter", "enableTestCommands=1"]
+        members = [
+            stack.enter_context(Server("mongod", *options, version=version)) for _ in range(3)
+        ]
+        replicas = ReplicaSet(members)
+        replicas.initiate()
+        yield replicas
+
+
 @contextmanager
 def cluster(version: str = DEFAULT_VERSION) -> Iterator[Server]:
     """A mongos in front of the shards s1 and s2."""
