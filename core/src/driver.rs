@@ -5,7 +5,10 @@ use std::fmt;
 use bson::{Document, doc};
 use mongodb::{Client, error::ErrorKind};
 
-use crate::{Error, Job, Reply, Request, Step};
+use crate::{
+    error::Error,
+    job::{Job, Reply, Request, Step},
+};
 
 /// Why a job did not finish on the driver.
 #[derive(Debug)]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Code;
+use crate::code::Code;
 
 /// The result of anything in keywise that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -147,7 +147,7 @@ impl std::error::Error for Error {}
 /// `error!(Code, "format", arguments…)` builds an [`Error`].
 macro_rules! error {
     ($code:ident, $($message:tt)*) => {
-        $crate::Error::new($crate::Code::$code, format!($($message)*))
+        $crate::error::Error::new($crate::code::Code::$code, format!($($message)*))
     };
 }
 pub(crate) use error;

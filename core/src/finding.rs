@@ -1,6 +1,6 @@
 //! Lints and advice. A finding is returned as data and never raised.
 
-use crate::Code;
+use crate::code::Code;
 
 /// How much a [`Finding`] matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,10 +53,10 @@ impl Finding {
     }
 
     /// The same cause, for a call that cannot go on because of it.
-    pub(crate) fn into_error(self) -> crate::Error {
+    pub(crate) fn into_error(self) -> crate::error::Error {
         let place = self.namespace.map(|name| format!("{name}: ")).unwrap_or_default();
-        let error = crate::Error::new(self.code, place + &self.message);
-        self.hint.into_iter().fold(error, crate::Error::with_hint)
+        let error = crate::error::Error::new(self.code, place + &self.message);
+        self.hint.into_iter().fold(error, crate::error::Error::with_hint)
     }
 
     pub(crate) fn on_index(self, name: &str) -> Finding {
@@ -71,7 +71,7 @@ impl Finding {
 /// `finding!(Severity, Code, "format", arguments…)` builds a [`Finding`].
 macro_rules! finding {
     ($severity:ident, $code:ident, $($message:tt)*) => {
-        $crate::Finding::new($crate::Severity::$severity, $crate::Code::$code, format!($($message)*))
+        $crate::finding::Finding::new($crate::finding::Severity::$severity, $crate::code::Code::$code, format!($($message)*))
     };
 }
 pub(crate) use finding;

@@ -21,6 +21,7 @@ mod code;
 mod driver;
 mod error;
 mod finding;
+mod gate;
 mod id;
 mod index;
 mod job;
@@ -29,10 +30,10 @@ mod page;
 mod partition;
 mod plan;
 mod query;
-mod render;
-mod rewrite;
+mod report;
 mod syntax;
 mod target;
+mod time;
 mod value;
 #[cfg(feature = "wire")]
 #[doc(hidden)]
@@ -53,17 +54,19 @@ pub use error::{Error, Result};
 pub use finding::{Finding, Severity};
 pub use id::{IdKind, id_range, id_time, min_id};
 pub use index::{Index, redundant};
-pub use job::{
-    Applied, Apply, AuditTime, Backfill, Backfilled, Batch, Enforce, Enforcement, Inspection, Job,
-    Page, Paging, Parts, Progress, Reply, Request, Split, Step, Tail, apply, audit_time, backfill,
-    diff, inspect, lint, page, pull, split,
+pub use job::{Batch, Inspection, Job, Progress, Reply, Request, Step, inspect};
+pub use model::{
+    Action, Applied, Apply, Backfill, Backfilled, Change, Changes, Collection, Model, apply,
+    backfill, diff, lint, pull,
 };
-pub use model::{Action, Change, Changes, Collection, Model};
-pub use partition::{HashParts, Part, hash_parts, md5_bucket, md5_int32, part_of, time_parts};
+pub use page::{Page, Paging, page};
+pub use partition::{
+    HashParts, Part, Parts, Split, hash_parts, md5_bucket, md5_int32, part_of, split, time_parts,
+};
 pub use plan::{Explain, Predict, Prediction, Scan, predict, read_explain, read_explain_text};
 pub use query::Sort;
-pub use rewrite::TimeKey;
 pub use syntax::{parse, print};
 pub use target::{Namespace, Topology, Version};
+pub use time::{AuditTime, Enforce, Enforcement, Tail, TimeKey, audit_time};
 pub use value::{compare, hash_key};
 pub use workload::{ReadCounts, Shape, Workload};

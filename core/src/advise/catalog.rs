@@ -6,9 +6,11 @@ use std::collections::{BTreeMap, HashMap};
 use bson::{Bson, DateTime, Document};
 
 use crate::{
-    Index, Model, Namespace,
     error::{Error, Result, error},
+    index::Index,
+    model::Model,
     query, syntax,
+    target::Namespace,
     value::{self, FromValue},
 };
 

@@ -5,7 +5,12 @@ use std::{cell::RefCell, collections::HashMap};
 use bson::Document;
 
 use super::{Facts, demand::Demand, share};
-use crate::{Index, Shape, index::same_collation, plan::Need, value};
+use crate::{
+    index::{Index, same_collation},
+    plan::Need,
+    value,
+    workload::Shape,
+};
 
 /// Only this many of a collection's costliest needs shape its indexes. The rest use what fits.
 const MAX_NEEDS: usize = 300;

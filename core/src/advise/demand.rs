@@ -4,12 +4,12 @@ use bson::{Bson, Document, doc};
 
 use super::Facts;
 use crate::{
-    Finding, Index, Shape,
-    finding::finding,
-    plan::{Need, obstacle, whole_subdocument},
-    predict,
+    finding::{Finding, finding},
+    index::Index,
+    plan::{Need, obstacle, predict, whole_subdocument},
     query::{Conjunction, Test, redacted},
     value,
+    workload::Shape,
 };
 
 /// A range goes before the sort only if that reads this many times less, because the sort must
@@ -61,7 +61,7 @@ impl Shape {
         patterns.filter_map(|(_, pattern)| {
             let field = |it: &str| {
                 it.rsplit_once(':').and_then(|(path, kind)| {
-                    Some((path.trim().to_owned(), crate::parse(kind).ok()?))
+                    Some((path.trim().to_owned(), crate::syntax::parse(kind).ok()?))
                 })
             };
             let pattern: Option<Document> =

@@ -4,11 +4,13 @@ use bson::{Bson, DateTime};
 
 use super::{DropIndex, Facts};
 use crate::{
-    Code, Finding, Index, Namespace, Shape,
-    finding::{counted, finding},
-    index::{Needs, redundant_among},
+    code::Code,
+    finding::{Finding, counted, finding},
+    index::{Index, Needs, redundant_among},
     syntax::{iso, on_collection},
+    target::Namespace,
     value,
+    workload::Shape,
 };
 
 const DAY_MILLIS: i64 = 86_400_000;
@@ -72,7 +74,7 @@ pub(super) fn drops(
     };
     let is_new = |index: &Index| created.iter().any(|it| it.name == index.name);
     let advice = |index: &Index, code, reason| {
-        let (on, name) = (on_database(namespace), crate::print(&index.name().into()));
+        let (on, name) = (on_database(namespace), crate::syntax::print(&index.name().into()));
         DropIndex {
             namespace: namespace.clone(),
             name: index.name.clone(),
@@ -105,7 +107,11 @@ pub(super) fn drops(
 
 pub(super) fn on_database(namespace: &Namespace) -> String {
     let collection = on_collection(namespace.collection());
-    format!("db.getSiblingDB({}){}", crate::print(&namespace.database().into()), &collection[2..])
+    format!(
+        "db.getSiblingDB({}){}",
+        crate::syntax::print(&namespace.database().into()),
+        &collection[2..]
+    )
 }
 
 fn unused_since(since: DateTime, now: Option<DateTime>) -> String {
@@ -135,7 +141,7 @@ pub(super) fn time_index(
         return None;
     }
     let gap = |document: &bson::Document| {
-        let made = crate::id_time(document.get("_id")?).ok()?;
+        let made = crate::id::id_time(document.get("_id")?).ok()?;
         Some(
             made.timestamp_millis()
                 .abs_diff(value::at(document, path)?.as_datetime()?.timestamp_millis()),

@@ -4,15 +4,19 @@ mod catalog;
 mod choose;
 mod demand;
 mod drops;
+pub(crate) mod report;
 mod share;
+mod survey;
 
 use std::collections::BTreeMap;
 
 use crate::{
-    Code, Finding, Index, Namespace, ReadCounts, Severity, Shape, Workload,
+    code::Code,
     error::Result,
-    finding::{counted, finding, thousands},
-    workload::Writes,
+    finding::{Finding, Severity, counted, finding, thousands},
+    index::Index,
+    target::Namespace,
+    workload::{ReadCounts, Shape, Workload, Writes},
 };
 
 pub use catalog::Catalog;
@@ -190,7 +194,7 @@ impl Advice {
                     .with_hint(format!(
                         "{}.unhideIndex({})",
                         drops::on_database(namespace),
-                        crate::print(&hidden.name().into())
+                        crate::syntax::print(&hidden.name().into())
                     ))
                     .on_index(&hidden.name),
                 );

@@ -5,7 +5,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::{Index, index::Kind, plan::Need, value};
+use crate::{
+    index::{Index, Kind},
+    plan::Need,
+    value,
+};
 
 type Fields<'a> = BTreeSet<&'a str>;
 

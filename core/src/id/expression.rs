@@ -6,7 +6,7 @@
 use bson::{Bson, DateTime, Document, bson, doc};
 
 use super::{IdKind, kind::CROCKFORD};
-use crate::Version;
+use crate::target::Version;
 
 const HEX: &str = "0123456789abcdef";
 const UUID7: &str = r"^[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}\z";

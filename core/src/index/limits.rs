@@ -3,7 +3,12 @@
 use bson::{Bson, Document};
 
 use super::{Index, Kind};
-use crate::{Finding, Version, finding::finding, query, value};
+use crate::{
+    finding::{Finding, finding},
+    query,
+    target::Version,
+    value,
+};
 
 impl Index {
     /// The most indexes that a collection can have, `_id_` among them.

@@ -1,7 +1,10 @@
 //! Indexes that another makes unnecessary. A prefix is not enough: any doubt keeps the index.
 
 use super::{Index, Kind, same_collation};
-use crate::{Finding, finding::finding, value};
+use crate::{
+    finding::{Finding, finding},
+    value,
+};
 
 /// What is known of a collection beyond its index list.
 #[derive(Default)]

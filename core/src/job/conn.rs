@@ -10,13 +10,13 @@ use bson::{Document, doc};
 
 use super::{Progress, Reply, Request};
 use crate::{
-    Namespace,
     error::{Error, Result, error},
+    target::Namespace,
     value::{self, count_at, documents_at},
 };
 
 #[derive(Default)]
-pub(super) struct Mailbox {
+pub(crate) struct Mailbox {
     pub request: Option<Request>,
     pub reply: Option<Reply>,
     pub progress: Option<Progress>,
@@ -25,24 +25,24 @@ pub(super) struct Mailbox {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Conn(Arc<Mutex<Mailbox>>);
+pub(crate) struct Conn(Arc<Mutex<Mailbox>>);
 
 /// The first batch of a cursor.
-pub(super) struct Found {
+pub(crate) struct Found {
     pub documents: Vec<Document>,
     /// Whether the server had more, which did not fit in one reply.
     pub cut_short: bool,
 }
 
 /// The server's error codes that jobs act on.
-pub(super) mod refusal {
+pub(crate) mod refusal {
     pub const UNAUTHORIZED: i32 = 13;
     pub const NAMESPACE_NOT_FOUND: i32 = 26;
     pub const NOT_SUPPORTED_ON_VIEW: i32 = 166;
 }
 
 /// Turns the listed refusals into `None`.
-pub(super) fn unless<T>(codes: &[i32], outcome: Result<T>) -> Result<Option<T>> {
+pub(crate) fn unless<T>(codes: &[i32], outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
         Err(error) if error.server_code().is_some_and(|code| codes.contains(&code)) => Ok(None),
         outcome => outcome.map(Some),
@@ -50,11 +50,11 @@ pub(super) fn unless<T>(codes: &[i32], outcome: Result<T>) -> Result<Option<T>> 
 }
 
 impl Conn {
-    pub(super) fn mailbox(&self) -> MutexGuard<'_, Mailbox> {
+    pub(crate) fn mailbox(&self) -> MutexGuard<'_, Mailbox> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn report(&self, done: u64, total: u64) {
+    pub(crate) fn report(&self, done: u64, total: u64) {
         self.mailbox().progress = Some(Progress { done, total: total.max(done) });
     }
 
@@ -90,15 +90,15 @@ impl Conn {
         }
     }
 
-    pub(super) async fn command(&self, database: &str, command: Document) -> Result<Document> {
+    pub(crate) async fn command(&self, database: &str, command: Document) -> Result<Document> {
         self.send(database, command, false).await
     }
 
-    pub(super) async fn write(&self, database: &str, command: Document) -> Result<Document> {
+    pub(crate) async fn write(&self, database: &str, command: Document) -> Result<Document> {
         self.send(database, command, true).await
     }
 
-    pub(super) async fn aggregate(
+    pub(crate) async fn aggregate(
         &self,
         namespace: &Namespace,
         pipeline: Vec<Document>,
@@ -114,7 +114,7 @@ impl Conn {
     }
 
     /// Runs a command that opens a cursor. We never send `getMore`, so one left open is closed.
-    pub(super) async fn first_batch(&self, database: &str, command: Document) -> Result<Found> {
+    pub(crate) async fn first_batch(&self, database: &str, command: Document) -> Result<Found> {
         let mut reply = self.command(database, command).await?;
         let mut cursor = reply.remove("cursor").and_then(into_document).unwrap_or_default();
         let id = cursor.get("id").and_then(value::integer).unwrap_or(0);
@@ -131,7 +131,7 @@ impl Conn {
     }
 
     /// Runs `listIndexes` or `listCollections`, whose whole answer we need.
-    pub(super) async fn list(
+    pub(crate) async fn list(
         &self,
         database: &str,
         mut command: Document,

@@ -6,7 +6,12 @@ use super::{
     Conn, Job,
     conn::{refusal, unless},
 };
-use crate::{Index, Namespace, Topology, Version, error::Result, value::FromValue};
+use crate::{
+    error::Result,
+    index::Index,
+    target::{Namespace, Topology, Version},
+    value::FromValue,
+};
 
 /// A server's version and topology, and one collection's indexes.
 #[derive(Clone, Debug)]
@@ -32,14 +37,14 @@ pub fn inspect(namespace: &Namespace) -> Job<Inspection> {
     })
 }
 
-pub(super) struct Hello {
+pub(crate) struct Hello {
     pub topology: Topology,
     /// The server's clock.
     pub now: Option<DateTime>,
 }
 
 impl Conn {
-    pub(super) async fn hello(&self) -> Result<Hello> {
+    pub(crate) async fn hello(&self) -> Result<Hello> {
         let hello = self.command("admin", doc! { "hello": 1 }).await?;
         let topology = match (hello.get_str("msg"), hello.contains_key("setName")) {
             (Ok("isdbgrid"), _) => Topology::Sharded,
@@ -54,11 +59,11 @@ impl Conn {
         Ok(build.get_str("version").unwrap_or_default().to_owned())
     }
 
-    pub(super) async fn version(&self) -> Result<Version> {
+    pub(crate) async fn version(&self) -> Result<Version> {
         self.full_version().await?.parse()
     }
 
-    pub(super) async fn indexes(&self, namespace: &Namespace) -> Result<Vec<Index>> {
+    pub(crate) async fn indexes(&self, namespace: &Namespace) -> Result<Vec<Index>> {
         let listed =
             self.list(namespace.database(), doc! { "listIndexes": namespace.collection() }).await;
         let specs =
@@ -67,7 +72,7 @@ impl Conn {
     }
 
     /// The names of a database's own collections, each with whether it is a view.
-    pub(super) async fn catalogue(&self, database: &str) -> Result<Vec<(String, bool)>> {
+    pub(crate) async fn catalogue(&self, database: &str) -> Result<Vec<(String, bool)>> {
         let listed = self.list(database, doc! { "listCollections": 1, "nameOnly": true }).await?;
         let entry = |it: &Document| {
             Some((it.get_str("name").ok()?.to_owned(), it.get_str("type").ok() == Some("view")))
@@ -79,7 +84,7 @@ impl Conn {
     }
 
     /// The options that a collection was created with, or `None` if it does not exist.
-    pub(super) async fn options(&self, namespace: &Namespace) -> Result<Option<Document>> {
+    pub(crate) async fn options(&self, namespace: &Namespace) -> Result<Option<Document>> {
         let command = doc! { "listCollections": 1, "filter": { "name": namespace.collection() } };
         let listed = self.list(namespace.database(), command).await?;
         Ok(listed.first().map(|entry| entry.get_document("options").cloned().unwrap_or_default()))

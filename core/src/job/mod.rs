@@ -4,21 +4,9 @@
 //! [`Reply`]. Inside, it is an `async fn` over a one-slot mailbox, polled with no runtime.
 //! Every job reads a bounded amount at each step, and is safe to run again if interrupted.
 
-mod audit;
-mod backfill;
-mod batches;
 mod conn;
-mod deploy;
-mod enforce;
-mod follow;
-mod gate;
 mod inspect;
-mod lint;
-mod page;
-mod part_index;
 mod read;
-mod split;
-mod survey;
 
 use std::{
     pin::Pin,
@@ -28,23 +16,14 @@ use std::{
 use bson::Document;
 
 use crate::{
-    Namespace,
     error::{Result, error},
+    target::Namespace,
 };
 
-pub use audit::{AuditTime, audit_time};
-pub use backfill::{Backfill, Backfilled, backfill};
-use conn::Conn;
-pub use deploy::{Applied, Apply, apply, diff, pull};
-pub use enforce::{Enforce, Enforcement};
-pub use follow::Tail;
-pub(crate) use gate::unserved;
+pub(crate) use conn::{Conn, Found, refusal, unless};
 pub use inspect::{Inspection, inspect};
-pub use lint::lint;
-pub use page::{Page, Paging, page};
 pub use read::Batch;
-pub(crate) use split::count_hash_parts;
-pub use split::{Parts, Split, split};
+pub(crate) use read::{Sharding, first};
 
 /// What a job asks its host to send. There will be no third kind.
 #[derive(Clone, Debug)]
@@ -121,7 +100,7 @@ pub struct Job<T> {
 }
 
 impl<T: 'static> Job<T> {
-    fn new<F>(work: impl FnOnce(Conn) -> F) -> Job<T>
+    pub(crate) fn new<F>(work: impl FnOnce(Conn) -> F) -> Job<T>
     where
         F: Future<Output = Result<T>> + Send + 'static,
     {

@@ -7,8 +7,9 @@ use super::{
     conn::{refusal, unless},
 };
 use crate::{
-    Index, Namespace, Topology,
     error::Result,
+    index::Index,
+    target::{Namespace, Topology},
     value::{self, count_at},
 };
 
@@ -23,14 +24,14 @@ pub struct Batch {
 }
 
 /// The stages of a sorted and limited find. As a pipeline, its result may pass 16 MB.
-pub(super) fn first(filter: Document, sort: Document, limit: u64) -> Vec<Document> {
+pub(crate) fn first(filter: Document, sort: Document, limit: u64) -> Vec<Document> {
     let sort = (!sort.is_empty()).then(|| doc! { "$sort": sort });
     let limit = doc! { "$limit": limit.min(i64::MAX as u64 / 4) as i64 };
     [Some(doc! { "$match": filter }), sort, Some(limit)].into_iter().flatten().collect()
 }
 
 impl Conn {
-    pub(super) async fn read(
+    pub(crate) async fn read(
         &self,
         namespace: &Namespace,
         pipeline: Vec<Document>,
@@ -39,7 +40,7 @@ impl Conn {
     }
 
     /// The id that stands after `skip` others that match, in this direction.
-    pub(super) async fn nth_id(
+    pub(crate) async fn nth_id(
         &self,
         namespace: &Namespace,
         filter: Document,
@@ -59,14 +60,14 @@ impl Conn {
     }
 
     /// The number of documents, from the collection's metadata.
-    pub(super) async fn estimated_count(&self, namespace: &Namespace) -> Result<u64> {
+    pub(crate) async fn estimated_count(&self, namespace: &Namespace) -> Result<u64> {
         let reply =
             self.command(namespace.database(), doc! { "count": namespace.collection() }).await?;
         Ok(count_at(&reply, "n").unwrap_or(0))
     }
 
     /// Each shard's bytes by index name, or `None` if the user may not read them.
-    pub(super) async fn index_sizes(&self, namespace: &Namespace) -> Result<Option<IndexSizes>> {
+    pub(crate) async fn index_sizes(&self, namespace: &Namespace) -> Result<Option<IndexSizes>> {
         let pipeline = vec![
             doc! { "$collStats": { "storageStats": {} } },
             doc! { "$replaceWith": { "$ifNull": ["$storageStats.indexSizes", {}] } },
@@ -76,7 +77,7 @@ impl Conn {
         Ok(unless(&excuses, self.read(namespace, pipeline).await)?.map(IndexSizes))
     }
 
-    pub(super) async fn sharding(
+    pub(crate) async fn sharding(
         &self,
         namespace: &Namespace,
         topology: Topology,
@@ -111,17 +112,17 @@ impl Conn {
     }
 }
 
-pub(super) struct IndexSizes(Vec<Document>);
+pub(crate) struct IndexSizes(Vec<Document>);
 
 impl IndexSizes {
-    pub(super) fn of(&self, index: &Index) -> u64 {
+    pub(crate) fn of(&self, index: &Index) -> u64 {
         self.0.iter().filter_map(|shard| value::number(shard.get(index.name())?)).sum::<f64>()
             as u64
     }
 }
 
 /// Whether a collection is sharded.
-pub(super) enum Sharding {
+pub(crate) enum Sharding {
     None,
     By(Index),
     /// The user may not read the cluster's configuration.
@@ -129,7 +130,7 @@ pub(super) enum Sharding {
 }
 
 impl Sharding {
-    pub(super) fn key(&self) -> Option<&Index> {
+    pub(crate) fn key(&self) -> Option<&Index> {
         match self {
             Sharding::By(key) => Some(key),
             _ => None,

@@ -4,8 +4,10 @@ use bson::{Document, doc};
 
 use super::{Deployed, Model};
 use crate::{
-    Finding, Index, Namespace, Severity, Version,
+    finding::{Finding, Severity},
+    index::Index,
     syntax::{on_collection, print, print_document},
+    target::{Namespace, Version},
 };
 
 /// The kind of a [`Change`].

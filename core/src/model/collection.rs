@@ -6,8 +6,9 @@ use super::{Derived, PrimaryKey};
 use crate::{
     error::Result,
     index::{Index, Kind},
+    model::key::required,
     query::{self, Sort},
-    rewrite::{TimeKey, required},
+    time::TimeKey,
     value,
 };
 

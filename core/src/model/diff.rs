@@ -5,10 +5,10 @@ use bson::{Document, doc};
 
 use super::{Change, Collection, Edit, lint::unshardable};
 use crate::{
-    Finding, Version,
-    finding::finding,
+    finding::{Finding, finding},
     index::{Index, Kind},
     syntax::print_document,
+    target::Version,
     value,
 };
 

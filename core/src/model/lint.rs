@@ -2,10 +2,10 @@
 
 use super::{Collection, Model};
 use crate::{
-    Finding, Version,
-    finding::finding,
+    finding::{Finding, finding},
     index::{Index, Kind, Needs, redundant_among},
     syntax::print_document,
+    target::Version,
 };
 
 impl Model {

@@ -1,22 +1,30 @@
 //! Key models: keys are declared once, and the indexes, the shard key and the queries follow.
 
+mod backfill;
 mod changes;
 mod collection;
+mod deploy;
 mod derived;
 mod diff;
 mod file;
+mod key;
 mod lint;
+mod lint_data;
 mod primary;
 mod read;
+pub(crate) mod report;
 mod write;
 
 use crate::error::{Result, error};
 
+pub use backfill::{Backfill, Backfilled, backfill};
 pub(crate) use changes::Edit;
 pub use changes::{Action, Change, Changes};
 pub use collection::Collection;
+pub use deploy::{Applied, Apply, apply, diff, pull};
 pub(crate) use derived::Derived;
 pub(crate) use diff::Deployed;
+pub use lint_data::lint;
 use primary::PrimaryKey;
 pub(crate) use write::Draft;
 

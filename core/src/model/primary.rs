@@ -6,7 +6,7 @@ use super::read::Paths;
 use crate::{
     error::{Result, error},
     index::{Index, Kind},
-    rewrite::KeyTree,
+    model::key::KeyTree,
     value::{self, Fields, FromValue},
 };
 

@@ -8,8 +8,8 @@ use super::{Collection, Derived, PrimaryKey};
 use crate::{
     error::{Result, error},
     index::{Index, Kind},
-    rewrite::TimeKey,
     syntax,
+    time::TimeKey,
     value::{self, Fields, FromValue},
 };
 

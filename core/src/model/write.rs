@@ -43,7 +43,7 @@ impl FromValue for Draft {
                 name: name.clone(),
             })
         };
-        read().map_err(|error: crate::Error| error.clone().recoded(error.code(), &name))
+        read().map_err(|error: crate::error::Error| error.clone().recoded(error.code(), &name))
     }
 }
 
@@ -216,7 +216,7 @@ fn inline(value: &Bson) -> String {
         }
         Bson::Array(items) => format!("[{}]", joined(items.iter().map(inline).collect())),
         // A JSON string is a TOML one but for DEL, and unlike the `toml` crate's it is on one line.
-        Bson::String(_) => crate::print(value).replace('\x7f', "\\u007f"),
+        Bson::String(_) => crate::syntax::print(value).replace('\x7f', "\\u007f"),
         Bson::Boolean(flag) => flag.to_string(),
         number => value::integer(number).map_or_else(
             || toml::Value::Float(value::number(number).unwrap_or(f64::NAN)).to_string(),

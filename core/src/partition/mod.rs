@@ -2,20 +2,27 @@
 //!
 //! A part's filter is right on its own. The hint, `min` and `max` beside it only make it fast.
 
+mod batches;
+mod fit;
 mod hashed;
 mod md5;
 mod part;
 mod ranged;
+pub(crate) mod report;
+mod split;
 
 use crate::error::{Result, error};
 
 pub use self::md5::{md5_bucket, md5_int32};
+pub(crate) use batches::{Position, Reader};
 pub(crate) use hashed::HashSpan;
 pub use hashed::{HashParts, hash_parts, part_of};
 pub use part::Part;
 pub(crate) use part::Span;
 pub use ranged::time_parts;
 pub(crate) use ranged::{RangeSpan, key_position};
+pub(crate) use split::count_hash_parts;
+pub use split::{Parts, Split, split};
 
 /// The most parts that one call plans.
 pub(crate) const MAX_PARTS: u64 = 100_000;

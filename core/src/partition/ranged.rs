@@ -6,9 +6,9 @@ use bson::{Bson, DateTime, Document};
 
 use super::{MAX_PARTS, Part, Span, check_count};
 use crate::{
-    IdKind, Index,
     error::{Result, error},
-    id,
+    id::{self, IdKind},
+    index::Index,
     query::{self, Sort},
 };
 
@@ -64,7 +64,7 @@ pub fn time_parts(
     every: Duration,
     kind: IdKind,
 ) -> Result<Vec<Part>> {
-    crate::id_range(Some(start), Some(end), kind)?;
+    crate::id::id_range(Some(start), Some(end), kind)?;
     let (tick, every) = (kind.tick_millis(), id::millis(every));
     if every < tick {
         let tick = id::describe_duration(tick);

@@ -3,9 +3,8 @@
 use bson::Bson;
 
 use crate::{
-    Index, Sort,
-    index::Kind,
-    query::{Intervals, Leaf, Test},
+    index::{Index, Kind},
+    query::{Intervals, Leaf, Sort, Test},
     value,
 };
 

@@ -4,10 +4,9 @@ use bson::{Bson, Document};
 
 use super::{Need, Scan, Stage, stage::Reading};
 use crate::{
-    Finding, Severity, Sort,
     error::{Result, error},
-    finding::{finding, thousands},
-    query::Conjunction,
+    finding::{Finding, Severity, finding, thousands},
+    query::{Conjunction, Sort},
     syntax, value,
 };
 

@@ -4,6 +4,7 @@ mod access;
 mod explain;
 mod need;
 mod predict;
+pub(crate) mod report;
 mod stage;
 
 pub use explain::{Explain, read_explain, read_explain_text};

@@ -4,9 +4,8 @@ use bson::Bson;
 
 use super::access::MAX_MERGED_SCANS;
 use crate::{
-    Index, Sort,
-    index::Kind,
-    query::{Conjunction, Leaf, Test},
+    index::{Index, Kind},
+    query::{Conjunction, Leaf, Sort, Test},
     syntax::print_document,
     value,
 };

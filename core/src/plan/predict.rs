@@ -7,11 +7,10 @@ use super::{
     access::{Access, MAX_MERGED_SCANS, View},
 };
 use crate::{
-    Finding, Index, Severity, Sort,
     error::Result,
-    finding::finding,
-    index::{projected, same_collation},
-    query::{Conjunction, Leaf, Test},
+    finding::{Finding, Severity, finding},
+    index::{Index, projected, same_collation},
+    query::{Conjunction, Leaf, Sort, Test},
     value,
 };
 
@@ -195,7 +194,7 @@ impl<'a> Predict<'a> {
             let reason = planner.objection(index, &filter, &leaves);
             let message = [&index.name, " is of no use: ", &reason].concat();
             prediction.findings.push(
-                Finding::new(Severity::Info, crate::Code::IndexUnusable, message)
+                Finding::new(Severity::Info, crate::code::Code::IndexUnusable, message)
                     .on_index(&index.name),
             );
         }

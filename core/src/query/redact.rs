@@ -84,7 +84,7 @@ fn expression(value: &Bson) -> String {
                 it.starts_with(|c: char| c.is_alphabetic() || "_$".contains(c))
             }) =>
         {
-            crate::print(value)
+            crate::syntax::print(value)
         }
         Bson::Array(items) => {
             let mut shapes: Vec<String> = items.iter().map(expression).collect();

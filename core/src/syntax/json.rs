@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{literal, parse, print_document};
 use crate::{
-    Code,
+    code::Code,
     error::{Result, error},
     value::{Fields, MAX_DEPTH, integer, too_deep},
 };

@@ -30,7 +30,7 @@ impl Fields {
         let value = self.0.remove(name).filter(|value| !matches!(value, Bson::Null));
         value.map(T::from_value).transpose().map_err(|error| {
             let is_innermost = error.path().iter().all(|step| step.parse::<usize>().is_ok());
-            let (code, is_placed) = (error.code(), error.code() == crate::Code::Syntax);
+            let (code, is_placed) = (error.code(), error.code() == crate::code::Code::Syntax);
             let named = is_innermost && !is_placed;
             if named { error.recoded(code, format_args!("`{name}`")) } else { error }.within(name)
         })

@@ -23,7 +23,7 @@ pub(crate) use raw::{MAX_WRAPPED_DEPTH, decode, malformed};
 /// The deepest nesting that keywise accepts. The server stops at about 200 levels.
 pub(crate) const MAX_DEPTH: usize = 256;
 
-pub(crate) fn too_deep() -> crate::Error {
+pub(crate) fn too_deep() -> crate::error::Error {
     error!(TooDeep, "the value nests more than {MAX_DEPTH} levels deep")
 }
 

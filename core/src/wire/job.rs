@@ -4,8 +4,9 @@ use bson::{Bson, Document, doc};
 
 use super::{Output, report::count, value};
 use crate::{
-    Job, Namespace, Reply, Request, Step,
     error::Result,
+    job::{Job, Reply, Request, Step},
+    target::Namespace,
     value::{Fields, FromValue},
 };
 
@@ -43,8 +44,8 @@ pub(super) fn step(job: &mut Job<Bson>, arguments: Document) -> Result<Output> {
     value(step)
 }
 
-impl FromValue for crate::Version {
-    fn from_value(value: Bson) -> Result<crate::Version> {
+impl FromValue for crate::target::Version {
+    fn from_value(value: Bson) -> Result<crate::target::Version> {
         String::from_value(value)?.parse()
     }
 }

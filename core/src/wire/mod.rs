@@ -18,8 +18,10 @@ mod workload;
 use bson::{Bson, Document, doc};
 
 use crate::{
-    Collection, Job, Model, Part,
     error::{Error, Result, error},
+    job::Job,
+    model::{Collection, Model},
+    partition::Part,
 };
 
 /// The library itself, or an object that lives in the core for as long as its host keeps it.
@@ -29,7 +31,7 @@ enum Object {
     Library,
     Job(Job<Bson>),
     Part(Box<Part>),
-    TimeKey(Box<crate::TimeKey>),
+    TimeKey(Box<crate::time::TimeKey>),
     Model(Model),
     Collection(Box<Collection>),
     Workload(workload::Shared),

@@ -8,7 +8,11 @@ use super::{
     start, unknown, value,
 };
 use crate::{
-    Apply, Change, Collection, Finding, Model, Version, error::Result, render, value::Fields,
+    error::Result,
+    finding::Finding,
+    model::{Apply, Change, Collection, Model},
+    target::Version,
+    value::Fields,
 };
 
 pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
@@ -22,11 +26,10 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
                 crate::model::Draft::merged(fields(&["collections"])?.required("collections")?)?;
             object(Object::Model(Model::of_drafts(drafts)?))
         }
-        "pull" => {
-            start(crate::pull(&fields(&["database"])?.required::<String>("database")?), |model| {
-                model.to_toml().to_owned()
-            })
-        }
+        "pull" => start(
+            crate::model::pull(&fields(&["database"])?.required::<String>("database")?),
+            |model| model.to_toml().to_owned(),
+        ),
         "page" => {
             let mut fields = fields(&[
                 "namespace",
@@ -38,11 +41,12 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
                 "before",
                 "last",
             ])?;
-            let mut page = crate::page(&fields.required("namespace")?, fields.or_default("sort")?)
-                .filter(fields.or_default("where")?)
-                .projection(fields.or_default("projection")?)
-                .last(fields.or_default("last")?);
-            page = fields.optional("limit")?.into_iter().fold(page, crate::Paging::limit);
+            let mut page =
+                crate::page::page(&fields.required("namespace")?, fields.or_default("sort")?)
+                    .filter(fields.or_default("where")?)
+                    .projection(fields.or_default("projection")?)
+                    .last(fields.or_default("last")?);
+            page = fields.optional("limit")?.into_iter().fold(page, crate::page::Paging::limit);
             // A web form sends an absent token as an empty one.
             let mut token = |name| {
                 fields.optional::<String>(name).map(|token| token.filter(|it| !it.is_empty()))
@@ -63,7 +67,7 @@ fn steps(steps: &[Change]) -> Vec<Document> {
         doc! {
             "action": step.action().as_str(),
             "collection": step.collection(),
-            "index": (step.action() != crate::Action::Shard).then(|| step.index().name()),
+            "index": (step.action() != crate::model::Action::Shard).then(|| step.index().name()),
             "key": step.index().key(),
             "needs_drop": step.needs_drop(),
             "description": step.to_string(),
@@ -77,9 +81,9 @@ fn linted(findings: &[Finding]) -> Document {
     let text = if findings.is_empty() {
         "The model has no lints.".into()
     } else {
-        render::findings(findings)
+        crate::report::findings(findings)
     };
-    doc! { "findings": report::findings(findings), "text": render::sections([text]) }
+    doc! { "findings": report::findings(findings), "text": crate::report::sections([text]) }
 }
 
 fn described(collection: &Collection) -> Document {
@@ -101,7 +105,7 @@ pub(super) fn on_model(model: &Model, operation: &str, arguments: Document) -> R
         }
         "backfill" => {
             let mut fields = fields(&["database", "collection", "batch", "rate", "resume"])?;
-            let mut job = crate::backfill(&fields.required::<String>("database")?, model);
+            let mut job = crate::model::backfill(&fields.required::<String>("database")?, model);
             job = fields
                 .optional::<String>("collection")?
                 .iter()
@@ -110,15 +114,15 @@ pub(super) fn on_model(model: &Model, operation: &str, arguments: Document) -> R
                 .optional::<String>("resume")?
                 .iter()
                 .fold(job, |job, token| job.resume(token));
-            job = fields.optional("batch")?.into_iter().fold(job, crate::Backfill::batch);
-            job = fields.optional("rate")?.into_iter().fold(job, crate::Backfill::rate);
+            job = fields.optional("batch")?.into_iter().fold(job, crate::model::Backfill::batch);
+            job = fields.optional("rate")?.into_iter().fold(job, crate::model::Backfill::rate);
             start(job.job(), |done| {
                 doc! {
                     "examined": count(done.examined),
                     "updated": count(done.updated),
                     "skipped": count(done.skipped),
                     "findings": report::findings(&done.findings),
-                    "text": render::partition::backfilled(&done),
+                    "text": crate::model::report::backfilled(&done),
                 }
             })
         }
@@ -128,17 +132,17 @@ pub(super) fn on_model(model: &Model, operation: &str, arguments: Document) -> R
         }
         "lint_data" => {
             let database: String = fields(&["database"])?.required("database")?;
-            start(crate::lint(&database, model), |findings| linted(&findings))
+            start(crate::model::lint(&database, model), |findings| linted(&findings))
         }
         "diff" => start(
-            crate::diff(&fields(&["database"])?.required::<String>("database")?, model),
+            crate::model::diff(&fields(&["database"])?.required::<String>("database")?, model),
             |changes| {
                 doc! {
                     "steps": steps(&changes.steps),
                     "findings": report::findings(&changes.findings),
                     "is_empty": changes.is_empty(),
                     "script": changes.to_script(false),
-                    "text": render::model::changes(&changes),
+                    "text": crate::model::report::changes(&changes),
                 }
             },
         ),
@@ -152,13 +156,13 @@ pub(super) fn on_model(model: &Model, operation: &str, arguments: Document) -> R
             };
             start(
                 apply.job(),
-                |it| doc! { "done": steps(&it.done), "skipped": steps(&it.skipped), "text": render::model::applied(&it) },
+                |it| doc! { "done": steps(&it.done), "skipped": steps(&it.skipped), "text": crate::model::report::applied(&it) },
             )
         }
         "report" => value(doc! {
             "script": model.to_script(),
             "collections": model.collections().iter().map(described).collect::<Vec<_>>(),
-            "text": render::model::model(model),
+            "text": crate::model::report::model(model),
         }),
         _ => unknown(operation),
     }
@@ -172,8 +176,8 @@ pub(super) fn on_collection(
     let fields = |known| Fields::new(arguments, known);
     match operation {
         "describe" => value(described(collection)),
-        "text" => value(render::model::collection(collection)),
-        "time" => value(collection.time().map(crate::TimeKey::to_json)),
+        "text" => value(crate::model::report::collection(collection)),
+        "time" => value(collection.time().map(crate::time::TimeKey::to_json)),
         "stamp" => value(collection.stamp(&fields(&["document"])?.required("document")?)?),
         "key_filter" => {
             value(collection.key_filter(&fields(&["document"])?.required("document")?)?)

@@ -8,9 +8,9 @@ use super::{
     start, time, unknown, value,
 };
 use crate::{
-    IdKind, Part, Parts,
     error::{Result, error},
-    job, partition, render,
+    id::IdKind,
+    partition::{self, Part, Parts},
     value::Fields,
 };
 
@@ -24,7 +24,7 @@ fn listed(parts: Parts) -> Document {
         "parts": parts.parts.iter().map(Part::to_json).collect::<Bson>(),
         "sizes": parts.sizes.iter().map(|size| count(*size)).collect::<Bson>(),
         "findings": report::findings(&parts.findings),
-        "text": render::partition::parts(&parts),
+        "text": crate::partition::report::parts(&parts),
     }
 }
 
@@ -34,8 +34,9 @@ fn unmeasured(parts: Vec<Part>) -> Result<Output> {
 
 fn hash_parts(fields: &mut Fields) -> Result<Vec<Part>> {
     let key: String = fields.required("key")?;
-    let parts = crate::hash_parts(&key, part_count(fields)?).filter(fields.or_default("where")?);
-    fields.optional("index")?.into_iter().fold(parts, crate::HashParts::index).plan()
+    let parts =
+        crate::partition::hash_parts(&key, part_count(fields)?).filter(fields.or_default("where")?);
+    fields.optional("index")?.into_iter().fold(parts, crate::partition::HashParts::index).plan()
 }
 
 pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
@@ -43,12 +44,17 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
     match operation {
         "part_of" => {
             let mut fields = fields(&["value", "n"])?;
-            value(count(crate::part_of(&fields.value("value"), part_count(&mut fields)?)?))
+            value(count(crate::partition::part_of(
+                &fields.value("value"),
+                part_count(&mut fields)?,
+            )?))
         }
-        "md5_int32" => value(crate::md5_int32(&fields(&["text"])?.required::<String>("text")?)),
+        "md5_int32" => {
+            value(crate::partition::md5_int32(&fields(&["text"])?.required::<String>("text")?))
+        }
         "md5_bucket" => {
             let mut fields = fields(&["text", "n"])?;
-            value(count(crate::md5_bucket(
+            value(count(crate::partition::md5_bucket(
                 &fields.required::<String>("text")?,
                 part_count(&mut fields)?,
             )?))
@@ -57,7 +63,10 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
         "count_hash_parts" => {
             let mut fields = fields(&["namespace", "key", "n", "where", "index"])?;
             start(
-                job::count_hash_parts(&fields.required("namespace")?, hash_parts(&mut fields)?),
+                partition::count_hash_parts(
+                    &fields.required("namespace")?,
+                    hash_parts(&mut fields)?,
+                ),
                 listed,
             )
         }
@@ -68,7 +77,7 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
             else {
                 return Err(error!(MissingField, "windows need both a start and an end"));
             };
-            unmeasured(crate::time_parts(
+            unmeasured(crate::partition::time_parts(
                 start,
                 end,
                 fields.required("every")?,
@@ -77,10 +86,14 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
         }
         "split" => {
             let mut fields = fields(&["namespace", "n", "key", "where", "sample"])?;
-            let split = crate::split(&fields.required("namespace")?, part_count(&mut fields)?)
-                .filter(fields.or_default("where")?)
-                .sample(fields.or_default("sample")?);
-            start(fields.optional("key")?.into_iter().fold(split, crate::Split::key).job(), listed)
+            let split =
+                crate::partition::split(&fields.required("namespace")?, part_count(&mut fields)?)
+                    .filter(fields.or_default("where")?)
+                    .sample(fields.or_default("sample")?);
+            start(
+                fields.optional("key")?.into_iter().fold(split, crate::partition::Split::key).job(),
+                listed,
+            )
         }
         "open" => object(Object::Part(
             Part::from_json(&fields(&["json"])?.required::<String>("json")?)?.into(),
@@ -95,7 +108,7 @@ pub(super) fn on_part(part: &Part, operation: &str, arguments: Document) -> Resu
         "filter" => value(part.filter()),
         "find_options" => value(part.find_options()),
         "to_json" => value(part.to_json()),
-        "text" => value(render::partition::part(part)),
+        "text" => value(crate::partition::report::part(part)),
         "contains" => value(part.contains(&fields(&["document"])?.required("document")?)?),
         "checked_find_options" => start(
             part.checked_find_options(&fields(&["namespace"])?.required("namespace")?),

@@ -8,16 +8,17 @@ use super::{
     start, unknown, value,
 };
 use crate::{
-    Index, Prediction, Sort,
     error::{Error, Result},
-    render,
+    index::Index,
+    plan::Prediction,
+    query::Sort,
     value::Fields,
 };
 
-fn explain(explain: Bson) -> Result<crate::Explain> {
+fn explain(explain: Bson) -> Result<crate::plan::Explain> {
     match explain {
-        Bson::String(text) => crate::read_explain_text(&text),
-        Bson::Document(explain) => crate::read_explain(&explain),
+        Bson::String(text) => crate::plan::read_explain_text(&text),
+        Bson::Document(explain) => crate::plan::read_explain(&explain),
         other => Err(Error::expected("the output of explain, or its text", &other)),
     }
 }
@@ -34,7 +35,7 @@ fn predict(mut fields: Fields) -> Result<Prediction> {
     let (projection, array_paths): (_, Vec<String>) =
         (fields.or_default("projection")?, fields.or_default("array_paths")?);
     let sort = Sort::of_pairs(sort)?;
-    crate::predict(&indexes, &filter)
+    crate::plan::predict(&indexes, &filter)
         .sort(&sort)
         .projection(&projection)
         .collation(&collation)
@@ -46,7 +47,7 @@ fn predict(mut fields: Fields) -> Result<Prediction> {
 fn tree(stage: &crate::plan::Stage) -> Document {
     doc! {
         "name": &stage.name,
-        "detail": render::plan::describe(stage)[stage.name.len()..].trim(),
+        "detail": crate::plan::report::describe(stage)[stage.name.len()..].trim(),
         "is_costly": stage.scans || stage.walks() || stage.name == "SORT",
         "inputs": stage.inputs.iter().map(tree).collect::<Bson>(),
     }
@@ -66,23 +67,24 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
                 "docs_examined": explain.docs_examined.map(count),
                 "returned": explain.returned.map(count),
                 "findings": report::findings(&explain.findings),
-                "text": render::plan::explain(&explain),
+                "text": crate::plan::report::explain(&explain),
             })
         }
         "redundant" => {
-            let findings = crate::redundant(&Index::list(fields(&["indexes"])?.value("indexes"))?);
+            let findings =
+                crate::index::redundant(&Index::list(fields(&["indexes"])?.value("indexes"))?);
             let text = if findings.is_empty() {
                 "No index is redundant.".into()
             } else {
-                render::findings(&findings)
+                crate::report::findings(&findings)
             };
             value(
-                doc! { "findings": report::findings(&findings), "text": render::sections([text]) },
+                doc! { "findings": report::findings(&findings), "text": crate::report::sections([text]) },
             )
         }
         "unserved" => {
             let mut fields = fields(&["database", "command"])?;
-            let job = crate::job::unserved(
+            let job = crate::gate::unserved(
                 &fields.required::<String>("database")?,
                 fields.required("command")?,
             );
@@ -102,7 +104,7 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
                 "array_paths",
             ])?)?;
             value(doc! {
-                "text": render::plan::prediction(&it),
+                "text": crate::plan::report::prediction(&it),
                 "scan": it.scan.as_str(),
                 "indexes": it.indexes,
                 "bounded": it.bounded,

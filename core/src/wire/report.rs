@@ -2,7 +2,7 @@
 
 use bson::{Bson, Document, doc};
 
-use crate::{Error, Finding, Index};
+use crate::{error::Error, finding::Finding, index::Index};
 
 /// A count as its host's plain number. JavaScript would get a `Long` for an int64.
 pub(super) fn count(count: impl TryInto<i64>) -> Bson {
@@ -44,7 +44,7 @@ pub(super) fn indexes(indexes: &[Index]) -> Vec<Document> {
     indexes.iter().map(Index::to_document).collect()
 }
 
-pub(super) fn batch(batch: crate::Batch) -> Document {
+pub(super) fn batch(batch: crate::job::Batch) -> Document {
     doc! { "documents": owned(batch.documents), "token": batch.token }
 }
 

@@ -6,10 +6,9 @@ use bson::{Bson, DateTime, Document, doc};
 
 use super::{Output, unknown, value};
 use crate::{
-    IdKind,
     error::{Result, error},
-    id::{self, Rounding, When},
-    render, syntax,
+    id::{self, IdKind, Rounding, When},
+    syntax,
     value::Fields,
 };
 
@@ -36,21 +35,21 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
         "min_id" => {
             let mut fields = fields(&["when"])?;
             let when = clock(&mut fields)?.read(&fields.value("when"), Rounding::Down)?;
-            value(crate::min_id(when, IdKind::from_fields(&mut fields)?)?)
+            value(crate::id::min_id(when, IdKind::from_fields(&mut fields)?)?)
         }
         "id_time" => {
             let mut fields = fields(&["id"])?;
             let id = fields.value("id");
             value(match fields.optional::<String>("kind")? {
                 Some(kind) => id::id_time_of(&id, &[IdKind::named(Some(&kind), None)?])?,
-                None => crate::id_time(&id)?,
+                None => crate::id::id_time(&id)?,
             })
         }
         "id_range" => {
             let mut fields = fields(&["start", "end"])?;
             let clock = clock(&mut fields)?;
             let [start, end] = bounds(&mut fields, &clock, ["start", "end"])?;
-            value(crate::id_range(start, end, IdKind::from_fields(&mut fields)?)?)
+            value(crate::id::id_range(start, end, IdKind::from_fields(&mut fields)?)?)
         }
         "typed" => typed(fields(&["start", "end", "last"])?),
         _ => unknown(operation),
@@ -63,13 +62,13 @@ fn typed(mut fields: Fields) -> Result<Output> {
     let (start, end) = (fields.optional::<String>("start")?, fields.optional::<String>("end")?);
     let show = |date: DateTime| clock.local(date).or(syntax::iso(date)).unwrap_or(date.to_string());
     if let (Some(id), None) = (start.as_deref().and_then(typed_id), &end) {
-        let time = crate::id_time(&id)?;
+        let time = crate::id::id_time(&id)?;
         return value(doc! { "id": id, "time": time, "text": show(time) });
     }
     let read = |text: Option<String>, rounding| {
         let read = |text: String| {
             typed_id(&text)
-                .map_or_else(|| clock.read(&text.into(), rounding), |id| crate::id_time(&id))
+                .map_or_else(|| clock.read(&text.into(), rounding), |id| crate::id::id_time(&id))
         };
         text.map(read).transpose()
     };
@@ -89,7 +88,8 @@ fn typed(mut fields: Fields) -> Result<Output> {
     if start.or(end).is_none() {
         return Err(error!(BadArgument, "give an id, a start and perhaps an end, or `last`"));
     }
-    let filter = doc! { "_id": crate::id_range(start, end, IdKind::from_fields(&mut fields)?)? };
+    let filter =
+        doc! { "_id": crate::id::id_range(start, end, IdKind::from_fields(&mut fields)?)? };
     let span = [
         start.map(|start| format!("from {}", show(start))),
         end.map(|end| format!("before {}", show(end))),
@@ -100,7 +100,9 @@ fn typed(mut fields: Fields) -> Result<Output> {
         span.join(", "),
         syntax::print_wrapped(&filter.clone().into())
     );
-    value(doc! { "start": start, "end": end, "filter": filter, "text": render::printable(&text) })
+    value(
+        doc! { "start": start, "end": end, "filter": filter, "text": crate::report::printable(&text) },
+    )
 }
 
 /// The id in `text`, if it looks more like an id, even a malformed one, than like a time.

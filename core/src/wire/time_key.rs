@@ -8,12 +8,10 @@ use super::{
     start, time, unknown, value,
 };
 use crate::{
-    IdKind, TimeKey,
     error::{Error, Result},
-    id::Rounding,
-    render,
-    rewrite::time::{Bin, Segment, date},
+    id::{IdKind, Rounding},
     syntax,
+    time::{Bin, Segment, TimeKey, date},
     value::{Fields, FromValue},
 };
 
@@ -30,7 +28,7 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
         "audit" => {
             let mut fields =
                 Fields::new(arguments, &["namespace", "field", "sample", "kind", "form"])?;
-            let mut audit = crate::audit_time(
+            let mut audit = crate::time::audit_time(
                 &fields.required("namespace")?,
                 &fields.required::<String>("field")?,
             );
@@ -75,7 +73,7 @@ fn described(key: &TimeKey) -> Document {
         "exceptions": key.exceptions.iter().map(segment).collect::<Bson>(),
         "assumption": key.assumption(),
         "findings": report::findings(&key.findings()),
-        "text": render::time::time_key(key),
+        "text": crate::time::report::time_key(key),
     }
 }
 
@@ -113,9 +111,9 @@ pub(super) fn on_key(key: &TimeKey, operation: &str, arguments: Document) -> Res
                 .optional::<String>("after")?
                 .iter()
                 .fold(tail, |tail, token| tail.after(token));
-            tail = since.transpose()?.into_iter().fold(tail, crate::Tail::since);
-            tail = fields.optional("limit")?.into_iter().fold(tail, crate::Tail::limit);
-            tail = fields.optional("lag")?.into_iter().fold(tail, crate::Tail::lag);
+            tail = since.transpose()?.into_iter().fold(tail, crate::time::Tail::since);
+            tail = fields.optional("limit")?.into_iter().fold(tail, crate::time::Tail::limit);
+            tail = fields.optional("lag")?.into_iter().fold(tail, crate::time::Tail::lag);
             start(tail.job(), report::batch)
         }
         "enforce" => {
@@ -132,7 +130,7 @@ pub(super) fn on_key(key: &TimeKey, operation: &str, arguments: Document) -> Res
                     "validator": done.validator,
                     "applied": done.applied,
                     "findings": report::findings(&done.findings),
-                    "text": render::sections([text, render::findings(&done.findings)]),
+                    "text": crate::report::sections([text, crate::report::findings(&done.findings)]),
                 }
             })
         }

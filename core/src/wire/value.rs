@@ -3,28 +3,28 @@
 use bson::{Bson, Document, doc};
 
 use super::{Output, report, start, unknown, value};
-use crate::{error::Result, render, syntax, value::Fields};
+use crate::{error::Result, syntax, value::Fields};
 
 pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
     let fields = |known| Fields::new(arguments, known);
     match operation {
         "compare" => {
             let mut fields = fields(&["a", "b"])?;
-            value(crate::compare(&fields.value("a"), &fields.value("b")) as i32)
+            value(crate::value::compare(&fields.value("a"), &fields.value("b")) as i32)
         }
         "hash_keys" => {
             let values: Vec<Bson> = fields(&["values"])?.required("values")?;
-            value(values.iter().map(crate::hash_key).collect::<Vec<_>>())
+            value(values.iter().map(crate::value::hash_key).collect::<Vec<_>>())
         }
         "parse" => value(syntax::parse(&fields(&["text"])?.required::<String>("text")?)?),
         "print_wrapped" => value(syntax::print_wrapped(&fields(&["value"])?.value("value"))),
         "print" => value(syntax::print(&fields(&["value"])?.value("value"))),
         "to_json" => value(format!("{:#}", syntax::to_json(&fields(&["value"])?.value("value")))),
         "inspect" => {
-            start(crate::inspect(&fields(&["namespace"])?.required("namespace")?), |found| {
+            start(crate::job::inspect(&fields(&["namespace"])?.required("namespace")?), |found| {
                 let server = format!("MongoDB {}, {}", found.version, found.topology.as_str());
                 doc! {
-                    "text": render::sections([server, render::model::indexes(&found.indexes)]),
+                    "text": crate::report::sections([server, crate::model::report::indexes(&found.indexes)]),
                     "version": found.version,
                     "topology": found.topology.as_str(),
                     "indexes": report::indexes(&found.indexes),

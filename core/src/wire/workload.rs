@@ -10,10 +10,11 @@ use super::{
     start, time, unknown, value,
 };
 use crate::{
-    Advice, Catalog, CreateIndex, DropIndex, Model, ReadCounts, Shape, Workload,
+    advise::{Advice, Catalog, CreateIndex, DropIndex},
     error::{Error, Result},
-    render,
+    model::Model,
     value::Fields,
+    workload::{ReadCounts, Shape, Workload},
 };
 
 /// A workload as a host builds it up.
@@ -74,7 +75,7 @@ pub(super) fn on_workload(shared: &Shared, operation: &str, arguments: Document)
         }
         "read" => value(read(state.workload.read())),
         "shapes" => value(state.workload.shapes().iter().map(shape).collect::<Bson>()),
-        "text" => value(render::advice::workload(&state.workload)),
+        "text" => value(crate::advise::report::workload(&state.workload)),
         // Existing indexes are handed over one source at a time, and the next advice takes them.
         "existing" => {
             let mut fields = fields(&["collection", "indexes", "model"])?;
@@ -91,7 +92,7 @@ pub(super) fn on_workload(shared: &Shared, operation: &str, arguments: Document)
         "advise" => {
             fields(&[])?;
             let existing = std::mem::take(&mut state.existing);
-            value(advice(crate::advise(&state.workload, &existing)?))
+            value(advice(crate::advise::advise(&state.workload, &existing)?))
         }
         "advise_on" => {
             let mut fields = fields(&["database", "everywhere"])?;
@@ -150,6 +151,6 @@ fn advice(advice: Advice) -> Document {
         "create": advice.create.iter().map(create).collect::<Bson>(),
         "drop": advice.drop.iter().map(drop).collect::<Bson>(),
         "findings": report::findings(&advice.findings),
-        "text": render::advice::advice(&advice),
+        "text": crate::advise::report::advice(&advice),
     }
 }

@@ -13,8 +13,8 @@ use std::collections::{BTreeMap, HashMap};
 use bson::{DateTime, Document};
 
 use crate::{
-    Namespace,
     error::{Result, error},
+    target::Namespace,
 };
 
 use entry::{Cost, Entry};

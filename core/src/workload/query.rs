@@ -3,9 +3,9 @@
 use bson::{Bson, Document, doc};
 
 use crate::{
-    Namespace, Sort,
-    query::{self, redacted},
+    query::{self, Sort, redacted},
     syntax::print_document,
+    target::Namespace,
     value::{self, documents_at},
 };
 
@@ -175,7 +175,7 @@ impl Query {
             words += &format!(" sort {}", print_document(&self.sort.to_document()));
         }
         words.extend(self.collation.iter().map(|it| format!(" collation {}", print_document(it))));
-        words.extend(self.hint.iter().map(|it| format!(" hint {}", crate::print(it))));
+        words.extend(self.hint.iter().map(|it| format!(" hint {}", crate::syntax::print(it))));
         words
     }
 }

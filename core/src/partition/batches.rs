@@ -6,13 +6,14 @@
 
 use bson::{Bson, Document, doc};
 
-use super::{Batch, Conn, Job};
 use crate::{
-    Index, Namespace, Part, Sort,
     error::{Result, error},
-    partition::{HashSpan, RangeSpan, Span},
-    query::{self, KeyBound},
+    index::Index,
+    job::{Batch, Conn, Job},
+    partition::{HashSpan, Part, RangeSpan, Span},
+    query::{self, KeyBound, Sort},
     syntax::Tokens,
+    target::Namespace,
     value::{self, Fields},
 };
 
@@ -20,7 +21,7 @@ type Key = Vec<Bson>;
 
 /// Where the next batch starts.
 #[derive(Clone, Default)]
-pub(super) struct Position {
+pub(crate) struct Position {
     /// The next key, or `None` at the part's start.
     key: Option<Key>,
     /// Whether the documents of `key` itself have all been read.
@@ -38,14 +39,14 @@ struct Run {
 }
 
 impl Position {
-    pub(super) fn to_document(&self) -> Document {
+    pub(crate) fn to_document(&self) -> Document {
         let run = self.run.as_ref().map(|run| doc! { "id": &run.id, "walks": run.walks });
         doc! { "key": &self.key, "past": self.past, "run": run, "done": self.done }
     }
 
-    pub(super) const FIELDS: [&str; 4] = ["key", "past", "run", "done"];
+    pub(crate) const FIELDS: [&str; 4] = ["key", "past", "run", "done"];
 
-    pub(super) fn read(mut fields: Fields) -> Result<Position> {
+    pub(crate) fn read(mut fields: Fields) -> Result<Position> {
         let run = |run: Bson| {
             let mut run = Fields::new(run, &["id", "walks"])?;
             Ok(Run { id: run.optional("id")?, walks: run.required("walks")? })
@@ -88,7 +89,7 @@ impl Part {
     }
 
     /// The whole collection as one part.
-    pub(super) fn everything() -> Result<Part> {
+    pub(crate) fn everything() -> Result<Part> {
         let key = Sort::ascending("_id")?;
         let range = RangeSpan { key: key.clone(), start: None, end: None };
         Part::new(Span::Range(range), Document::new(), Index::of_sort(&key), false)
@@ -167,7 +168,7 @@ impl Scope<'_> {
     }
 }
 
-pub(super) struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     conn: &'a Conn,
     namespace: &'a Namespace,
     part: &'a Part,
@@ -176,7 +177,7 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         conn: &'a Conn,
         namespace: &'a Namespace,
         part: &'a Part,
@@ -190,7 +191,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The next documents, which are none only at the end.
-    pub(super) async fn next(&self, at: &mut Position) -> Result<Vec<Document>> {
+    pub(crate) async fn next(&self, at: &mut Position) -> Result<Vec<Document>> {
         while !at.done {
             let documents = match (at.key.clone(), at.run.take()) {
                 (Some(key), Some(run)) => self.next_in_run(&key, run, at).await?,
@@ -258,7 +259,7 @@ impl<'a> Reader<'a> {
         Ok(!self.find(find).await?.documents.is_empty())
     }
 
-    async fn find(&self, fields: Document) -> Result<super::conn::Found> {
+    async fn find(&self, fields: Document) -> Result<crate::job::Found> {
         let mut find = doc! { "find": self.namespace.collection(), "batchSize": self.size + 2 };
         find.extend(fields);
         self.conn.first_batch(self.namespace.database(), find).await

@@ -1,10 +1,11 @@
 //! Workloads and advice as text.
 
-use super::{clipped, findings, sections, table};
 use crate::{
-    Advice, CreateIndex, DropIndex, ReadCounts, Shape, Workload,
+    advise::{Advice, CreateIndex, DropIndex},
     finding::{bytes, counted, thousands},
+    report::{clipped, findings, sections, table},
     syntax::print_document,
+    workload::{ReadCounts, Shape, Workload},
 };
 
 /// A report lists this many of anything. Its data has them all.

@@ -5,15 +5,17 @@ use std::collections::HashSet;
 
 use bson::{Document, doc};
 
-use super::{Conn, Job};
 use crate::{
-    Code, Finding, Index, Namespace, Scan, Severity, Workload,
+    code::Code,
     error::Result,
-    plan::{Need, Stage},
-    predict,
+    finding::{Finding, Severity},
+    index::Index,
+    job::{Conn, Job},
+    plan::{Need, Scan, Stage, predict},
     query::{self, Conjunction},
+    target::Namespace,
     value::{self, documents_at},
-    workload::Query,
+    workload::{Query, Workload},
 };
 
 /// A query that no index serves.
@@ -138,7 +140,7 @@ impl Conn {
             other => other?,
         };
         let mut plans = Stage::candidates(&explain);
-        plans.extend(crate::read_explain(&explain).ok().map(|it| it.tree));
+        plans.extend(crate::plan::read_explain(&explain).ok().map(|it| it.tree));
         plans.retain(|plan| plan.all().iter().all(|stage| stage.name != "EOF"));
         Ok(plans)
     }

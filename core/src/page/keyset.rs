@@ -3,10 +3,9 @@
 use bson::{Bson, Document, doc};
 
 use crate::{
-    Index, Sort,
     error::{Result, error},
-    index::same_collation,
-    query::{self, Bound},
+    index::{Index, same_collation},
+    query::{self, Bound, Sort},
     value::{Class, Fields},
 };
 

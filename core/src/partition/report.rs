@@ -2,11 +2,10 @@
 
 use bson::Bson;
 
-use super::{bar, findings, sections, table};
 use crate::{
-    Backfilled, Part, Parts,
     finding::thousands,
-    partition::Span,
+    partition::{Part, Parts, Span},
+    report::{bar, findings, sections, table},
     syntax::{print, print_document},
 };
 
@@ -38,7 +37,7 @@ pub(crate) fn parts(Parts { parts, sizes, findings: found }: &Parts) -> String {
         let size = sizes.get(number).map(|size| vec![thousands(*size), bar(*size, largest)]);
         [
             vec![number.to_string()],
-            ends(part).map(|end| super::clipped(end, 44)).into(),
+            ends(part).map(|end| crate::report::clipped(end, 44)).into(),
             size.unwrap_or_default(),
         ]
         .concat()
@@ -54,13 +53,5 @@ pub(crate) fn parts(Parts { parts, sizes, findings: found }: &Parts) -> String {
         table(header, parts.iter().enumerate().map(row)),
         findings(found),
         usage.unwrap_or_default(),
-    ])
-}
-
-pub(crate) fn backfilled(done: &Backfilled) -> String {
-    let [examined, updated] = [done.examined, done.updated].map(thousands);
-    sections([
-        format!("Read {examined} documents and updated {updated}."),
-        findings(&done.findings),
     ])
 }

@@ -3,17 +3,14 @@
 
 use bson::{Bson, DateTime, Document, doc};
 
-use super::{
-    Conn, Job,
-    conn::{refusal, unless},
-    read::Sharding,
-};
 use crate::{
-    Advice, Catalog, Namespace, Shape, Topology, Workload, advise,
-    advise::Facts,
+    advise::{Advice, Catalog, Facts},
     error::Result,
+    job::{Conn, Job, Sharding, refusal, unless},
     query,
+    target::{Namespace, Topology},
     value::{self, count_at},
+    workload::{Shape, Workload},
 };
 
 const SAMPLE: i32 = 2000;
@@ -75,7 +72,7 @@ impl Workload {
             }
             catalog.left_out.sort_unstable();
             catalog.left_out.dedup();
-            advise(&workload, &catalog)
+            super::advise(&workload, &catalog)
         })
     }
 }

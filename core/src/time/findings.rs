@@ -2,8 +2,7 @@
 
 use super::{Audit, FieldIndex, TimeKey};
 use crate::{
-    Finding,
-    finding::{bytes, finding, thousands},
+    finding::{Finding, bytes, finding, thousands},
     id::describe_duration,
 };
 

@@ -1,19 +1,19 @@
 //! Reads one page of a sort.
 
+mod keyset;
+
 use bson::{Bson, Document, doc};
 
-use super::{
-    Conn, Job,
-    conn::{refusal, unless},
-};
 use crate::{
-    Namespace, Sort,
     error::{Result, error},
-    page::{Gap, beyond, hint, loose_bound, tie_break, with_tie},
-    query,
+    job::{Conn, Job, refusal, unless},
+    query::{self, Sort},
     syntax::Tokens,
+    target::Namespace,
     value,
 };
+
+use keyset::{Gap, beyond, hint, loose_bound, tie_break, with_tie};
 
 /// Some documents in the order of a sort, and the tokens that lead on from them.
 #[derive(Clone, Debug)]

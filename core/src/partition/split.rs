@@ -4,14 +4,15 @@
 
 use bson::{Bson, Document, doc};
 
-use super::{Conn, Job};
 use crate::{
-    Finding, Index, Namespace, Part, Sort, Topology,
     error::{Result, error},
-    finding::{finding, thousands},
-    partition::{MAX_PARTS, RangeSpan, Span, check_count},
-    query::KeyBound,
+    finding::{Finding, finding, thousands},
+    index::Index,
+    job::{Conn, Job},
+    partition::{MAX_PARTS, Part, RangeSpan, Span, check_count},
+    query::{KeyBound, Sort},
     syntax::print,
+    target::{Namespace, Topology},
     value::{self, count_at},
 };
 

@@ -1,17 +1,11 @@
-//! Reports as text, written once for the command line and mongosh.
-
-pub(crate) mod advice;
-pub(crate) mod model;
-pub(crate) mod partition;
-pub(crate) mod plan;
-pub(crate) mod time;
+//! What the text reports of all features share: tables, bars and lists of findings.
 
 use comfy_table::{CellAlignment, Table, presets};
 
-use crate::Finding;
+use crate::finding::Finding;
 
 /// Columns under a header. A heading that starts with `>` aligns its column to the right.
-fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+pub(crate) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
     table
         .load_preset(presets::NOTHING)
@@ -40,7 +34,7 @@ pub(crate) fn printable(text: &str) -> String {
 }
 
 /// A bar in proportion to the largest. Anything above zero shows.
-fn bar(count: u64, largest: u64) -> String {
+pub(crate) fn bar(count: u64, largest: u64) -> String {
     match (count as f64 / largest.max(1) as f64 * 30.0).round() as usize {
         0 if count > 0 => "▏".into(),
         width => "█".repeat(width),

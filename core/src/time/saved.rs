@@ -6,8 +6,8 @@ use bson::{Bson, Document, doc};
 
 use super::{Audit, Bin, FieldIndex, Segment, Tally, TimeKey};
 use crate::{
-    IdKind,
     error::{Result, error},
+    id::IdKind,
     syntax,
     value::{Fields, FromValue},
 };

@@ -4,7 +4,11 @@
 //! rows at both ends. The rewrite widens the range by the skew, adds a branch for each known
 //! exception, and keeps the original predicate, which alone decides what matches.
 
+mod audit;
+mod enforce;
 mod findings;
+mod follow;
+pub(crate) mod report;
 mod saved;
 mod segment;
 mod tally;
@@ -16,13 +20,16 @@ use std::time::Duration;
 use bson::{Bson, DateTime, Document, doc};
 
 use crate::{
-    IdKind, Index,
     error::{Result, error},
-    id::{self, describe_duration},
+    id::{self, IdKind, describe_duration},
+    index::Index,
     query,
     value::{self, Class},
 };
 
+pub use audit::{AuditTime, audit_time};
+pub use enforce::{Enforce, Enforcement};
+pub use follow::Tail;
 pub(crate) use segment::{Segment, compact};
 pub(crate) use tally::{Bin, Tally};
 use times::Times;

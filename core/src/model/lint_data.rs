@@ -2,13 +2,15 @@
 
 use bson::{Bson, Document, doc};
 
-use super::{Conn, Job};
 use crate::{
-    Code, Collection, Finding, Index, Model, Namespace,
+    code::Code,
     error::Result,
-    finding::{finding, thousands},
-    index::Kind,
+    finding::{Finding, finding, thousands},
+    index::{Index, Kind},
+    job::{Conn, Job},
+    model::{Collection, Model},
     syntax::print_document,
+    target::Namespace,
     value::{self, count_at, documents_at},
 };
 
@@ -43,7 +45,7 @@ fn grouping(index: &Index) -> Document {
 /// A group's key under the index's own paths.
 fn shown(index: &Index, group: &Document) -> String {
     let values = group.get_document("_id").into_iter().flat_map(Document::values).cloned();
-    crate::render::clipped(
+    crate::report::clipped(
         print_document(&index.paths().map(str::to_owned).zip(values).collect()),
         120,
     )
@@ -62,7 +64,7 @@ impl Conn {
     }
 
     /// The finding for the keys that several documents would share in this index.
-    pub(super) async fn duplicates(
+    pub(crate) async fn duplicates(
         &self,
         namespace: &Namespace,
         index: &Index,
@@ -157,7 +159,7 @@ impl Conn {
                 && value::compare_documents(&ordered, document).is_eq()
         };
         findings.extend(sample.iter().find(|it| !is_as_declared(it)).map(|document| {
-            finding!(Warning, BadKeyValue, "a stored key has other fields, or another order, than the model: {}", crate::render::clipped(print_document(document), 120))
+            finding!(Warning, BadKeyValue, "a stored key has other fields, or another order, than the model: {}", crate::report::clipped(print_document(document), 120))
                 .with_hint("a rewritten query treats such keys differently, so write them back through `stamp`")
         }));
         Ok(())

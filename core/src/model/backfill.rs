@@ -7,16 +7,15 @@ use std::time::Duration;
 
 use bson::{Bson, Document, doc};
 
-use super::{
-    Conn, Job,
-    batches::{Position, Reader},
-};
 use crate::{
-    Collection, Finding, Model, Namespace, Part, Sort,
     error::{Result, error},
-    finding::{finding, thousands},
-    query,
+    finding::{Finding, finding, thousands},
+    job::{Conn, Job},
+    model::{Collection, Model},
+    partition::{Part, Position, Reader},
+    query::{self, Sort},
     syntax::{Tokens, print},
+    target::Namespace,
     value::{self, count_at},
 };
 
@@ -127,7 +126,7 @@ impl Backfill {
         }
         let (mut outcome, everything) = (Backfilled::default(), Part::everything()?);
         // A checkpoint must not outlive its writes. A replica set journals by default.
-        let journals = conn.hello().await?.topology == crate::Topology::Standalone;
+        let journals = conn.hello().await?.topology == crate::target::Topology::Standalone;
         let size = self.batch.min(MAX_BATCH).min(self.rate.unwrap_or(MAX_BATCH));
         for (number, collection) in collections.iter().enumerate().skip(first) {
             let namespace = named(collection);
@@ -251,7 +250,7 @@ impl Collection {
                 fields.insert(field, value);
             }
             // By hash, because under a collation a changed string can still be equal.
-            let hash = crate::hash_key(&value::key_at(document, &derived.source)?);
+            let hash = crate::value::hash_key(&value::key_at(document, &derived.source)?);
             unchanged.push(
                 doc! { "$eq": [{ "$toHashedIndexKey": format!("${}", derived.source) }, hash] },
             );

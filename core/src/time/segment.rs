@@ -3,7 +3,7 @@
 use bson::{Bson, Document, doc};
 
 use crate::{
-    IdKind,
+    id::IdKind,
     query::{self, Bound},
     value::{self, Class},
 };

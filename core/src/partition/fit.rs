@@ -2,12 +2,14 @@
 
 use bson::{Document, doc};
 
-use super::{Conn, Job};
 use crate::{
-    Index, Namespace, Part,
     error::{Error, Result, error},
-    partition::{Span, key_position},
-    query, value,
+    index::Index,
+    job::{Conn, Job},
+    partition::{Part, Span, key_position},
+    query,
+    target::Namespace,
+    value,
 };
 
 impl Part {
@@ -24,14 +26,14 @@ impl Part {
     }
 
     /// The options with the index named, because several may share a key pattern.
-    pub(super) fn hinted_options(&self) -> Document {
+    pub(crate) fn hinted_options(&self) -> Document {
         let mut options = self.find_options();
         options.insert("hint", self.index.name());
         options
     }
 
     /// The part with the best of these indexes in place of the one that it was planned for.
-    pub(super) fn fitted(mut self, namespace: &Namespace, indexes: &[Index]) -> Result<Part> {
+    pub(crate) fn fitted(mut self, namespace: &Namespace, indexes: &[Index]) -> Result<Part> {
         let Some(id_index) = indexes.iter().find(|index| index.is_id()) else { return Ok(self) };
         let collation = id_index.collation();
         let leading = |index: &Index| match &self.span {
@@ -77,7 +79,7 @@ impl Part {
 
 impl Conn {
     /// The paths at which an index has met arrays. The server never forgets one.
-    pub(super) async fn array_paths(
+    pub(crate) async fn array_paths(
         &self,
         namespace: &Namespace,
         index: &Index,
@@ -86,7 +88,7 @@ impl Conn {
         let explain = self
             .command(namespace.database(), doc! { "explain": find, "verbosity": "queryPlanner" })
             .await?;
-        let explain = crate::read_explain(&explain)?;
+        let explain = crate::plan::read_explain(&explain)?;
         Ok(explain.tree.all().iter().flat_map(|stage| stage.array_paths.clone()).collect())
     }
 }
@@ -105,7 +107,7 @@ fn missing_index(namespace: &Namespace, mut wanted: Index, existing: &[Index]) -
     if let Some(hidden) = unfit.filter(|index| index.is("hidden")) {
         let (on, name) = (
             crate::syntax::on_collection(namespace.collection()),
-            crate::print(&hidden.name().into()),
+            crate::syntax::print(&hidden.name().into()),
         );
         return error.with_hint(format!("show it again with {on}.unhideIndex({name})"));
     }

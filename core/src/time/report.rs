@@ -1,7 +1,11 @@
 //! Time keys as text.
 
-use super::{bar, findings, sections, table};
-use crate::{TimeKey, finding::thousands, id::describe_duration, rewrite::time::Bin};
+use crate::{
+    finding::thousands,
+    id::describe_duration,
+    report::{bar, findings, sections, table},
+    time::{Bin, TimeKey},
+};
 
 pub(crate) fn time_key(key: &TimeKey) -> String {
     let tally = key.audit.as_ref().map(|audit| audit.tally()).unwrap_or_default();

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use bson::{Bson, DateTime, Document, doc};
 
-use super::{Batch, Conn, Job, read::first};
 use crate::{
-    Namespace, TimeKey,
     error::{Result, error},
-    id, query,
-    rewrite::time::date,
+    id,
+    job::{Batch, Conn, Job, first},
+    query,
     syntax::Tokens,
+    target::Namespace,
+    time::{TimeKey, date},
     value,
 };
 
@@ -195,7 +196,7 @@ impl Tail {
 }
 
 impl TimeKey {
-    pub(super) fn require_following(&self) -> Result<()> {
+    pub(crate) fn require_following(&self) -> Result<()> {
         self.follows().then_some(()).ok_or_else(|| {
             error!(IdsDoNotFollow, "the audit found that _id does not follow `{}`", self.field)
                 .with_hint("keep an index on the field; to follow inserts, use a change stream")

@@ -2,11 +2,12 @@
 
 use bson::{Document, doc};
 
-use super::{Conn, Job};
 use crate::{
-    Finding, Namespace, TimeKey,
     error::{Result, error},
-    finding::finding,
+    finding::{Finding, finding},
+    job::{Conn, Job},
+    target::Namespace,
+    time::TimeKey,
 };
 
 /// A change to a collection's validator.

@@ -1,8 +1,11 @@
 //! Plans as text.
 
-use super::{findings, sections};
-use crate::finding::thousands;
-use crate::{Explain, Prediction, Scan, plan::Stage, syntax::print_document};
+use crate::{
+    finding::thousands,
+    plan::{Explain, Prediction, Scan, Stage},
+    report::{findings, sections},
+    syntax::print_document,
+};
 
 pub(crate) fn explain(explain: &Explain) -> String {
     let mut lines = Vec::new();
@@ -52,7 +55,7 @@ fn counts(keys: Option<u64>, documents: Option<u64>, returned: Option<u64>) -> S
 
 /// A stage's own line.
 pub(crate) fn describe(stage: &Stage) -> String {
-    let clipped = |text: String| super::clipped(text, 70);
+    let clipped = |text: String| crate::report::clipped(text, 70);
     let cost = counts(stage.keys_examined, stage.docs_examined, stage.returned);
     let words = [
         Some(stage.name.clone()),

@@ -8,12 +8,13 @@ use std::time::Duration;
 
 use bson::{Bson, Document, doc};
 
-use super::{Conn, Job};
 use crate::{
-    IdKind, Namespace, TimeKey,
     error::{Result, error},
+    id::IdKind,
+    job::{Conn, Job},
     query::{self, Bound},
-    rewrite::time::{Audit, Bin, FieldIndex, Segment, Tally, compact},
+    target::Namespace,
+    time::{Audit, Bin, FieldIndex, Segment, Tally, TimeKey, compact},
     value::{self, count_at},
 };
 

@@ -2,12 +2,13 @@
 
 use bson::{Document, doc};
 
-use super::{Conn, Job, read::Sharding};
 use crate::{
-    Change, Changes, Code, Finding, Model, Namespace, Severity, Topology, Version,
+    code::Code,
     error::{Error, Result, error},
-    finding::finding,
-    model::{Deployed, Draft, Edit},
+    finding::{Finding, Severity, finding},
+    job::{Conn, Job, Sharding},
+    model::{Change, Changes, Deployed, Draft, Edit, Model},
+    target::{Namespace, Topology, Version},
     value::{self, documents_at},
 };
 

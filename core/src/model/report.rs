@@ -1,7 +1,12 @@
 //! Models as text.
 
-use super::{findings, sections, table};
-use crate::{Applied, Change, Changes, Collection, Index, Model, syntax::print_document};
+use crate::{
+    finding::thousands,
+    index::Index,
+    model::{Applied, Backfilled, Change, Changes, Collection, Model},
+    report::{findings, sections, table},
+    syntax::print_document,
+};
 
 pub(crate) fn indexes(indexes: &[Index]) -> String {
     let row = |index: &Index| {
@@ -57,4 +62,12 @@ pub(crate) fn applied(applied: &Applied) -> String {
         list("Done", &applied.done)
     };
     sections([done, list("Left, because drops were not allowed", &applied.skipped)])
+}
+
+pub(crate) fn backfilled(done: &Backfilled) -> String {
+    let [examined, updated] = [done.examined, done.updated].map(thousands);
+    sections([
+        format!("Read {examined} documents and updated {updated}."),
+        findings(&done.findings),
+    ])
 }
