@@ -6,7 +6,7 @@ use bson::Document;
 
 use super::{Facts, demand::Demand, share};
 use crate::{
-    index::{Index, same_collation},
+    index::{Collation, Index, same_collation},
     plan::Need,
     value,
     workload::Shape,
@@ -94,14 +94,10 @@ impl<'a> Chooser<'a> {
     fn excess(&self, demand: &Demand, index: &Index) -> Option<f64> {
         let (Demand { need, shape, .. }, facts) = (demand, self.facts);
         let inherited = facts.collation();
-        let wanted = demand
-            .collation
-            .as_ref()
-            .or(inherited)
-            .filter(|it| it.get_str("locale").ok() != Some("simple"));
+        let wanted = demand.collation.as_ref().or(inherited).and_then(Collation::unless_simple);
         let is_new = !facts.indexes.iter().any(|it| std::ptr::eq(it, index));
         let collation =
-            if is_new && !index.is("collation") { inherited } else { index.collation() };
+            if is_new && index.options.collation.is_none() { inherited } else { index.collation() };
         let is_array = |path: &str| value::within_any(path, &facts.array_paths);
         let multiplies =
             index.paths().any(|path| is_array(path) && !need.paths().any(|it| it == path));
@@ -170,7 +166,10 @@ impl<'a> Chooser<'a> {
         let pack = |(collation, needs): &(Option<&Document>, Vec<&Need>)| -> Vec<Index> {
             let indexes = share::pack(needs, &self.facts.array_paths, rank).into_iter();
             indexes
-                .map(|index| collation.iter().fold(index, |index, it| index.with("collation", *it)))
+                .map(|index| match collation {
+                    Some(stated) => index.with_collation(Collation::of((*stated).clone())),
+                    None => index,
+                })
                 .collect()
         };
         by_collation.iter().flat_map(pack).collect()

@@ -5,7 +5,7 @@ use bson::{Bson, Document, doc};
 use super::Facts;
 use crate::{
     finding::{Finding, finding},
-    index::Index,
+    index::{Collation, Index},
     plan::{Need, obstacle, predict, whole_subdocument},
     query::{Conjunction, Test, redacted},
     value,
@@ -229,9 +229,9 @@ impl Shape {
             && !filter.leaves.is_empty();
         let stated = self.example.collation.clone().filter(|_| !only_patterns);
         match stated {
-            Some(stated) if stated.get_str("locale").ok() != Some("simple") => Some(stated),
+            Some(stated) if Collation::unless_simple(&stated).is_some() => Some(stated),
             _ => (facts.collation().is_some() && (only_patterns || stated.is_some()))
-                .then(|| doc! { "locale": "simple" }),
+                .then(|| Collation::simple().into_document()),
         }
     }
 

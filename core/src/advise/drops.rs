@@ -35,8 +35,8 @@ pub(super) fn drops(
         .collect();
     let is_needed = |index: &Index| {
         index.is_id()
-            || index.is("unique")
-            || index.is("prepareUnique")
+            || index.options.unique
+            || index.options.prepare_unique
             || index.ttl().is_some()
             || hinted.contains(&index.name)
             || facts.shard_key.as_ref().is_some_and(|key| index.supports(key))

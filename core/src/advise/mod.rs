@@ -181,7 +181,7 @@ impl Advice {
             served.dedup_by(|a, b| std::ptr::eq(*a, *b));
             let key = crate::syntax::print_document(&choice.index.key());
             if let Some(hidden) =
-                facts.indexes.iter().find(|it| it.is("hidden") && it.holds_same(&choice.index))
+                facts.indexes.iter().find(|it| it.options.hidden && it.holds_same(&choice.index))
             {
                 findings.push(
                     finding!(

@@ -18,7 +18,7 @@ impl Index {
     /// An error for each reason that this version would refuse the index.
     pub(crate) fn refusals(&self, version: Version) -> Vec<Finding> {
         let (compound, hashed) = (self.fields.len() > 1, self.count_of(&Kind::Hashed));
-        let (wildcard, unique) = (self.is_wildcard(), self.is("unique"));
+        let (wildcard, unique) = (self.is_wildcard(), self.options.unique);
         let text_runs =
             self.fields.chunk_by(|a, b| a.1 == b.1).filter(|run| run[0].1 == Kind::Text);
         let ttl_fits = |ttl: &Bson| ttl.as_i32().is_some_and(|seconds| seconds >= 0);
@@ -45,17 +45,18 @@ impl Index {
                 "use 0 to 2,147,483,647 seconds",
             ),
             (
-                self.is("sparse") && self.partial().is_some(),
+                self.options.sparse && self.partial().is_some(),
                 "it is both sparse and partial",
                 "put $exists in the partial filter",
             ),
             (
-                wildcard && (unique || self.is("sparse") || self.ttl().is_some() || hashed > 0),
+                wildcard && (unique || self.options.sparse || self.ttl().is_some() || hashed > 0),
                 "a wildcard index cannot be unique, sparse, hashed or expire",
                 "index that field by itself",
             ),
             (
-                self.is("wildcardProjection") && !self.paths().any(|path| path == "$**"),
+                self.options.wildcard_projection.is_some()
+                    && !self.paths().any(|path| path == "$**"),
                 "only a `$**` index takes a projection",
                 "remove the projection",
             ),
@@ -117,7 +118,7 @@ impl Index {
             (wildcard, "a wildcard index", Version(4, 2)),
             (self.name.len() > 127, "a name of over 127 bytes", Version(4, 2)),
             (hashed > 0 && compound, "a compound hashed index", Version(4, 4)),
-            (self.is("hidden"), "a hidden index", Version(4, 4)),
+            (self.options.hidden, "a hidden index", Version(4, 4)),
             (
                 used.contains(&"$in") || used.contains(&"$or"),
                 "$in or $or in a partial filter",

@@ -1,12 +1,16 @@
 //! Index specifications, in one form whether a user wrote them or a server echoed them.
 
+mod collation;
 mod limits;
+mod options;
 mod redundant;
 mod same;
 mod spec;
 
+pub(crate) use collation::{Collation, same_collation};
+pub(crate) use options::Options;
 pub use redundant::redundant;
 pub(crate) use redundant::{Needs, redundant_among};
-pub(crate) use same::{projected, same_collation};
+pub(crate) use same::projected;
 pub use spec::Index;
 pub(crate) use spec::Kind;

@@ -68,14 +68,14 @@ impl Index {
         let multiplies = suffix.iter().any(|(path, _)| value::within_any(path, needs.array_paths));
         let has_own_duty = short.is_id()
             || short.ttl().is_some()
-            || short.is("prepareUnique")
-            || (short.is("unique") && !(self.is("unique") && suffix.is_empty()))
+            || short.options.prepare_unique
+            || (short.options.unique && !(self.options.unique && suffix.is_empty()))
             || needs.hinted.contains(&short.name)
             || needs.shard_key.is_some_and(|key| short.supports(key) && !self.supports(key));
         (runs(1) || runs(-1))
             && self.is_plain()
-            && !self.is("hidden")
-            && self.is("sparse") == short.is("sparse")
+            && self.is_usable()
+            && self.options.sparse == short.options.sparse
             && self.same_partial(short)
             && same_collation(self.collation(), short.collation())
             && !multiplies

@@ -2,36 +2,21 @@
 
 use bson::{Bson, Document, bson};
 
-use super::{Index, Kind};
+use super::{
+    Index, Kind,
+    options::{GeoOptions, TextOptions},
+    same_collation,
+};
 use crate::{query, value};
-
-/// The options that are fixed once an index is built, apart from its filter and collation.
-const FIXED: [&str; 10] = [
-    "sparse",
-    "weights",
-    "default_language",
-    "language_override",
-    "wildcardProjection",
-    "bits",
-    "min",
-    "max",
-    "coarsestIndexedLevel",
-    "finestIndexedLevel",
-];
 
 impl Index {
     /// Whether both hold the same entries. They may differ in name, TTL, `hidden` and `unique`.
     pub(crate) fn holds_same(&self, other: &Index) -> bool {
-        let agrees = |option: &&str| match (self.options.get(*option), other.options.get(*option)) {
-            (Some(Bson::Document(a)), Some(Bson::Document(b)))
-                if *option == "wildcardProjection" =>
-            {
-                projected(a, "") == projected(b, "")
-            }
-            (a, b) => a.zip(b).map_or(a.is_none() && b.is_none(), |(a, b)| value::equal(a, b)),
-        };
         self.ordered_fields() == other.ordered_fields()
-            && FIXED.iter().all(agrees)
+            && self.options.sparse == other.options.sparse
+            && same_text(&self.options.text, &other.options.text)
+            && same_geo(&self.options.geo, &other.options.geo)
+            && self.wildcard_paths() == other.wildcard_paths()
             && self.same_partial(other)
             && same_collation(self.collation(), other.collation())
     }
@@ -40,13 +25,18 @@ impl Index {
     pub(crate) fn is_same(&self, other: &Index) -> bool {
         self.holds_same(other)
             && self.ttl() == other.ttl()
-            && ["unique", "hidden"].iter().all(|flag| self.is(flag) == other.is(flag))
+            && self.options.unique == other.options.unique
+            && self.options.hidden == other.options.hidden
     }
 
     pub(crate) fn same_partial(&self, other: &Index) -> bool {
         let [a, b] =
             [self, other].map(|index| conditions(index.partial().unwrap_or(&Document::new())));
         value::equal(&a.into(), &b.into())
+    }
+
+    fn wildcard_paths(&self) -> Option<Vec<(String, bool)>> {
+        self.options.wildcard_projection.as_ref().map(|projection| projected(projection, ""))
     }
 
     /// The text fields are a set.
@@ -56,6 +46,27 @@ impl Index {
             run.sort_by_key(|(path, _)| path);
         }
         fields
+    }
+}
+
+fn same_text(a: &TextOptions, b: &TextOptions) -> bool {
+    same_setting(&a.weights.as_ref().map(Bson::from), &b.weights.as_ref().map(Bson::from))
+        && a.default_language == b.default_language
+        && a.language_override == b.language_override
+}
+
+fn same_geo(a: &GeoOptions, b: &GeoOptions) -> bool {
+    same_setting(&a.bits, &b.bits)
+        && same_setting(&a.min, &b.min)
+        && same_setting(&a.max, &b.max)
+        && same_setting(&a.coarsest_level, &b.coarsest_level)
+        && same_setting(&a.finest_level, &b.finest_level)
+}
+
+fn same_setting(a: &Option<Bson>, b: &Option<Bson>) -> bool {
+    match (a, b) {
+        (Some(a), Some(b)) => value::equal(a, b),
+        _ => a.is_none() && b.is_none(),
     }
 }
 
@@ -110,26 +121,4 @@ pub(crate) fn projected(projection: &Document, prefix: &str) -> Vec<(String, boo
     let mut paths: Vec<_> = projection.iter().flat_map(entry).collect();
     paths.sort();
     paths
-}
-
-/// Whether two collations are one, though either may leave its defaults out. `None` is simple.
-pub(crate) fn same_collation(a: Option<&Document>, b: Option<&Document>) -> bool {
-    let (Some(a), Some(b)) = (a, b) else { return a.is_none() && b.is_none() };
-    let locale = a.get_str("locale").unwrap_or_default();
-    let defaults = [
-        ("locale", Bson::Null),
-        ("strength", 3.into()),
-        ("caseLevel", false.into()),
-        ("numericOrdering", false.into()),
-        ("maxVariable", "punct".into()),
-        ("backwards", (locale == "fr_CA").into()),
-        ("caseFirst", if matches!(locale, "da" | "mt") { "upper" } else { "off" }.into()),
-        ("alternate", if locale == "th" { "shifted" } else { "non-ignorable" }.into()),
-    ];
-    let agrees = |(name, default): &(&str, Bson)| {
-        value::equal(a.get(*name).unwrap_or(default), b.get(*name).unwrap_or(default))
-    };
-    // Dozens of locales normalise by default, so that counts only where both sides state it.
-    let normalisation = a.get("normalization").zip(b.get("normalization"));
-    defaults.iter().all(agrees) && normalisation.is_none_or(|(a, b)| a == b)
 }

@@ -3,6 +3,7 @@
 
 use bson::{Bson, Document, doc};
 
+use super::{Collation, Options};
 use crate::{
     error::{Error, Result, error},
     query::Sort,
@@ -82,19 +83,10 @@ impl Kind {
 pub struct Index {
     pub(crate) name: String,
     pub(crate) fields: Vec<(String, Kind)>,
-    pub(crate) options: Document,
+    pub(crate) options: Box<Options>,
+    /// Whether the server is still building it. No query can use it until that ends.
+    pub(crate) is_building: bool,
 }
-
-const FLAGS: [&str; 5] = ["unique", "sparse", "hidden", "clustered", "prepareUnique"];
-const SERVER_NOISE: [&str; 7] = [
-    "v",
-    "ns",
-    "background",
-    "dropDups",
-    "textIndexVersion",
-    "2dsphereIndexVersion",
-    "originalSpec",
-];
 
 impl Index {
     /// An index with no options and the name that a driver would give it.
@@ -104,7 +96,8 @@ impl Index {
         Index {
             name: if name == "_id_1" { "_id_".into() } else { name },
             fields,
-            options: Document::new(),
+            options: Box::default(),
+            is_building: false,
         }
     }
 
@@ -165,8 +158,13 @@ impl Index {
         }
     }
 
-    pub(crate) fn with(mut self, option: &str, value: impl Into<Bson>) -> Index {
-        self.options.insert(option, value);
+    pub(crate) fn with_collation(mut self, collation: Collation) -> Index {
+        self.options.collation = Some(collation);
+        self
+    }
+
+    pub(crate) fn unique(mut self) -> Index {
+        self.options.unique = true;
         self
     }
 
@@ -183,7 +181,7 @@ impl Index {
     /// The specification to send in `createIndexes`.
     pub fn to_document(&self) -> Document {
         let mut spec = doc! { "key": self.key(), "name": &self.name };
-        spec.extend(self.options.clone());
+        spec.extend(self.options.to_document());
         spec
     }
 
@@ -191,28 +189,22 @@ impl Index {
         self.fields.iter().map(|(path, _)| path.as_str())
     }
 
-    pub(crate) fn is(&self, flag: &str) -> bool {
-        self.options.contains_key(flag)
-    }
-
     pub(crate) fn is_id(&self) -> bool {
         matches!(self.fields.as_slice(), [(path, Kind::Ascending)] if path == "_id")
     }
 
     pub(crate) fn partial(&self) -> Option<&Document> {
-        self.options.get_document("partialFilterExpression").ok()
+        self.options.partial.as_ref()
     }
 
     /// The collation, unless it is the simple one.
     pub(crate) fn collation(&self) -> Option<&Document> {
-        self.options
-            .get_document("collation")
-            .ok()
-            .filter(|it| it.get_str("locale").ok() != Some("simple"))
+        let stated = self.options.collation.as_ref()?;
+        (!stated.is_simple()).then(|| stated.as_document())
     }
 
     pub(crate) fn ttl(&self) -> Option<&Bson> {
-        self.options.get("expireAfterSeconds")
+        self.options.ttl.as_ref()
     }
 
     pub(crate) fn count_of(&self, wanted: &Kind) -> usize {
@@ -263,14 +255,19 @@ impl Index {
         self.is_id() || self.paths().take(key.fields.len()).eq(key.paths())
     }
 
+    /// Whether the server's planner sees it.
+    pub(crate) fn is_usable(&self) -> bool {
+        !self.options.hidden && !self.is_building
+    }
+
     /// Whether every document is in the index and a hint may name it.
     pub(crate) fn is_whole(&self) -> bool {
-        !self.is("sparse") && !self.is("hidden") && self.partial().is_none()
+        self.is_usable() && !self.options.sparse && self.partial().is_none()
     }
 
     /// The shell command that creates it.
     pub(crate) fn create_command(&self, collection: &str) -> String {
-        let mut options = self.options.clone();
+        let mut options = self.options.to_document();
         if !self.has_default_name() {
             options.insert("name", &self.name);
         }
@@ -289,7 +286,7 @@ impl Index {
     /// A server lists text fields as `_fts, _ftsx` and names them only in `weights`.
     fn restore_text_fields(&mut self) {
         let Some(at) = self.fields.iter().position(|(_, kind)| *kind == Kind::Text) else { return };
-        let mut weights = self.options.get_document("weights").cloned().unwrap_or_default();
+        let mut weights = self.options.text.weights.take().unwrap_or_default();
         let listed =
             self.fields.iter().filter(|(path, kind)| *kind == Kind::Text && path != "_fts");
         let mut paths: Vec<String> =
@@ -311,56 +308,51 @@ impl Index {
                 ))
             })
             .collect();
-        self.options.insert("weights", weights);
-        for (option, default) in [
-            ("weights", doc! {}.into()),
-            ("default_language", Bson::from("english")),
-            ("language_override", "language".into()),
-        ] {
-            if self.options.get(option) == Some(&default) {
-                self.options.remove(option);
-            }
+        self.options.unknown.remove("weights");
+        let text = &mut self.options.text;
+        text.weights = (!weights.is_empty()).then_some(weights);
+        text.default_language.take_if(|language| language == "english");
+        text.language_override.take_if(|path| path == "language");
+    }
+
+    fn of_specification(mut spec: Document) -> Result<Index> {
+        let mut index = Index::of_pattern(spec.remove("key").unwrap_or_default())?;
+        if let Some(name) = spec.remove("name") {
+            index.name = String::from_value(name)?;
         }
+        *index.options = Options::read(spec);
+        index.restore_text_fields();
+        Ok(index)
+    }
+
+    /// A specification under `spec`, beside what the server says of its build. `listIndexes` adds
+    /// `buildUUID` or `indexBuildInfo` to an unfinished index, and `$indexStats` adds `building`.
+    fn of_wrapped(mut row: Document) -> Result<Index> {
+        let is_building = row.contains_key("buildUUID")
+            || row.contains_key("indexBuildInfo")
+            || row.get("building").is_some_and(value::truthy);
+        let spec = Document::from_value(row.remove("spec").unwrap_or_default())?;
+        Ok(Index { is_building, ..Index::of_specification(spec)? })
     }
 }
 
-/// A specification with a `key`, or a bare key pattern.
+/// Whether this is a specification, and not a key pattern with a field called `key`.
+fn is_specification(document: &Document) -> bool {
+    matches!(document.get("key"), Some(Bson::Document(_) | Bson::Array(_)))
+}
+
+fn wraps_specification(document: &Document) -> bool {
+    document.get_document("spec").is_ok_and(is_specification)
+}
+
+/// A specification with a `key`, a server's row that holds one, or a bare key pattern.
 impl FromValue for Index {
     fn from_value(value: Bson) -> Result<Index> {
-        let mut spec = match value {
-            Bson::Document(spec)
-                if matches!(spec.get("key"), Some(Bson::Document(_) | Bson::Array(_))) =>
-            {
-                spec
-            }
-            pattern => return Index::of_pattern(pattern),
-        };
-        let mut index = Index::of_pattern(spec.remove("key").unwrap_or_default())?;
-        for (option, value) in spec {
-            match (option.as_str(), value) {
-                ("name", name) => index.name = String::from_value(name)?,
-                (noise, _) if SERVER_NOISE.contains(&noise) => {}
-                (flag, value) if FLAGS.contains(&flag) => {
-                    if value::truthy(&value) {
-                        index.options.insert(flag, true);
-                    }
-                }
-                ("expireAfterSeconds", value) if let Some(seconds) = value::number(&value) => {
-                    let seconds = seconds as i64;
-                    index
-                        .options
-                        .insert(option, i32::try_from(seconds).map_or(seconds.into(), Bson::Int32));
-                }
-                // The version belongs to the server's build, and another build refuses it.
-                ("collation", Bson::Document(mut collation)) => {
-                    collation.remove("version");
-                    index.options.insert(option, collation);
-                }
-                (_, value) => _ = index.options.insert(option, value),
-            }
+        match value {
+            Bson::Document(row) if wraps_specification(&row) => Index::of_wrapped(row),
+            Bson::Document(spec) if is_specification(&spec) => Index::of_specification(spec),
+            pattern => Index::of_pattern(pattern),
         }
-        index.restore_text_fields();
-        Ok(index)
     }
 }
 

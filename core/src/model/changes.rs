@@ -139,7 +139,11 @@ impl std::fmt::Display for Change {
         match &self.edit {
             Edit::Create if self.index.options.is_empty() => write!(f, "create {name} on {key}"),
             Edit::Create => {
-                write!(f, "create {name} on {key} with {}", print_document(&self.index.options))
+                write!(
+                    f,
+                    "create {name} on {key} with {}",
+                    print_document(&self.index.options.to_document())
+                )
             }
             Edit::Set(settings) => write!(f, "set {} on {name}", print_document(settings)),
             Edit::MakeUnique => write!(f, "make {name} unique"),

@@ -119,7 +119,7 @@ impl Collection {
     pub(crate) fn index_of_key(&self, key: &[String]) -> Index {
         let index = Index::on(key.iter().map(|path| (path.clone(), Kind::Ascending)).collect());
         match self.sharded_by.as_ref().is_none_or(|key| index.is_enforceable_under(key)) {
-            true => index.with("unique", true),
+            true => index.unique(),
             false => index,
         }
     }

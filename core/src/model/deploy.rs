@@ -6,6 +6,7 @@ use crate::{
     code::Code,
     error::{Error, Result, error},
     finding::{Finding, Severity, finding},
+    index::Collation,
     job::{Conn, Job, Sharding},
     model::{Change, Changes, Deployed, Draft, Edit, Model},
     target::{Namespace, Topology, Version},
@@ -116,7 +117,7 @@ fn refuse(findings: impl IntoIterator<Item = Finding>) -> Result<()> {
 impl Change {
     fn makes_unique(&self) -> bool {
         matches!(self.edit, Edit::MakeUnique)
-            || (matches!(self.edit, Edit::Create) && self.index.is("unique"))
+            || (matches!(self.edit, Edit::Create) && self.index.options.unique)
     }
 }
 
@@ -135,9 +136,9 @@ pub fn pull(database: &str) -> Job<Model> {
                 indexes.push(match (index.collation(), deployed.collation()) {
                     (Some(collation), _) => {
                         let brief = conn.brief_collation(&namespace, collation).await?;
-                        index.with("collation", brief)
+                        index.with_collation(Collation::of(brief))
                     }
-                    (None, Some(_)) => index.with("collation", doc! { "locale": "simple" }),
+                    (None, Some(_)) => index.with_collation(Collation::simple()),
                     (None, None) => index,
                 });
             }
@@ -210,7 +211,7 @@ impl Conn {
             for index in wanted.iter_mut().filter(|_| !deployed.indexes.is_empty()) {
                 if let Some(collation) = index.collation() {
                     let full = self.full_collation(&namespace, collation).await?;
-                    index.options.insert("collation", full);
+                    index.options.collation = Some(Collation::of(full));
                 }
             }
             let (more, noticed) = collection.changes(wanted, &deployed, version);
@@ -273,7 +274,7 @@ impl Conn {
         finished: &[Change],
     ) -> Error {
         // Half converted, the index would refuse writes that it took before.
-        if matches!(step.edit, Edit::MakeUnique) && !step.index.is("prepareUnique") {
+        if matches!(step.edit, Edit::MakeUnique) && !step.index.options.prepare_unique {
             let _ = self.write(database, step.coll_mod(doc! { "prepareUnique": false })).await;
         }
         let duplicates = match cause.server_code().is_some_and(|code| DUPLICATES.contains(&code)) {

@@ -6,7 +6,7 @@ use bson::{Document, doc};
 use super::{Change, Collection, Edit, lint::unshardable};
 use crate::{
     finding::{Finding, finding},
-    index::{Index, Kind},
+    index::{Collation, Index, Kind},
     syntax::print_document,
     target::Version,
     value,
@@ -58,9 +58,9 @@ impl Collection {
                                 .flat_map(|it| it.indexes())
                                 .any(|it| it.is_same(&index))
                     }));
-            match deployed.collation().filter(|_| !index.is("collation")) {
-                Some(_) if must_be_simple => index.with("collation", doc! { "locale": "simple" }),
-                Some(inherited) => index.with("collation", inherited),
+            match deployed.collation().filter(|_| index.options.collation.is_none()) {
+                Some(_) if must_be_simple => index.with_collation(Collation::simple()),
+                Some(inherited) => index.with_collation(Collation::of(inherited.clone())),
                 None => index,
             }
         };
@@ -169,22 +169,23 @@ impl Plan<'_> {
     fn modify(&mut self, wanted: &Index) -> bool {
         let reaches = |live: &Index| {
             live.holds_same(wanted)
-                && live.is("unique") <= wanted.is("unique")
+                && live.options.unique <= wanted.options.unique
                 && live.ttl().is_some() <= wanted.ttl().is_some()
         };
-        let alike = self.claim(|live| reaches(live) && live.is("unique") == wanted.is("unique"));
+        let alike =
+            self.claim(|live| reaches(live) && live.options.unique == wanted.options.unique);
         let Some(live) = alike.or_else(|| self.claim(reaches)) else { return false };
         let mut settings = Document::new();
         if live.ttl() != wanted.ttl() {
             settings.insert("expireAfterSeconds", wanted.ttl());
         }
-        if live.is("hidden") != wanted.is("hidden") {
-            settings.insert("hidden", wanted.is("hidden"));
+        if live.options.hidden != wanted.options.hidden {
+            settings.insert("hidden", wanted.options.hidden);
         }
         if !settings.is_empty() {
             self.push(live.clone(), Edit::Set(settings), false);
         }
-        if live.is("unique") != wanted.is("unique") {
+        if live.options.unique != wanted.options.unique {
             self.push(live, Edit::MakeUnique, false);
         }
         true
@@ -193,7 +194,7 @@ impl Plan<'_> {
     fn create(&mut self, wanted: Index) {
         let cannot_coexist = |live: &Index| {
             (live.is_text() && wanted.is_text())
-                || (live.holds_same(&wanted) && live.is("unique") == wanted.is("unique"))
+                || (live.holds_same(&wanted) && live.options.unique == wanted.options.unique)
         };
         let has_its_name = |live: &Index| {
             live.name == wanted.name && !wanted.has_default_name() && wanted.is_plain()
@@ -205,7 +206,7 @@ impl Plan<'_> {
         let stand_in = (wanted.is_plain() && wanted.fields.len() < Index::MAX_FIELDS).then(|| {
             let fields = [&wanted.fields[..], &[(STAND_IN.to_owned(), Kind::Ascending)]].concat();
             let mut stand_in = Index { options: wanted.options.clone(), ..Index::on(fields) };
-            stand_in.options.remove("expireAfterSeconds");
+            stand_in.options.ttl = None;
             stand_in
         });
         match stand_in {
@@ -246,7 +247,7 @@ impl Plan<'_> {
             (Some(key), None) if deployed.can_shard => {
                 let mut options = doc! { "unique": model.primary_key.as_ref().is_some_and(|it| it.shards_unique()) };
                 if deployed.collation().is_some() {
-                    options.insert("collation", doc! { "locale": "simple" });
+                    options.insert("collation", Collation::simple().into_document());
                 }
                 // A unique index that is not in the model may stand in the way.
                 while let Some(index) =

@@ -82,7 +82,7 @@ impl Collection {
             );
         }
         let weakened =
-            self.keys.iter().map(|it| self.index_of_key(it)).filter(|it| !it.is("unique"));
+            self.keys.iter().map(|it| self.index_of_key(it)).filter(|it| !it.options.unique);
         findings.extend(weakened.map(|index| {
             finding!(Warning, KeyNotUnique, "the key {} is indexed but not unique: a cluster sharded by {shown} cannot enforce it", braced(index.paths()))
                 .with_hint(remedy(&index, key))
@@ -123,7 +123,7 @@ fn conflicts(indexes: &[Index]) -> Vec<Finding> {
             () if earlier.is_text() && index.is_text() => {
                 Some(("is a text index too", "merge their fields into one"))
             }
-            () if earlier.holds_same(index) && earlier.is("unique") == index.is("unique") => {
+            () if earlier.holds_same(index) && earlier.options.unique == index.options.unique => {
                 Some(("differs only in its TTL or in being hidden", "keep one"))
             }
             () => None,
@@ -150,7 +150,7 @@ fn conflicts(indexes: &[Index]) -> Vec<Finding> {
 pub(super) fn unshardable(index: &Index, key: &Index, version: Version) -> Option<Finding> {
     let (name, shown) = (&index.name, print_document(&key.key()));
     let finding = match () {
-        () if !index.is("unique") || index.is_id() => return None,
+        () if !index.options.unique || index.is_id() => return None,
         () if !index.is_enforceable_under(key) => {
             finding!(Error, UniqueNotShardable, "{name} is unique but does not start with the shard key {shown}, so a cluster refuses it")
                 .with_hint(remedy(index, key))

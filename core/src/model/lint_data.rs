@@ -73,7 +73,7 @@ impl Conn {
             return Ok(None);
         }
         let mut pipeline = Vec::from_iter(index.partial().map(|filter| doc! { "$match": filter }));
-        if index.is("sparse") {
+        if index.options.sparse {
             let present: Vec<Document> =
                 index.paths().map(|path| doc! { path: { "$exists": true } }).collect();
             pipeline.push(doc! { "$match": { "$or": present } });
@@ -88,11 +88,9 @@ impl Conn {
             doc! { "$match": { "$expr": { "$ne": ["$first", "$last"] } } },
             doc! { "$facet": { "all": [{ "$count": "n" }], "some": [{ "$sort": { "_id": 1 } }, { "$limit": 3 }] } },
         ]);
-        let found = self
-            .scan(namespace, pipeline, index.options.get("collation"))
-            .await?
-            .pop()
-            .unwrap_or_default();
+        let collation = index.options.collation.as_ref().map(|stated| stated.as_document().into());
+        let found =
+            self.scan(namespace, pipeline, collation.as_ref()).await?.pop().unwrap_or_default();
         let examples: Vec<String> =
             documents_at(&found, "some").map(|group| shown(index, group)).collect();
         Ok(documents_at(&found, "all").find_map(|all| count_at(all, "n")).map(|count| {
@@ -126,10 +124,10 @@ impl Conn {
             .map(|key| collection.index_of_key(key))
             .chain(identity)
             .collect();
-        keys.extend(collection.declared.iter().filter(|index| index.is("unique")).cloned());
+        keys.extend(collection.declared.iter().filter(|index| index.options.unique).cloned());
         let built = self.indexes(namespace).await?;
         for key in keys.iter().filter(|key| {
-            !key.is_id() && !built.iter().any(|it| it.is("unique") && it.holds_same(key))
+            !key.is_id() && !built.iter().any(|it| it.options.unique && it.holds_same(key))
         }) {
             findings.extend(self.duplicates(namespace, key).await?);
         }

@@ -37,7 +37,7 @@ impl PrimaryKey {
         let ranged = self.index_on(&self.components, false);
         let hashed = self.hashed.then(|| self.index_on(&self.components, true));
         let ranged = match self.unique {
-            true => Some(ranged.with("unique", true)),
+            true => Some(ranged.unique()),
             false => (!self.hashed).then_some(ranged),
         };
         hashed.into_iter().chain(ranged).collect()

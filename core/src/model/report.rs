@@ -10,8 +10,11 @@ use crate::{
 
 pub(crate) fn indexes(indexes: &[Index]) -> String {
     let row = |index: &Index| {
-        let options =
-            if index.options.is_empty() { String::new() } else { print_document(&index.options) };
+        let options = if index.options.is_empty() {
+            String::new()
+        } else {
+            print_document(&index.options.to_document())
+        };
         vec![index.name.clone(), print_document(&index.key()), options]
     };
     if indexes.is_empty() {

@@ -106,7 +106,7 @@ impl Draft {
         }
         let is_key = |index: &&Index| {
             index.has_default_name()
-                && index.options == doc! { "unique": true }
+                && index.options.to_document() == doc! { "unique": true }
                 && index.is_plain()
                 && index.count_of(&Kind::Ascending) == index.fields.len()
                 && sharded_by.as_ref().is_none_or(|key| index.is_enforceable_under(key))
@@ -155,7 +155,7 @@ impl Draft {
             (primary.shard_key().fields == key.fields && primary.indexes().iter().all(exists))
                 .then_some(table)
         };
-        self.indexes.iter().filter(|index| index.is("unique")).find_map(candidate)
+        self.indexes.iter().filter(|index| index.options.unique).find_map(candidate)
     }
 }
 
@@ -176,8 +176,9 @@ fn declared(index: &Index) -> Document {
     if !index.has_default_name() {
         table.insert("name", &index.name);
     }
+    let options = index.options.to_document();
     for (ours, theirs) in INDEX_OPTIONS {
-        match index.options.get(theirs) {
+        match options.get(theirs) {
             Some(whole @ Bson::Document(inner)) if !fits_toml(whole) => {
                 table.insert(ours, print_document(inner))
             }

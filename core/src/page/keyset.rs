@@ -84,7 +84,7 @@ pub(crate) fn tie_break(sort: &Sort, filter: &Document, indexes: &[Index]) -> i3
     if sort.has("_id")
         || usable
             .clone()
-            .any(|index| index.is("unique") && !index.is_id() && index.paths().all(is_fixed))
+            .any(|index| index.options.unique && !index.is_id() && index.paths().all(is_fixed))
     {
         return 0;
     }

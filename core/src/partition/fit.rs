@@ -4,7 +4,7 @@ use bson::{Document, doc};
 
 use crate::{
     error::{Error, Result, error},
-    index::Index,
+    index::{Collation, Index},
     job::{Conn, Job},
     partition::{Part, Span, key_position},
     query,
@@ -67,7 +67,7 @@ impl Part {
         ) {
             (Some(index), _) => self.index = index.clone(),
             (None, Span::Hash(hashes)) if collation.is_some() => {
-                let wanted = hashes.plain_index().with("collation", doc! { "locale": "simple" });
+                let wanted = hashes.plain_index().with_collation(Collation::simple());
                 return Err(missing_index(namespace, wanted, indexes));
             }
             (None, _) => return Err(missing_index(namespace, self.index, indexes)),
@@ -104,7 +104,7 @@ fn missing_index(namespace: &Namespace, mut wanted: Index, existing: &[Index]) -
             index.name()
         ),
     };
-    if let Some(hidden) = unfit.filter(|index| index.is("hidden")) {
+    if let Some(hidden) = unfit.filter(|index| index.options.hidden) {
         let (on, name) = (
             crate::syntax::on_collection(namespace.collection()),
             crate::syntax::print(&hidden.name().into()),

@@ -155,7 +155,7 @@ impl Cutter<'_> {
         };
         // With no filter at all, the walk never leaves the index.
         match from {
-            Some(key) if whole.condition.is_empty() && !whole.index.is("clustered") => {
+            Some(key) if whole.condition.is_empty() && !whole.index.options.clustered => {
                 find.insert("min", whole.index_key(key))
             }
             _ => find.insert(

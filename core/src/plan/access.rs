@@ -82,7 +82,7 @@ impl<'a> View<'a> {
             {
                 "a wildcard index holds only single values, and cannot serve a negation"
             }
-            _ if (is_wild || self.index.is("sparse"))
+            _ if (is_wild || self.index.options.sparse)
                 && (leaf.matches_missing() || leaf.in_expr || (leaf.negated && !is_ne_null)) =>
             {
                 "it is sparse, and the test may match a document that lacks the field"
@@ -98,7 +98,7 @@ impl<'a> View<'a> {
             Test::Exists => {
                 !leaf.negated
                     && (self.wild.is_some()
-                        || (self.index.is("sparse") && self.index.fields.len() == 1))
+                        || (self.index.options.sparse && self.index.fields.len() == 1))
             }
             _ if leaf.operands().iter().any(|it| it.as_array().is_some()) => false,
             _ if leaf.negated => !is_array,
@@ -136,7 +136,7 @@ impl<'a> View<'a> {
                 );
                 access.settled += usize::from(self.settles(at, leaf));
                 let is_all_there = matches!(leaf.test, Test::Exists)
-                    && (self.index.is("sparse") || self.wild.is_some());
+                    && (self.index.options.sparse || self.wild.is_some());
                 access.is_bounded |=
                     at == 0 && (!leaf.is_open() || is_all_there || self.index.partial().is_some());
             }

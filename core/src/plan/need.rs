@@ -120,7 +120,7 @@ impl Need {
 
     /// Whether a scan of `index`, if the server may use it, reads no more than one of our own would.
     pub(crate) fn is_met_by(&self, index: &Index) -> bool {
-        let finds_one = (index.is("unique") || index.is_id())
+        let finds_one = (index.options.unique || index.is_id())
             && index.paths().all(|path| self.equal.iter().any(|it| it == path));
         finds_one || self.followed_by(index) == (self.equal.len(), true, self.range.len())
     }

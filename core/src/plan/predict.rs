@@ -9,7 +9,7 @@ use super::{
 use crate::{
     error::Result,
     finding::{Finding, Severity, finding},
-    index::{Index, projected, same_collation},
+    index::{Collation, Index, projected, same_collation},
     query::{Conjunction, Leaf, Sort, Test},
     value,
 };
@@ -135,16 +135,14 @@ impl<'a> Predict<'a> {
         }
         let mut prediction = Prediction { scan: Scan::None, bounded: true, ..Prediction::NOTHING };
         let stated = self.indexes.iter().find(|index| index.is_id());
-        let collation = self
-            .collation
-            .or(stated.and_then(Index::collation))
-            .filter(|it| it.get_str("locale").ok() != Some("simple"));
+        let collation =
+            self.collation.or(stated.and_then(Index::collation)).and_then(Collation::unless_simple);
         let leaves = filter.all_leaves();
         let implied = (stated.is_none()
             && (self.sort.has("_id") || leaves.iter().any(|it| it.path == "_id")))
         .then(Index::id);
         let mut views = Vec::new();
-        for index in self.indexes.iter().chain(&implied).filter(|it| !it.is("hidden")) {
+        for index in self.indexes.iter().chain(&implied).filter(|index| index.is_usable()) {
             let view = |wild| View {
                 index,
                 wild,
@@ -260,11 +258,8 @@ fn wildcard_holds(index: &Index, path: &str) -> bool {
     if !root.is_empty() {
         return value::within(path, root);
     }
-    let stated = index
-        .options
-        .get_document("wildcardProjection")
-        .map(|it| projected(it, ""))
-        .unwrap_or_default();
+    let stated =
+        index.options.wildcard_projection.as_ref().map(|it| projected(it, "")).unwrap_or_default();
     let excludes = !stated.iter().any(|(name, is_in)| *is_in && name != "_id")
         && stated != [("_id".into(), true)];
     stated
@@ -292,7 +287,7 @@ impl<'a> Planner<'a> {
                     && matches!(&it.test, Test::In(one) if one.len() == 1)
                     && view.objection(0, it).is_none()
             };
-            (view.index.is("unique") || view.index.is_id())
+            (view.index.options.unique || view.index.is_id())
                 && view.index.fields.len() == 1
                 && plan.views.len() == 1
                 && filter.leaves.iter().any(is_point)
@@ -316,7 +311,7 @@ impl<'a> Planner<'a> {
         if !self.sort.0.is_empty() && !is_planned_apart && !plans.iter().any(Plan::avoids_sort) {
             for (at, view) in self.views.iter().enumerate() {
                 let is_whole =
-                    view.index.is_plain() && !view.index.is("sparse") && view.same_collation;
+                    view.index.is_plain() && !view.index.options.sparse && view.same_collation;
                 if is_whole && self.allows(at, filter, &[]) && view.whole().sorts(self.sort) {
                     plans.push(self.plan(at, &view.whole(), filter.is_empty()));
                 }
@@ -409,8 +404,10 @@ impl<'a> Planner<'a> {
         leaves: &[&Leaf],
     ) -> std::borrow::Cow<'static, str> {
         let Some(at) = self.views.iter().position(|view| std::ptr::eq(view.index, index)) else {
-            return if index.is("hidden") {
+            return if index.options.hidden {
                 "it is hidden"
+            } else if index.is_building {
+                "it is still being built"
             } else {
                 "it serves only text or geo queries"
             }
@@ -426,7 +423,7 @@ impl<'a> Planner<'a> {
             () if !self.allows(at, filter, &[]) => {
                 "the filter does not imply its partial filter".into()
             }
-            () if on_first.peek().is_none() && index.is("sparse") => {
+            () if on_first.peek().is_none() && index.options.sparse => {
                 "a sparse index cannot serve a sort alone".into()
             }
             () if on_first.peek().is_none() && !view.same_collation => {

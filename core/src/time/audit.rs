@@ -378,7 +378,7 @@ impl Walk<'_> {
             } },
             doc! { "$sort": { "_id": 1 } },
         ];
-        let options = doc! { "collation": { "locale": "simple" }, "allowDiskUse": true };
+        let options = doc! { "collation": crate::index::Collation::simple().into_document(), "allowDiskUse": true };
         Ok(self
             .conn
             .aggregate(self.namespace, pipeline, options)

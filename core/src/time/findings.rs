@@ -80,8 +80,8 @@ impl TimeKey {
         let size = held.bytes.map_or("its space".into(), bytes);
         let reasons = [
             (!audit.follows, "_id cannot stand in for it"),
-            (index.is("expireAfterSeconds"), "it is a TTL index, and _id cannot expire documents"),
-            (index.is("unique"), "it enforces uniqueness"),
+            (index.ttl().is_some(), "it is a TTL index, and _id cannot expire documents"),
+            (index.options.unique, "it enforces uniqueness"),
             (held.is_shard_key, "it supports the shard key"),
             (index.fields.len() > 1, "it also serves queries on its other fields"),
             (tally.texts + tally.others > 0, "it also serves the values that are not dates"),

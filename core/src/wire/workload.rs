@@ -128,7 +128,7 @@ fn advice(advice: Advice) -> Document {
             "namespace": it.namespace.to_string(),
             "key": it.index.key(),
             "name": it.index.name(),
-            "options": &it.index.options,
+            "options": it.index.options.to_document(),
             "shapes": it.shapes.iter().map(shape).collect::<Bson>(),
             "wasted": count(it.wasted),
             "millis": count(it.millis),
