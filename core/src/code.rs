@@ -44,6 +44,12 @@ codes! {
     BadFormat = "bad_format",
     /// The server refused a command.
     ServerRefused = "server_refused",
+    /// A write was sent, and may or may not have taken effect.
+    Unconfirmed = "unconfirmed",
+    /// A call that writes was given a session in a transaction or on a snapshot.
+    InTransaction = "in_transaction",
+    /// A call cannot be right on a view or a time series, or needs a collection that is missing.
+    UnfitCollection = "unfit_collection",
     /// The command line could not reach the server or log in.
     Connection = "connection",
     /// Only a server can answer, because of a collation or an operator.
@@ -86,7 +92,7 @@ codes! {
     TimeIndexNeeded = "time_index_needed",
     /// A validator would not take effect on this collection or server.
     CannotEnforce = "cannot_enforce",
-    /// The user's roles do not allow a reading, so a report leaves it out.
+    /// The server withholds a reading from this client, so a report leaves it out.
     LeftOut = "left_out",
     /// The number of parts is zero, negative or above the limit.
     BadPartCount = "bad_part_count",
@@ -136,6 +142,8 @@ codes! {
     ShardKeyDiffers = "shard_key_differs",
     /// An index stays although it differs from the model, or has another name there.
     IndexKept = "index_kept",
+    /// An index is listed, but is not built yet.
+    IndexBuilding = "index_building",
     /// An index must go before its replacement can be built.
     IndexGap = "index_gap",
     /// The database changed after the diff, and needs steps that were not reviewed.

@@ -49,12 +49,12 @@ pub use bson;
 pub use advise::{Advice, Catalog, CreateIndex, DropIndex, advise};
 pub use code::Code;
 #[cfg(feature = "driver")]
-pub use driver::RunError;
+pub use driver::{RunError, Runner, Target};
 pub use error::{Error, Result};
 pub use finding::{Finding, Severity};
 pub use id::{IdKind, id_range, id_time, min_id};
 pub use index::{Index, redundant};
-pub use job::{Batch, Inspection, Job, Progress, Reply, Request, Step, inspect};
+pub use job::{Batch, Inspection, Job, Progress, Reply, Request, Route, Step, inspect};
 pub use model::{
     Action, Applied, Apply, Backfill, Backfilled, Change, Changes, Collection, Model, apply,
     backfill, diff, lint, pull,

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from ._core import Core, Document, core_of
 from ._errors import KeywiseError
 from ._files import naming, read_text
-from ._live import AnyDatabase, Live, OnProgress
+from ._live import AnyDatabase, Live, OnProgress, Session
 from ._model import Model
 from ._plan import Indexes, specifications
 from ._reports import Finding, Report, report
@@ -118,31 +118,51 @@ def on_server(
     *,
     everywhere: bool = False,
     progress: OnProgress | None = None,
+    session: Session | None = None,
 ) -> Live[Advice]:
     """`keywise.advise` with a server. With `everywhere`, for each database in the workload."""
     subject = core_of(workload, Workload)
     hand_over(subject, indexes)
     arguments = {"everywhere": everywhere}
-    return Live(subject, "advise_on", db, arguments, _advice, on_database=True, progress=progress)
+    return Live(
+        subject,
+        "advise_on",
+        db,
+        arguments,
+        _advice,
+        on_database=True,
+        progress=progress,
+        session=session,
+    )
 
 
-def advise(workload: Workload, db: Any = None, indexes: Existing | None = None) -> Advice:
+def advise(
+    workload: Workload,
+    db: Any = None,
+    indexes: Existing | None = None,
+    *,
+    session: Session | None = None,
+) -> Advice:
     """Chooses one small set of indexes for the whole workload. It never writes.
 
     With `db`, the advice is for that database, and uses its indexes, sizes, samples and
     `$indexStats`. With neither that nor `indexes`, it knows the indexes that the log shows in use.
     """
     if db is not None:
-        return on_server(workload, db, indexes).run()
+        return on_server(workload, db, indexes, session=session).run()
     subject = core_of(workload, Workload)
     hand_over(subject, indexes)
     return _advice(subject("advise"))
 
 
 async def advise_async(
-    workload: Workload, db: Any = None, indexes: Existing | None = None
+    workload: Workload,
+    db: Any = None,
+    indexes: Existing | None = None,
+    *,
+    session: Session | None = None,
 ) -> Advice:
     """`keywise.advise` for an async database."""
     if db is None:
         return advise(workload, None, indexes)
-    return await on_server(workload, db, indexes).run_async()
+    return await on_server(workload, db, indexes, session=session).run_async()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ._core import Document, core, core_of
-from ._live import AnyDatabase, Live
+from ._live import AnyDatabase, Live, Session
 from ._model import Model
 from ._reports import Finding, Report, report
 
@@ -30,7 +30,10 @@ class Change:
 
 @dataclass(frozen=True)
 class Changes(Report):
-    """The steps that bring a database to its model. It is falsy when there is nothing to do."""
+    """The steps that bring a database to its model.
+
+    It is falsy when there is nothing to do, or when only the names of indexes differ.
+    """
 
     steps: list[Change]
     findings: list[Finding]
@@ -61,13 +64,15 @@ def _steps(data: Document, *names: str) -> Document:
     return data | {name: [Change(**step) for step in data[name]] for name in names}
 
 
-def diff(database: AnyDatabase, model: Model) -> Live[Changes]:
+def diff(database: AnyDatabase, model: Model, *, session: Session | None = None) -> Live[Changes]:
     """Compares a database with its model, and changes nothing."""
 
     def finish(data: Document) -> Changes:
         return report(Changes, _steps(data, "steps") | {"model": model})
 
-    return Live(core_of(model, Model), "diff", database, {}, finish, on_database=True)
+    return Live(
+        core_of(model, Model), "diff", database, {}, finish, on_database=True, session=session
+    )
 
 
 def apply(
@@ -76,6 +81,7 @@ def apply(
     drop: bool = False,
     *,
     finished: Callable[[str], object] | None = None,
+    session: Session | None = None,
 ) -> Live[Applied]:
     """Runs the steps that are still needed, so it is safe to run again.
 
@@ -92,10 +98,11 @@ def apply(
         {"reviewed": reviewed, "drop": drop},
         lambda data: report(Applied, _steps(data, "done", "skipped")),
         on_database=True,
+        session=session,
         checkpoint=finished,
     )
 
 
-def pull(database: AnyDatabase) -> Live[Model]:
+def pull(database: AnyDatabase, *, session: Session | None = None) -> Live[Model]:
     """The model of a live database: each collection's indexes and shard key."""
-    return Live(core, "model.pull", database, {}, Model.parse, on_database=True)
+    return Live(core, "model.pull", database, {}, Model.parse, on_database=True, session=session)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import functools
+from typing import Any
+
 
 class KeywiseError(Exception):
     """Every failure of keywise's own. Match on `code`; the wording may change."""
@@ -25,3 +28,23 @@ class KeywiseError(Exception):
         self.server_code = server_code
         self.finished = finished or []
         """The steps that `apply` had finished when it failed."""
+
+
+def also(error: KeywiseError, cause: Exception) -> KeywiseError:
+    """The same error, as an instance of the class of its cause too, with that one's attributes."""
+    return _joined(type(cause), error.args, vars(cause) | vars(error))
+
+
+def _joined(cause: Any, args: tuple[Any, ...], fields: dict[str, Any]) -> KeywiseError:
+    cls = _subclass(cause)
+    error = cls.__new__(cls, *args)
+    vars(error).update(fields)
+    return error
+
+
+@functools.cache
+def _subclass(cause: Any) -> type[KeywiseError]:
+    def reduced(error: KeywiseError) -> tuple[Any, ...]:
+        return _joined, (cause, error.args, vars(error))
+
+    return type("KeywiseError", (KeywiseError, cause), {"__reduce__": reduced})

@@ -9,7 +9,7 @@ from typing import Literal
 
 from ._core import Document, Filter, Keys, core, core_of
 from ._ids import Form, Kind
-from ._live import AnyCollection, AnyDatabase, Live, OnProgress
+from ._live import AnyCollection, AnyDatabase, Live, OnProgress, Session
 from ._model import Model
 from ._parts import Parts, listed
 from ._reports import Finding, Report, report
@@ -23,11 +23,13 @@ class Inspection(Report):
     version: str
     topology: Literal["standalone", "replica_set", "sharded"]
     indexes: list[Document]
+    """The built ones."""
+    building: list[Document]
 
 
-def inspect(collection: AnyCollection) -> Live[Inspection]:
+def inspect(collection: AnyCollection, *, session: Session | None = None) -> Live[Inspection]:
     """Reads the collection's indexes and the server's version and topology."""
-    return Live(core, "value.inspect", collection, {}, partial(report, Inspection))
+    return Live(core, "value.inspect", collection, {}, partial(report, Inspection), session=session)
 
 
 def audit_time(
@@ -38,13 +40,22 @@ def audit_time(
     kind: Kind | None = None,
     form: Form = None,
     progress: OnProgress | None = None,
+    session: Session | None = None,
 ) -> Live[TimeKey]:
     """Measures how the date in `field` follows `_id`, over the whole collection.
 
     `sample` reads only that many random documents (10,000 for True), and gives an estimate.
     """
     arguments = {"field": field, "sample": sample, "kind": kind, "form": form}
-    return Live(core, "time_key.audit", collection, arguments, TimeKey.from_json, progress=progress)
+    return Live(
+        core,
+        "time_key.audit",
+        collection,
+        arguments,
+        TimeKey.from_json,
+        progress=progress,
+        session=session,
+    )
 
 
 def split(
@@ -55,13 +66,16 @@ def split(
     *,
     sample: bool = False,
     progress: OnProgress | None = None,
+    session: Session | None = None,
 ) -> Live[Parts]:
     """`n` even ranges of an existing index, or fewer if there are too few distinct keys.
 
     It walks the index. `sample` cuts at random keys instead, which is quick and can be 20% off.
     """
     arguments = {"n": n, "key": key, "where": where, "sample": sample}
-    return Live(core, "partition.split", collection, arguments, listed, progress=progress)
+    return Live(
+        core, "partition.split", collection, arguments, listed, progress=progress, session=session
+    )
 
 
 @dataclass(frozen=True)
@@ -84,6 +98,7 @@ def backfill(
     resume: str | None = None,
     checkpoint: Callable[[str], object] | None = None,
     progress: OnProgress | None = None,
+    session: Session | None = None,
 ) -> Live[Backfilled]:
     """Writes the model's derived fields wherever they are missing or stale.
 
@@ -99,5 +114,6 @@ def backfill(
         partial(report, Backfilled),
         on_database=True,
         progress=progress,
+        session=session,
         checkpoint=checkpoint,
     )

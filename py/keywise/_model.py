@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast, overload
 from ._core import Core, Document, Filter, Keys, core
 from ._errors import KeywiseError
 from ._files import FilePath, naming, read_text, write_text
-from ._live import AnyDatabase, Live
+from ._live import AnyDatabase, Live, Session
 from ._orm.declared import model_of
 from ._reports import Finding, findings
 from ._time import TimeKey
@@ -116,11 +116,23 @@ class Model:
 
     @overload
     def lint(
-        self, db: Database[Any] | None = None, *, version: str | None = None
+        self,
+        db: Database[Any] | None = None,
+        *,
+        version: str | None = None,
+        session: Session | None = None,
     ) -> list[Finding]: ...
     @overload
-    def lint(self, db: AsyncDatabase[Any]) -> Awaitable[list[Finding]]: ...
-    def lint(self, db: AnyDatabase | None = None, *, version: str | None = None) -> Any:
+    def lint(
+        self, db: AsyncDatabase[Any], *, session: Session | None = None
+    ) -> Awaitable[list[Finding]]: ...
+    def lint(
+        self,
+        db: AnyDatabase | None = None,
+        *,
+        version: str | None = None,
+        session: Session | None = None,
+    ) -> Any:
         """What a server of this version would refuse or do badly. The default is 8.0.
 
         With `db` the version is that server's, and the stored keys are read and checked too.
@@ -130,7 +142,13 @@ class Model:
         if version is not None:
             raise KeywiseError("give `db` or `version`, not both")
         return Live(
-            self._core, "lint_data", db, {}, lambda it: findings(it["findings"]), on_database=True
+            self._core,
+            "lint_data",
+            db,
+            {},
+            lambda linted: findings(linted["findings"]),
+            on_database=True,
+            session=session,
         ).run_either()
 
     def __reduce__(self) -> tuple[Any, ...]:

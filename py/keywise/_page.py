@@ -9,7 +9,7 @@ from typing import Any, overload
 
 from ._core import Document, Filter, Keys, core, projected
 from ._errors import KeywiseError
-from ._live import Live, SyncCollection
+from ._live import Live, Session, SyncCollection, documents
 from ._orm import adapter_of
 from ._orm.paging import Paging
 
@@ -37,6 +37,8 @@ def page(
     *,
     last: bool = False,
     projection: Filter | Sequence[str] | None = None,
+    collation: Any = None,
+    session: Session | None = None,
 ) -> Page: ...
 @overload
 def page(
@@ -49,6 +51,8 @@ def page(
     *,
     last: bool = False,
     projection: Filter | Sequence[str] | None = None,
+    collation: Any = None,
+    session: Session | None = None,
     engine: Any = None,
 ) -> Any: ...
 def page(
@@ -61,18 +65,21 @@ def page(
     *,
     last: bool = False,
     projection: Filter | Sequence[str] | None = None,
+    collation: Any = None,
+    session: Session | None = None,
     engine: Any = None,
 ) -> Any:
     """A page of `sort`, which costs the same however deep it lies. Ties are broken by `_id`.
 
     With no token it is the first page, or with `last` the one at the end. A `projection` always
-    keeps the sort's fields and `_id`.
+    keeps the sort's fields and `_id`. A `collation` applies to the sort and to `where`.
 
     An ORM's query or class can stand for the collection. The names and the items are then the
     ORM's, and the page is awaited if the ORM is async. ODMantic also needs its `engine`.
     """
     position = {"limit": limit, "after": after, "before": before, "last": last}
-    job = _job(collection, sort, where, projection, engine, position)
+    position["collation"] = getattr(collation, "document", collation)
+    job = _job(collection, sort, where, projection, engine, position, session)
     return job.run() if isinstance(job, Live) else job.run_either()
 
 
@@ -86,11 +93,14 @@ async def page_async(
     *,
     last: bool = False,
     projection: Filter | Sequence[str] | None = None,
+    collation: Any = None,
+    session: Session | None = None,
     engine: Any = None,
 ) -> Page:
     """`keywise.page` for an async collection, Beanie, Django, or ODMantic's `AIOEngine`."""
     position = {"limit": limit, "after": after, "before": before, "last": last}
-    job = partial(_job, collection, sort, where, projection, engine, position)
+    position["collation"] = getattr(collation, "document", collation)
+    job = partial(_job, collection, sort, where, projection, engine, position, session)
     adapter = adapter_of(collection)
     threaded = adapter.on_thread(lambda: job().run_either()) if adapter else None
     return await (threaded or job().run_async())
@@ -103,17 +113,21 @@ def _job(
     projection: Filter | Sequence[str] | None,
     engine: Any,
     position: Document,
+    session: Session | None,
 ) -> Live[Page] | Paging:
-    def start(collection: Any, sort: Keys, where: Filter | None, projection: Any) -> Live[Page]:
+    def start(
+        collection: Any, sort: Keys, where: Filter | None, projection: Any, session: Session | None
+    ) -> Live[Page]:
+        def finish(reply: Document) -> Page:
+            return Page(documents(collection, reply["items"]), reply["next"], reply["previous"])
+
         arguments = {"sort": sort, "where": where, "projection": projection} | position
-        return Live(
-            core, "model.page", collection, arguments, lambda it: Page(**it), returns_documents=True
-        )
+        return Live(core, "model.page", collection, arguments, finish, session=session)
 
     if adapter := adapter_of(subject):
         if projection is not None:
             raise KeywiseError("`projection` is for collections; pick fields on the ORM's query")
-        return Paging(adapter, subject, engine, sort, where, start)
+        return Paging(adapter, subject, engine, sort, where, session, start)
     if engine is not None:
         raise KeywiseError("`engine` is for ODMantic models")
-    return start(subject, sort, where, projected(projection))
+    return start(subject, sort, where, projected(projection), session)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, cast, overload
 
 from ._core import Core, Document, Filter, Keys, core
 from ._ids import Form, Kind, Length, When, Zone, length, times
-from ._live import AioCollection, AnyCollection, Live, SyncCollection, is_async
+from ._live import AioCollection, AnyCollection, Live, Session, SyncCollection, is_async
 from ._reports import Finding, findings
-from ._time import Batch
+from ._time import Batch, batch_of
 
 if TYPE_CHECKING:
     from pymongo.cursor import Cursor
@@ -46,23 +46,44 @@ class Part:
     def find(self, collection: AioCollection, **options: Any) -> PendingCursor: ...
     def find(self, collection: AnyCollection, **options: Any) -> Any:
         """A cursor over the part, after checking that its index is there and is whole."""
-        check = self._checked_options(collection)
+        check = self._checked_options(collection, options.get("session"))
         if is_async(collection):
             return PendingCursor(collection.find(self.filter, **options), check)
         return collection.find(self.filter, **check.run() | options)
 
-    def _checked_options(self, collection: AnyCollection) -> Live[Document]:
-        return Live(self._core, "checked_find_options", collection, {}, _as_keywords)
+    def _checked_options(
+        self, collection: AnyCollection, session: Session | None = None
+    ) -> Live[Document]:
+        return Live(
+            self._core, "checked_find_options", collection, {}, _as_keywords, session=session
+        )
 
     @overload
     def batches(
-        self, collection: SyncCollection, size: int, resume: str | None = None
+        self,
+        collection: SyncCollection,
+        size: int,
+        resume: str | None = None,
+        *,
+        session: Session | None = None,
     ) -> Iterator[Batch]: ...
     @overload
     def batches(
-        self, collection: AioCollection, size: int, resume: str | None = None
+        self,
+        collection: AioCollection,
+        size: int,
+        resume: str | None = None,
+        *,
+        session: Session | None = None,
     ) -> AsyncIterator[Batch]: ...
-    def batches(self, collection: AnyCollection, size: int, resume: str | None = None) -> Any:
+    def batches(
+        self,
+        collection: AnyCollection,
+        size: int,
+        resume: str | None = None,
+        *,
+        session: Session | None = None,
+    ) -> Any:
         """The part in batches of at most `size`, with no cursor held between them.
 
         Pass a batch's token as `resume` to go on after it, with nothing missed or repeated.
@@ -75,8 +96,8 @@ class Part:
                 "next_batch",
                 collection,
                 arguments,
-                lambda it: it and Batch(**it),
-                returns_documents=True,
+                lambda reply: reply and batch_of(collection, reply),
+                session=session,
             )
 
         def blocking(token: str | None) -> Iterator[Batch]:

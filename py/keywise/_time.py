@@ -10,7 +10,15 @@ from typing import Any, cast, overload
 
 from ._core import Core, Document, Filter, core
 from ._ids import Form, Kind, Length, When, Zone, length, times
-from ._live import AioCollection, AnyCollection, Live, OnProgress, SyncCollection
+from ._live import (
+    AioCollection,
+    AnyCollection,
+    Live,
+    OnProgress,
+    Session,
+    SyncCollection,
+    documents,
+)
 from ._reports import Finding, Report, findings, report
 
 
@@ -23,6 +31,10 @@ class Batch:
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.documents)
+
+
+def batch_of(collection: AnyCollection, reply: Document) -> Batch:
+    return Batch(documents(collection, reply["documents"]), reply["token"])
 
 
 @dataclass(frozen=True)
@@ -123,17 +135,39 @@ class TimeKey:
 
     @overload
     def latest(
-        self, collection: SyncCollection, n: int, where: Filter | None = None
+        self,
+        collection: SyncCollection,
+        n: int,
+        where: Filter | None = None,
+        *,
+        session: Session | None = None,
     ) -> list[Any]: ...
     @overload
     def latest(
-        self, collection: AioCollection, n: int, where: Filter | None = None
+        self,
+        collection: AioCollection,
+        n: int,
+        where: Filter | None = None,
+        *,
+        session: Session | None = None,
     ) -> Awaitable[list[Any]]: ...
-    def latest(self, collection: AnyCollection, n: int, where: Filter | None = None) -> Any:
+    def latest(
+        self,
+        collection: AnyCollection,
+        n: int,
+        where: Filter | None = None,
+        *,
+        session: Session | None = None,
+    ) -> Any:
         """The `n` documents with the latest dates in the field, newest first."""
         arguments = {"n": n, "where": where}
         return Live(
-            self._core, "latest", collection, arguments, list, returns_documents=True
+            self._core,
+            "latest",
+            collection,
+            arguments,
+            partial(documents, collection),
+            session=session,
         ).run_either()
 
     def tail(
@@ -146,11 +180,13 @@ class TimeKey:
         tz: Zone = None,
         limit: int | None = None,
         lag: Length | None = None,
+        session: Session | None = None,
     ) -> Any:
         """One poll for inserts, as a `Batch`. Pass its token as `after` to the next.
 
         With no token it starts at `since`, or at the first id. Nothing is missed or repeated while
-        ids arrive at most `lag` late: by default the skew in both directions, and at least 5 s.
+        ids arrive at most `lag` late: by default the skew in both directions, and at least 5 s,
+        or 30 s through mongos.
         """
         arguments = {"after": after, "where": where, "limit": limit, "lag": length(lag)}
         arguments |= times(tz, since=since)
@@ -159,8 +195,8 @@ class TimeKey:
             "tail",
             collection,
             arguments,
-            lambda it: Batch(**it),
-            returns_documents=True,
+            partial(batch_of, collection),
+            session=session,
         )
         return poll.run_either()
 
@@ -171,6 +207,7 @@ class TimeKey:
         dry_run: bool = False,
         remove: bool = False,
         required: bool = False,
+        session: Session | None = None,
     ) -> Any:
         """Makes the server refuse any write that a rewrite would lose, and gives an `Enforcement`.
 
@@ -179,21 +216,46 @@ class TimeKey:
         """
         arguments = {"dry_run": dry_run, "remove": remove, "required": required}
         return Live(
-            self._core, "enforce", collection, arguments, partial(report, Enforcement)
+            self._core,
+            "enforce",
+            collection,
+            arguments,
+            partial(report, Enforcement),
+            session=session,
         ).run_either()
 
     @overload
     def refresh(
-        self, collection: SyncCollection, *, progress: OnProgress | None = None
+        self,
+        collection: SyncCollection,
+        *,
+        progress: OnProgress | None = None,
+        session: Session | None = None,
     ) -> TimeKey: ...
     @overload
     def refresh(
-        self, collection: AioCollection, *, progress: OnProgress | None = None
+        self,
+        collection: AioCollection,
+        *,
+        progress: OnProgress | None = None,
+        session: Session | None = None,
     ) -> Awaitable[TimeKey]: ...
-    def refresh(self, collection: AnyCollection, *, progress: OnProgress | None = None) -> Any:
+    def refresh(
+        self,
+        collection: AnyCollection,
+        *,
+        progress: OnProgress | None = None,
+        session: Session | None = None,
+    ) -> Any:
         """A new key that also covers the ids made since the audit, without reading the old ones."""
         return Live(
-            self._core, "refresh", collection, {}, TimeKey.from_json, progress=progress
+            self._core,
+            "refresh",
+            collection,
+            {},
+            TimeKey.from_json,
+            progress=progress,
+            session=session,
         ).run_either()
 
     def to_json(self) -> str:

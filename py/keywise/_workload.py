@@ -15,7 +15,7 @@ from ._core import Core, core
 from ._errors import KeywiseError
 from ._files import FilePath, naming
 from ._ids import When, Zone, times
-from ._live import AnyDatabase, Live, OnProgress
+from ._live import AnyDatabase, Live, OnProgress, Session
 
 _CHUNK = 1 << 18
 
@@ -84,11 +84,19 @@ class Workload:
         return workload
 
     @classmethod
-    def from_profiler(cls, database: AnyDatabase, **options: Any) -> Any:
+    def from_profiler(
+        cls, database: AnyDatabase, *, session: Session | None = None, **options: Any
+    ) -> Any:
         """Reads a database's `system.profile`. On an async client, await the result."""
         workload = cls(**options)
         return Live(
-            workload._core, "read_profiler", database, {}, lambda _: workload, on_database=True
+            workload._core,
+            "read_profiler",
+            database,
+            {},
+            lambda _: workload,
+            on_database=True,
+            session=session,
         ).run_either()
 
     def add(self, chunks: Iterable[bytes]) -> None:

@@ -12,6 +12,7 @@ export { apply, backfill, diff, pull } from "./deploy.js";
 export { KeywiseError } from "./error.js";
 export type { IdOptions, Length, TimeOptions, When } from "./ids.js";
 export { idRange, idTime, minId } from "./ids.js";
+export type { WithSession } from "./live.js";
 export { CollectionModel, Model } from "./model.js";
 export type { Page, PageOptions } from "./page.js";
 export { page } from "./page.js";

@@ -14,12 +14,23 @@ export interface Ejson {
 const CANONICAL = { relaxed: false } as const;
 /** Stops a value that holds itself. The core's own limit is lower. */
 const DEEPEST = 1000;
+const LATEST_DATE = "9223372036854775807";
 
 export function tag(value: unknown): string {
   return Object.prototype.toString.call(value).slice(8, -1);
 }
 
-export function encode(root: unknown, ejson: Ejson): string {
+export interface Encoding {
+  /** Leaves out a field that is `undefined`, as a driver with this option does. */
+  ignoreUndefined?: boolean;
+}
+
+export interface Decoding {
+  /** Gives values as a driver's `find` does, which loses the order of some keys and types. */
+  asFound?: boolean;
+}
+
+export function encode(root: unknown, ejson: Ejson, { ignoreUndefined }: Encoding = {}): string {
   const tokens: unknown[] = [];
   const write = (value: unknown, depth: number): void => {
     if (depth > DEEPEST) {
@@ -35,7 +46,7 @@ export function encode(root: unknown, ejson: Ejson): string {
     } else if (typeof (value as { toBSON?: unknown }).toBSON === "function") {
       write((value as { toBSON(): unknown }).toBSON(), depth + 1);
     } else {
-      const fields = entries(value);
+      const fields = entries(value).filter(([, item]) => !ignoreUndefined || item !== undefined);
       tokens.push([fields.length, 0]);
       for (const [name, item] of fields) {
         tokens.push(String(name));
@@ -69,7 +80,7 @@ function leaf(value: unknown, ejson: Ejson): unknown {
       if (Number.isNaN(millis)) {
         throw new KeywiseError({ code: "bad_time", message: "this Date is invalid" });
       }
-      return { $date: { $numberLong: String(millis) } };
+      return { $date: { $numberLong: millis < 2 ** 63 ? String(BigInt(millis)) : LATEST_DATE } };
     }
     case "RegExp": {
       // The flags that the driver would send, which spells the server's `s` as `g`.
@@ -77,32 +88,57 @@ function leaf(value: unknown, ejson: Ejson): unknown {
       const options = `${ignoreCase ? "i" : ""}${multiline ? "m" : ""}${global ? "s" : ""}`;
       return { $regularExpression: { pattern: source, options } };
     }
-    case "Uint8Array": {
-      const text = Array.from(value as Uint8Array, (byte) => String.fromCharCode(byte)).join("");
-      return { $binary: { base64: btoa(text), subType: "00" } };
-    }
+    case "Uint8Array":
+      return { $binary: { base64: base64(value as Uint8Array), subType: "00" } };
     default:
       return undefined;
   }
 }
 
-export function decode(text: string, ejson: Ejson): unknown {
+function base64(bytes: Uint8Array): string {
+  if (typeof Buffer === "function") return Buffer.from(bytes).toString("base64");
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+}
+
+export function decode(text: string, ejson: Ejson, { asFound }: Decoding = {}): unknown {
   const tokens: unknown[] = JSON.parse(text);
   let at = 0;
   const read = (): unknown => {
     const token = tokens[at++];
     if (typeof token !== "object" || token === null) return token;
-    if (!Array.isArray(token)) return typed(token, ejson);
+    if (!Array.isArray(token)) return asFound ? promoted(token, ejson) : typed(token, ejson);
     const length: number = token[0];
     if (token.length === 1) return Array.from({ length }, read);
-    return document(Array.from({ length }, () => [read() as string, read()]));
+    const fields = Array.from({ length }, (): [string, unknown] => [read() as string, read()]);
+    return asFound ? Object.fromEntries(fields) : document(fields);
   };
   return read();
 }
 
 function typed(token: object, ejson: Ejson): unknown {
   const double = "$numberDouble" in token ? Number(token.$numberDouble) : 0;
-  return Number.isFinite(double) ? ejson.deserialize(token, CANONICAL) : double;
+  if (!Number.isFinite(double)) return double;
+  const value = ejson.deserialize(token, CANONICAL);
+  const isBeyondDates = "$date" in token && Number.isNaN((value as Date).getTime());
+  return isBeyondDates ? farDate((token.$date as { $numberLong: string }).$numberLong) : value;
+}
+
+function promoted(token: object, ejson: Ejson): unknown {
+  if ("$numberDouble" in token) return Number(token.$numberDouble);
+  return ejson.deserialize(token, CANONICAL);
+}
+
+/**
+ * A date that MongoDB can store and JavaScript cannot. Drivers send what `getTime` says, and round
+ * a number that is too large to the end of their range. Any other would go out as another date.
+ */
+function farDate(text: string): Date {
+  const millis = Number(text);
+  if (BigInt(millis) !== BigInt(text) && text !== LATEST_DATE) {
+    const message = `a key holds the date ${text} ms, which JavaScript cannot send exactly`;
+    throw new KeywiseError({ code: "time_out_of_range", message, hint: "use Python or Rust here" });
+  }
+  return Object.defineProperty(new Date(Number.NaN), "getTime", { value: () => millis });
 }
 
 /** An object, or a Map where an object would move an integer-like key to the front. */

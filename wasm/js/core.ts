@@ -1,7 +1,7 @@
 // Handles on the Rust core, and the host that they were started with.
 
 import { Handle, initSync } from "keywise:native";
-import { decode, encode, tag } from "./codec.js";
+import { type Decoding, decode, type Encoding, encode, tag } from "./codec.js";
 import { badArgument, type Failure, KeywiseError } from "./error.js";
 import type { Host } from "./host.js";
 
@@ -15,10 +15,10 @@ export class Core {
     this.#handle = handle as Handle;
   }
 
-  call<T>(operation: string, args: Arguments = {}): T {
-    const answer = this.#handle.call(operation, encode(args, host.ejson));
+  call<T>(operation: string, args: Arguments = {}, options: Encoding & Decoding = {}): T {
+    const answer = this.#handle.call(operation, encode(args, host.ejson, options));
     if (typeof answer !== "string") return new Core(answer) as T;
-    const envelope = decode(answer, host.ejson) as { ok: T } | { error: Failure };
+    const envelope = decode(answer, host.ejson, options) as { ok: T } | { error: Failure };
     if ("error" in envelope) throw new KeywiseError(envelope.error);
     return envelope.ok;
   }

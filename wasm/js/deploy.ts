@@ -3,7 +3,7 @@
 import type { Db, Document } from "mongodb";
 import { type Core, core, named } from "./core.js";
 import { badArgument } from "./error.js";
-import { run, type WithProgress } from "./live.js";
+import { run, type WithProgress, type WithSession } from "./live.js";
 import { Model } from "./model.js";
 import { camelCased, type Finding, printing, report } from "./report.js";
 
@@ -27,7 +27,7 @@ export interface Change {
 export interface Changes {
   steps: Change[];
   findings: Finding[];
-  /** Whether there is nothing to do. */
+  /** Whether there is nothing to do, apart from giving indexes other names. */
   isEmpty: boolean;
   /** The steps for mongosh. Those that need a drop are comments. */
   script: string;
@@ -44,13 +44,13 @@ export interface Applied {
 const steps = (all: object[]) => all.map(camelCased<Change>);
 
 /** Compares a database with its model, and changes nothing. */
-export function diff(db: Db, model: Model): Promise<Changes> {
+export function diff(db: Db, model: Model, { session }: WithSession = {}): Promise<Changes> {
   const finish = (found: { steps: object[] }) =>
     report<Changes>({ ...found, steps: steps(found.steps), model: model.toToml() });
-  return run(db, { subject: coreOf(model), operation: "diff", on: "database", finish });
+  return run(db, { subject: coreOf(model), operation: "diff", on: "database", session, finish });
 }
 
-export interface ApplyOptions {
+export interface ApplyOptions extends WithSession {
   /** Also drops the indexes that are not in the model. */
   drop?: boolean;
   /** Called with each step as it ends. */
@@ -61,13 +61,14 @@ export interface ApplyOptions {
 export function apply(
   db: Db,
   changes: Changes | Model,
-  { finished, ...options }: ApplyOptions = {},
+  { finished, session, ...options }: ApplyOptions = {},
 ): Promise<Applied> {
   const isDiff = !(changes instanceof Model) && Array.isArray(changes?.steps);
   return run(db, {
     subject: coreOf(isDiff ? Model.parse(changes.model) : (changes as Model)),
     operation: "apply",
     on: "database",
+    session,
     args: {
       ...named(options),
       reviewed: isDiff ? changes.steps.map((it) => it.description) : null,
@@ -79,11 +80,17 @@ export function apply(
 }
 
 /** The model of a live database: each collection's indexes and shard key. */
-export function pull(db: Db): Promise<Model> {
-  return run(db, { subject: core, operation: "model.pull", on: "database", finish: Model.parse });
+export function pull(db: Db, { session }: WithSession = {}): Promise<Model> {
+  return run(db, {
+    subject: core,
+    operation: "model.pull",
+    on: "database",
+    session,
+    finish: Model.parse,
+  });
 }
 
-export interface BackfillOptions extends WithProgress {
+export interface BackfillOptions extends WithProgress, WithSession {
   /** Only this collection of the model. */
   collection?: string;
   batch?: number;
@@ -106,7 +113,7 @@ export interface Backfilled {
 export function backfill(
   db: Db,
   model: Model,
-  { progress, checkpoint, ...options }: BackfillOptions = {},
+  { progress, checkpoint, session, ...options }: BackfillOptions = {},
 ): Promise<Backfilled> {
   const call = {
     subject: coreOf(model),
@@ -115,5 +122,5 @@ export function backfill(
     progress,
     checkpoint,
   };
-  return run(db, { ...call, on: "database", finish: report<Backfilled> });
+  return run(db, { ...call, on: "database", session, finish: report<Backfilled> });
 }

@@ -3,25 +3,61 @@
 import type { Document } from "mongodb";
 import type { Ejson } from "./codec.js";
 
-/** A command, or a pipeline whose cursor the host drains. */
-export type Request = { database: string; pause_ms?: number } & (
-  | { command: Document; writes: boolean }
-  | { collection: string; pipeline: Document[]; options: Document }
-);
+/** Where a request must go, where that is not where the caller's own reads do. */
+export interface Route {
+  primary: boolean;
+  local: boolean;
+  outside_session: boolean;
+  /** The host may close the cursor once its documents pass this many bytes. */
+  enough_bytes: number | null;
+}
 
+/** A command, or a pipeline whose cursor the host drains. */
+export type Request = Route & { database: string; pause_ms?: number } & (
+    | { command: Document; writes: boolean }
+    | { collection: string; pipeline: Document[]; options: Document }
+  );
+
+/** What the core needs to know to route and retry each request. */
+export interface Settings {
+  in_transaction: boolean;
+  in_snapshot: boolean;
+  read_concern: string | null;
+  retries_reads: boolean;
+}
+
+/** Rows are the server's own bytes, one document after another. */
 export type Reply =
-  { reply: Document } | { documents: Document[] } | { code: number; message: string };
+  | { settings: Settings }
+  | { reply: Document }
+  | { rows: Uint8Array }
+  | { code: number; message: string };
+
+/** A collection or database of the host's own, and the caller's session. */
+export interface Place {
+  target: unknown;
+  session?: unknown;
+}
+
+/** What the driver threw, and whether it had tried again itself. */
+export interface Failed {
+  error: Error & { code?: unknown };
+  wasRetried: boolean;
+}
 
 /** A conversation with a server that ends in a `T`. */
 export interface Job<T> {
-  /** Takes the reply to the last request, and gives the next, or null when it is done. */
-  step(reply?: Reply): Request | null;
+  /**
+   * Takes the settings, and then the reply to each request. It gives the next request, or null
+   * when it is done. A driver's failure stands for a reply, and may be thrown again.
+   */
+  step(reply: Reply | Failed): Request | null;
   result(): T;
 }
 
 /**
- * `target` is the host's own collection or database. The promises are Node's: mongosh waits for
- * them itself, provided that they are handed on untouched.
+ * The promises are Node's: mongosh waits for them itself, provided that they are handed on
+ * untouched.
  */
 export interface Host {
   ejson: Ejson;
@@ -29,22 +65,44 @@ export interface Host {
   showsTables: boolean;
   /** `db.coll` for a collection, `db` for a database, and undefined for the other or neither. */
   nameOf(target: unknown, kind: "collection" | "database"): string | undefined;
-  run<T>(target: unknown, job: Job<T>): Promise<T>;
+  run<T>(place: Place, start: () => Job<T>): Promise<T>;
   /** A cursor, with the options that `check` finds set before its first read. */
-  find(target: unknown, filter: Document, options: Document, check: Job<Document>): unknown;
+  find(place: Place, filter: Document, options: Document, check: Job<Document>): unknown;
   /** The results of one job after another, until one gives null. */
-  repeat<T>(target: unknown, next: (last?: T) => Job<T | null>): AsyncIterable<T>;
-  /** A stored document as the target's own `find` would return it. */
-  asFound(target: unknown, document: Document): Document;
+  repeat<T>(place: Place, next: (last?: T) => Job<T | null>): AsyncIterable<T>;
+  /** Rows as the target's own `find` would return them. */
+  asFound(target: unknown, rows: Uint8Array): Document[];
+  /** Whether the target leaves a field out when it is `undefined`, and does not send null. */
+  ignoresUndefined(target: unknown): boolean;
   readText(path: string): string;
   /** A file's bytes in chunks, unzipped if its name ends in `.gz`. */
   readChunks(path: string): Iterable<Uint8Array>;
 }
 
-/** A refusal goes back into the job. A network failure stays the driver's exception. */
-export function refusal(error: Error & { code?: unknown }): Reply {
-  if (!["MongoServerError", "MongoWriteConcernError"].includes(error.name)) throw error;
-  return { code: Number(error.code), message: error.message };
+/** What a cursor has given so far. */
+export class Rows {
+  readonly #raw: Uint8Array[] = [];
+  #room: number;
+
+  constructor(route: Route) {
+    this.#room = route.enough_bytes ?? Number.POSITIVE_INFINITY;
+  }
+
+  /** Tells whether the job wants more. */
+  add(row: Uint8Array): boolean {
+    this.#raw.push(row);
+    this.#room -= row.length;
+    return this.#room >= 0;
+  }
+
+  toReply(): Reply {
+    return { rows: Buffer.concat(this.#raw) };
+  }
+
+  /** A driver retries only the first batch of a helper. */
+  failed(error: unknown): Failed {
+    return { error: error as Error, wasRetried: this.#raw.length === 0 };
+  }
 }
 
 /** The `writeConcern` field for a command, which inherits none. */

@@ -3,7 +3,7 @@
 import type { Db, Document, IndexDescription } from "mongodb";
 import { type Core, core, host, named } from "./core.js";
 import { naming } from "./files.js";
-import { run } from "./live.js";
+import { run, type WithSession } from "./live.js";
 import { type Finding, INSPECT, listed } from "./report.js";
 import { TimeKey } from "./time.js";
 import type { Keys } from "./values.js";
@@ -107,10 +107,16 @@ export class Model {
   /** What a server of this version would refuse or do badly. The default is 8.0. */
   lint(options?: { version?: string }): Finding[];
   /** The same for this database's server, and what is wrong with its stored keys. */
-  lint(db: Db): Promise<Finding[]>;
-  lint(on: object = {}): Finding[] | Promise<Finding[]> {
+  lint(db: Db, options?: WithSession): Promise<Finding[]>;
+  lint(on: object = {}, { session }: WithSession = {}): Finding[] | Promise<Finding[]> {
     if (host.nameOf(on, "database") === undefined) return listed(this.core.call("lint", named(on)));
-    return run(on, { subject: this.core, operation: "lint_data", on: "database", finish: listed });
+    return run(on, {
+      subject: this.core,
+      operation: "lint_data",
+      on: "database",
+      session,
+      finish: listed,
+    });
   }
 
   /** The model as a file's text. */

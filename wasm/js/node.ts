@@ -1,55 +1,34 @@
 // The npm package: the API on the official driver, with that driver's BSON classes.
 
-import { setTimeout } from "node:timers/promises";
-import { BSON, type Collection, type Db, type Document, type MongoClient } from "mongodb";
-import { type Job, type Reply, type Request, refusal, statedConcern } from "./host.js";
+import { BSON, type ClientSession, type Collection, type Db, type Document } from "mongodb";
+import type { Job, Place } from "./host.js";
+import { Sender, type Target } from "./send.js";
 import { startOn } from "./system.js";
 
 export * from "./api.js";
 
-type Target = Collection | Db;
-
-/** Replies keep every value's type, so that none changes on its way through the core. */
-const EXACT = { promoteValues: false, promoteLongs: false, useBigInt64: false, bsonRegExp: true };
 const READS = ["next", "tryNext", "hasNext", "toArray", "forEach", "explain"] as const;
 
-/** Driver 6 has the client on both kinds of target, and leaves it out of its types. */
-function clientOf(target: Target): MongoClient {
-  const { client, s } = target as unknown as { client?: MongoClient; s: { db: Db } };
-  return client ?? clientOf(s.db);
-}
-
-async function send(target: Target, request: Request): Promise<Reply> {
-  if (request.pause_ms) await setTimeout(request.pause_ms);
-  const { readPreference, readConcern, writeConcern } = target;
-  const db = clientOf(target).db(request.database, { readConcern });
-  if ("pipeline" in request) {
-    const options = { ...request.options, ...EXACT, readPreference };
-    const cursor = db.collection(request.collection).aggregate(request.pipeline, options);
-    return { documents: await cursor.toArray() };
-  }
-  if (!request.writes) {
-    return { reply: await db.command(request.command, { ...EXACT, readPreference }) };
-  }
-  return { reply: await db.command({ ...request.command, ...statedConcern(writeConcern) }, EXACT) };
-}
-
-async function run<T>(target: Target, job: Job<T>): Promise<T> {
-  let request = job.step();
-  while (request) request = job.step(await send(target, request).catch(refusal));
+async function run<T>(place: Place, start: () => Job<T>): Promise<T> {
+  const job = start();
+  const sender = new Sender(place.target as Target, place.session as ClientSession | undefined);
+  let request = job.step({ settings: sender.settings() });
+  while (request) request = job.step(await sender.send(request));
   return job.result();
 }
 
 /** The driver's own cursor, each of whose reads waits for the check. */
-function find(collection: Collection, filter: Document, options: Document, check: Job<Document>) {
-  const cursor = collection.find(filter, options);
+function find(place: Place, filter: Document, options: Document, check: Job<Document>) {
+  const cursor = (place.target as Collection).find(filter, options);
+  const fit = async (): Promise<void> => {
+    const fitted = await run(place, () => check);
+    for (const name of ["hint", "min", "max"] as const) {
+      if (fitted[name] && !(name in options)) cursor[name](fitted[name]);
+    }
+  };
   let checked: Promise<void> | undefined;
   const ready = (): Promise<void> => {
-    checked ??= run(collection, check).then((found) => {
-      for (const name of ["hint", "min", "max"] as const) {
-        if (found[name] && !(name in options)) cursor[name](found[name]);
-      }
-    });
+    checked ??= fit();
     return checked;
   };
   for (const name of READS) {
@@ -64,6 +43,29 @@ function find(collection: Collection, filter: Document, options: Document, check
   return cursor;
 }
 
+async function* repeat<T>(place: Place, next: (last?: T) => Job<T | null>) {
+  let last: T | undefined;
+  while (true) {
+    const item = await run(place, () => next(last));
+    if (item === null) return;
+    last = item;
+    yield item;
+  }
+}
+
+function asFound({ bsonOptions }: Target, rows: Uint8Array): Document[] {
+  const { raw, enableUtf8Validation, ...options } = bsonOptions;
+  const validation = { utf8: enableUtf8Validation !== false };
+  const bytes = Buffer.from(rows.buffer, rows.byteOffset, rows.length);
+  const documents: Document[] = [];
+  for (let start = 0; start < bytes.length; ) {
+    const row = bytes.subarray(start, start + bytes.readInt32LE(start));
+    documents.push(raw ? row : BSON.deserialize(row, { ...options, validation }));
+    start += row.length;
+  }
+  return documents;
+}
+
 startOn({
   ejson: BSON.EJSON,
   showsTables: false,
@@ -71,11 +73,9 @@ startOn({
     if (kind === "database") return target?.databaseName;
     return target?.collectionName && target.namespace;
   },
+  ignoresUndefined: (target: Target) => target.bsonOptions.ignoreUndefined === true,
   run,
   find,
-  async *repeat<T>(target: Target, next: (last?: T) => Job<T | null>) {
-    for (let it = await run(target, next()); it; it = await run(target, next(it))) yield it;
-  },
-  asFound: (target: Target, document) =>
-    BSON.deserialize(BSON.serialize(document), target.bsonOptions),
+  repeat,
+  asFound,
 });

@@ -1,9 +1,8 @@
 // Keyset paging.
 
-import type { Collection, Document, WithId } from "mongodb";
+import type { Binary, CollationOptions, Collection, Document, WithId } from "mongodb";
 import { core, named } from "./core.js";
-import { run } from "./live.js";
-import { found } from "./time.js";
+import { found, run, type WithSession } from "./live.js";
 import type { Keys } from "./values.js";
 
 /** Documents in the order of a sort. Pass `next` as `after`, or `previous` as `before`. */
@@ -13,7 +12,7 @@ export interface Page<T = Document> {
   previous: string | null;
 }
 
-export interface PageOptions {
+export interface PageOptions extends WithSession {
   where?: Document;
   /** The most documents on the page. The default is 20. */
   limit?: number;
@@ -23,18 +22,24 @@ export interface PageOptions {
   last?: boolean;
   /** The sort's fields and `_id` always come back. */
   projection?: Document;
+  /** How strings compare, in the sort and in `where`. */
+  collation?: CollationOptions;
 }
 
 /** A page of `sort`, which costs the same however deep it lies. Ties are broken by `_id`. */
 export function page<T extends Document>(
   collection: Collection<T>,
   sort: Keys,
-  options: PageOptions = {},
+  { session, ...options }: PageOptions = {},
 ): Promise<Page<WithId<T>>> {
   return run(collection, {
     subject: core,
     operation: "model.page",
     args: { ...named(options), sort },
-    finish: (it: Page) => ({ ...it, items: found(collection, it.items) }),
+    session,
+    finish: (reply: Omit<Page, "items"> & { items: Binary }) => ({
+      ...reply,
+      items: found(collection, reply.items),
+    }),
   });
 }

@@ -1,11 +1,11 @@
 // Parts of a collection for workers.
 
-import type { Collection, Document, FindCursor, FindOptions, WithId } from "mongodb";
+import type { Binary, Collection, Document, FindCursor, FindOptions, WithId } from "mongodb";
 import { type Core, core, host, named } from "./core.js";
 import { type Length, type TimeOptions, type When, withClock } from "./ids.js";
-import { job, run, type WithProgress } from "./live.js";
+import { job, run, type WithProgress, type WithSession } from "./live.js";
 import { type Finding, INSPECT, printing } from "./report.js";
-import { type Batch, found } from "./time.js";
+import { type Batch, batchOf } from "./time.js";
 import type { Keys } from "./values.js";
 
 /** One worker's share of a collection. It goes to JSON for any queue. */
@@ -35,7 +35,7 @@ export class Part {
 
   /** `hint`, `min` and `max` as options for `find`. They only make the filter fast. */
   get findOptions(): FindOptions {
-    return this.#core.call("find_options");
+    return this.#core.call("shell_find_options");
   }
 
   /** Whether the server would find the document in this part. */
@@ -53,7 +53,12 @@ export class Part {
       operation: "checked_find_options",
       finish: (fitted: Document) => fitted,
     });
-    return host.find(collection, this.filter, options, check) as FindCursor<WithId<T>>;
+    return host.find(
+      { target: collection, session: options.session },
+      this.filter,
+      options,
+      check,
+    ) as FindCursor<WithId<T>>;
   }
 
   /**
@@ -63,15 +68,15 @@ export class Part {
   batches<T extends Document>(
     collection: Collection<T>,
     size: number,
-    options: { resume?: string | null } = {},
+    { session, ...options }: WithSession & { resume?: string | null } = {},
   ): AsyncIterable<Batch<WithId<T>>> {
-    return host.repeat<Batch<WithId<T>>>(collection, (last) =>
+    return host.repeat<Batch<WithId<T>>>({ target: collection, session }, (last) =>
       job(collection, {
         subject: this.#core,
         operation: "next_batch",
         args: { ...named(options), size, ...(last && { resume: last.token }) },
-        finish: (batch: Batch | null) =>
-          batch && { ...batch, documents: found<WithId<T>>(collection, batch.documents) },
+        finish: (reply: { documents: Binary; token: string } | null) =>
+          reply && batchOf(collection, reply),
       }),
     );
   }
@@ -113,7 +118,7 @@ function listed(planned: {
   return printing(parts as Parts, () => planned.text);
 }
 
-export interface SplitOptions extends WithProgress {
+export interface SplitOptions extends WithProgress, WithSession {
   /** The fields to split by: `_id` by default. */
   key?: Keys;
   /** Only the documents that match. */
@@ -126,7 +131,7 @@ export interface SplitOptions extends WithProgress {
 export function split<T extends Document>(
   collection: Collection<T>,
   n: number,
-  { progress, ...options }: SplitOptions = {},
+  { progress, session, ...options }: SplitOptions = {},
 ): Promise<Parts> {
   const args = { ...named(options), n };
   return run(collection, {
@@ -134,6 +139,7 @@ export function split<T extends Document>(
     operation: "partition.split",
     args,
     progress,
+    session,
     finish: listed,
   });
 }

@@ -2,7 +2,7 @@
 
 import type { Collection, Document, IndexDescription } from "mongodb";
 import { core, named } from "./core.js";
-import { run } from "./live.js";
+import { run, type WithSession } from "./live.js";
 import { type Finding, listed, report } from "./report.js";
 import type { Keys } from "./values.js";
 
@@ -66,10 +66,20 @@ export function redundant(indexes: Indexes): Finding[] {
 export interface Inspection {
   version: string;
   topology: "standalone" | "replica_set" | "sharded";
+  /** The built ones. */
   indexes: IndexDescription[];
+  building: IndexDescription[];
 }
 
 /** Reads the collection's indexes and the server's version and topology. */
-export function inspect<T extends Document>(collection: Collection<T>): Promise<Inspection> {
-  return run(collection, { subject: core, operation: "value.inspect", finish: report<Inspection> });
+export function inspect<T extends Document>(
+  collection: Collection<T>,
+  { session }: WithSession = {},
+): Promise<Inspection> {
+  return run(collection, {
+    subject: core,
+    operation: "value.inspect",
+    session,
+    finish: report<Inspection>,
+  });
 }

@@ -1,9 +1,9 @@
 // Time queries through `_id`.
 
-import type { Collection, Document, WithId } from "mongodb";
-import { Core, core, host, named } from "./core.js";
+import type { Binary, Collection, Document, WithId } from "mongodb";
+import { Core, core, named } from "./core.js";
 import { type IdOptions, type Length, type When, withClock } from "./ids.js";
-import { run, type WithProgress } from "./live.js";
+import { found, run, type WithProgress, type WithSession } from "./live.js";
 import { type Finding, INSPECT, report } from "./report.js";
 
 /** Documents, and the token that continues after them. Save it once they are dealt with. */
@@ -20,7 +20,7 @@ export interface Enforcement {
   findings: Finding[];
 }
 
-export interface TailOptions {
+export interface TailOptions extends WithSession {
   /** The token of the last poll. With none, it starts at `since` or at the first id. */
   after?: string | null;
   since?: When;
@@ -32,8 +32,11 @@ export interface TailOptions {
 }
 
 /** @internal */
-export function found<T>(collection: unknown, documents: Document[]): T[] {
-  return documents.map((document) => host.asFound(collection, document) as T);
+export function batchOf<T>(
+  collection: unknown,
+  reply: { documents: Binary; token: string },
+): Batch<T> {
+  return { documents: found(collection, reply.documents), token: reply.token };
 }
 
 /** How a date field follows the time in `_id`. `auditTime` measures one. */
@@ -86,26 +89,28 @@ export class TimeKey {
   latest<T extends Document>(
     collection: Collection<T>,
     n: number,
-    options: { where?: Document } = {},
+    { session, ...options }: WithSession & { where?: Document } = {},
   ): Promise<WithId<T>[]> {
     return run(collection, {
       subject: this.#core,
       operation: "latest",
       args: { ...named(options), n },
-      finish: (documents: Document[]) => found(collection, documents),
+      session,
+      finish: (rows: Binary) => found(collection, rows),
     });
   }
 
   /** One poll for inserts. Pass its token as `after` to the next. */
   tail<T extends Document>(
     collection: Collection<T>,
-    options: TailOptions = {},
+    { session, ...options }: TailOptions = {},
   ): Promise<Batch<WithId<T>>> {
     return run(collection, {
       subject: this.#core,
       operation: "tail",
       args: withClock(options),
-      finish: ({ documents, token }: Batch) => ({ documents: found(collection, documents), token }),
+      session,
+      finish: (reply: { documents: Binary; token: string }) => batchOf(collection, reply),
     });
   }
 
@@ -116,12 +121,16 @@ export class TimeKey {
    */
   enforce<T extends Document>(
     collection: Collection<T>,
-    options: { dryRun?: boolean; remove?: boolean; required?: boolean } = {},
+    {
+      session,
+      ...options
+    }: WithSession & { dryRun?: boolean; remove?: boolean; required?: boolean } = {},
   ): Promise<Enforcement> {
     return run(collection, {
       subject: this.#core,
       operation: "enforce",
       args: named(options),
+      session,
       finish: report<Enforcement>,
     });
   }
@@ -129,12 +138,13 @@ export class TimeKey {
   /** A new key that also covers the ids made since the audit, without reading the old ones. */
   refresh<T extends Document>(
     collection: Collection<T>,
-    { progress }: WithProgress = {},
+    { progress, session }: WithProgress & WithSession = {},
   ): Promise<TimeKey> {
     return run(collection, {
       subject: this.#core,
       operation: "refresh",
       progress,
+      session,
       finish: TimeKey.fromJson,
     });
   }
@@ -159,7 +169,7 @@ export class TimeKey {
   }
 }
 
-export interface AuditOptions extends IdOptions, WithProgress {
+export interface AuditOptions extends IdOptions, WithProgress, WithSession {
   /** Reads only that many random documents (10,000 for true), and gives an estimate. */
   sample?: number | boolean;
 }
@@ -168,7 +178,7 @@ export interface AuditOptions extends IdOptions, WithProgress {
 export function auditTime<T extends Document>(
   collection: Collection<T>,
   field: string,
-  { progress, ...options }: AuditOptions = {},
+  { progress, session, ...options }: AuditOptions = {},
 ): Promise<TimeKey> {
   const args = { ...named(options), field };
   return run(collection, {
@@ -176,6 +186,7 @@ export function auditTime<T extends Document>(
     operation: "time_key.audit",
     args,
     progress,
+    session,
     finish: TimeKey.fromJson,
   });
 }

@@ -6,7 +6,7 @@ import { type Core, core, host } from "./core.js";
 import { badArgument } from "./error.js";
 import { naming } from "./files.js";
 import { type When, withClock } from "./ids.js";
-import { run, type WithProgress } from "./live.js";
+import { run, type WithProgress, type WithSession } from "./live.js";
 import { Model } from "./model.js";
 import type { Indexes } from "./plan.js";
 import { camelCased, type Finding, INSPECT, report } from "./report.js";
@@ -58,10 +58,13 @@ export class Workload {
   }
 
   /** Reads a database's `system.profile`. */
-  static fromProfiler(db: Db, options: WorkloadOptions = {}): Promise<Workload> {
+  static fromProfiler(
+    db: Db,
+    { session, ...options }: WorkloadOptions & WithSession = {},
+  ): Promise<Workload> {
     const workload = new Workload(options);
     const call = { subject: workload.core, operation: "read_profiler", finish: () => workload };
-    return run(db, { ...call, on: "database" });
+    return run(db, { ...call, on: "database", session });
   }
 
   /** Adds one more file, given as chunks of bytes that may end anywhere. */
@@ -124,7 +127,7 @@ export interface AdviseOptions {
   indexes?: Model | Indexes | Record<string, Indexes>;
 }
 
-type WithDb = AdviseOptions & WithProgress & { db: Db };
+type WithDb = AdviseOptions & WithProgress & WithSession & { db: Db };
 
 function advice(found: { create: CreateIndex[] }): Advice {
   const create = found.create.map((it) => ({ ...it, shapes: it.shapes.map(camelCased<Shape>) }));
@@ -138,10 +141,12 @@ export function advise(workload: Workload, options?: AdviseOptions): Advice;
 export function advise(workload: Workload, options: object = {}): Advice | Promise<Advice> {
   if (!(workload instanceof Workload)) throw badArgument("expected a keywise Workload");
   const isDb = host.nameOf(options, "database") !== undefined;
-  const { db, indexes, progress, ...args } = (isDb ? { db: options } : options) as Partial<WithDb>;
+  const { db, indexes, progress, session, ...args } = (
+    isDb ? { db: options } : options
+  ) as Partial<WithDb>;
   if (indexes instanceof Model) workload.core.call("existing", { model: indexes.toToml() });
   else if (indexes) workload.core.call("existing", { indexes });
   if (!db) return advice(workload.core.call("advise", args));
   const call = { subject: workload.core, operation: "advise_on", args, progress };
-  return run(db, { ...call, on: "database", finish: advice });
+  return run(db, { ...call, on: "database", session, finish: advice });
 }

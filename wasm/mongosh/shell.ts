@@ -2,59 +2,41 @@
 
 import type { Document } from "mongodb";
 import type { Ejson } from "../js/codec.js";
-import { type Job, type Reply, type Request, refusal, statedConcern } from "../js/host.js";
+import { core } from "../js/core.js";
+import type { Job, Place } from "../js/host.js";
 import type { Driver } from "../js/system.js";
+import { clientOptions, databaseOf, type Shell, type Steps, send, settingsOf } from "./send.js";
 
-/** A database, collection or cursor of the shell's, which publishes no types. */
-// biome-ignore lint/suspicious/noExplicitAny: see above
-export type Shell = any;
-export type Steps<T> = Generator<unknown, T, Shell>;
 /** Runs steps to their end. The shell itself waits for what this returns. */
 export type Wait = <T>(steps: Steps<T>) => Promise<T>;
 
 declare const EJSON: Ejson;
-declare function sleep(ms: number): unknown;
 
-function* send(target: Shell, request: Request): Steps<Reply> {
-  const database = target.getMongo().getDB(request.database);
-  if (request.pause_ms) yield sleep(request.pause_ms);
-  try {
-    if ("pipeline" in request) {
-      const collection = database.getCollection(request.collection);
-      const cursor = yield collection.aggregate(request.pipeline, request.options);
-      return { documents: yield cursor.toArray() };
-    }
-    const stated = request.writes ? statedConcern(target.getMongo().getWriteConcern()) : {};
-    return { reply: yield database.runCommand({ ...request.command, ...stated }) };
-  } catch (error) {
-    return refusal(error as Error);
-  }
-}
-
-function* run<T>(target: Shell, job: Job<T>): Steps<T> {
-  let request = job.step();
-  while (request) request = job.step(yield* send(target, request));
+function* run<T>(place: Place, start: () => Job<T>): Steps<T> {
+  const job = start();
+  const db = databaseOf(place);
+  let request = job.step({ settings: settingsOf(db) });
+  while (request) request = job.step(yield* send(db, request));
   return job.result();
 }
 
 function* find(
-  collection: Shell,
+  place: Place,
   filter: Document,
-  { projection, ...options }: Document,
+  { projection, session: _, ...options }: Document,
   check: Job<Document>,
 ): Steps<Shell> {
-  return yield collection.find(filter, projection, {
-    ...(yield* run(collection, check)),
-    ...options,
-  });
+  const collection = databaseOf(place).getCollection((place.target as Shell).getName());
+  const fitted = yield* run(place, () => check);
+  return yield collection.find(filter, projection, { ...fitted, ...options });
 }
 
 /** Reads like a shell's cursor: with `for … of`, `forEach`, `toArray`, or `hasNext` and `next`. */
-function repeat<T>(wait: Wait, target: Shell, start: (last?: T) => Job<T | null>) {
+function repeat<T>(wait: Wait, place: Place, start: (last?: T) => Job<T | null>) {
   let last: T | undefined;
   let ahead: T | null | undefined;
   function* hasNext(): Steps<boolean> {
-    if (ahead === undefined) ahead = yield* run(target, start(last));
+    if (ahead === undefined) ahead = yield* run(place, () => start(last));
     return ahead !== null;
   }
   function* next(): Steps<T | null> {
@@ -90,9 +72,11 @@ export function driver(wait: Wait): Driver {
       const fits = kind === "collection" && typeof target?.getFullName === "function";
       return fits ? target.getFullName() : undefined;
     },
-    run: (target, job) => wait(run(target, job)),
+    run: (place, start) => wait(run(place, start)),
     find: (...query) => wait(find(...query)),
-    repeat: (target, start) => repeat(wait, target, start),
-    asFound: (_, document) => document,
+    repeat: (place, start) => repeat(wait, place, start),
+    // The shell has no BSON decoder to lend.
+    asFound: (_, rows) => core.call("value.decode_rows", { rows }, { asFound: true }),
+    ignoresUndefined: (target: Shell) => clientOptions(target.getMongo()).ignoreUndefined === true,
   };
 }

@@ -6,7 +6,8 @@ import { badArgument } from "../js/error.js";
 import { idRange, type TimeOptions, type When } from "../js/ids.js";
 import { type Explain, readExplain } from "../js/plan.js";
 import { type Advice, advise, Workload } from "../js/workload.js";
-import type { Shell, Steps, Wait } from "./shell.js";
+import type { Shell, Steps } from "./send.js";
+import type { Wait } from "./shell.js";
 
 type Options = TimeOptions & { where?: Document };
 

@@ -30,6 +30,7 @@ const host: Host = {
   run: offline,
   find: offline,
   repeat: offline,
+  ignoresUndefined: () => false,
   asFound: offline,
   readText: offline,
   readChunks: offline,

@@ -27,6 +27,8 @@ pub(crate) struct Facts {
     pub sizes: HashMap<String, u64>,
     /// The indexes that no query has used, each with the time since which that was counted.
     pub unused: Vec<(String, DateTime)>,
+    /// The names of the indexes that may be unfinished, and so must replace no other.
+    pub unsure: Vec<String>,
     pub is_view: bool,
 }
 

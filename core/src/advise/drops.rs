@@ -87,7 +87,7 @@ pub(super) fn drops(
     };
     let redundant = redundant_among(&staying, &needs)
         .into_iter()
-        .filter(|(short, _)| !is_new(short))
+        .filter(|(short, long)| !is_new(short) && !facts.unsure.contains(&long.name))
         .map(|(short, long)| {
             advice(
                 short,

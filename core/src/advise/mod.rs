@@ -15,6 +15,7 @@ use crate::{
     error::Result,
     finding::{Finding, Severity, counted, finding, thousands},
     index::Index,
+    job::still_building,
     target::Namespace,
     workload::{ReadCounts, Shape, Workload, Writes},
 };
@@ -165,6 +166,7 @@ impl Advice {
                 Err(finding) => findings.push(finding),
             }
         }
+        findings.extend(facts.indexes.iter().filter(|it| it.is_building).map(still_building));
         let write_cost =
             WRITE_COST.0 * writes.operations as f64 + WRITE_COST.1 * writes.documents as f64;
         let mut is_answered = vec![false; demands.len()];
@@ -180,6 +182,9 @@ impl Advice {
                 choice.demands.iter().map(|at| demands[*at].shape).collect();
             served.dedup_by(|a, b| std::ptr::eq(*a, *b));
             let key = crate::syntax::print_document(&choice.index.key());
+            if facts.indexes.iter().any(|it| it.is_building && it.holds_same(&choice.index)) {
+                continue;
+            }
             if let Some(hidden) =
                 facts.indexes.iter().find(|it| it.options.hidden && it.holds_same(&choice.index))
             {
@@ -286,7 +291,11 @@ fn notes(workload: &Workload, catalog: &Catalog) -> Vec<Finding> {
     };
     let mut findings: Vec<Finding> = notes.into_iter().filter(|it| it.0 > 0).map(note).collect();
     findings.extend(catalog.left_out.iter().map(|it| {
-        finding!(Info, LeftOut, "this user may not read {it}, so the advice leaves that out")
+        finding!(
+            Info,
+            LeftOut,
+            "the server withholds {it} from this client, so the advice leaves that out"
+        )
     }));
     if workload.shapes().is_empty() {
         findings.push(finding!(Info, NoAdvice, "there is no query on a collection of yours here").with_hint(match workload.is_narrowed() {

@@ -1,12 +1,14 @@
-//! What a server can add to advice: its profiler, indexes, sizes, samples and use counts.
-//! Nothing here writes.
+//! What a server can add to advice: its indexes, sizes, samples and use counts.
+//!
+//! Nothing here writes. Whatever the server withholds is left out, and the advice says so.
 
 use bson::{Bson, DateTime, Document, doc};
 
+use super::{Advice, Catalog, Facts};
 use crate::{
-    advise::{Advice, Catalog, Facts},
     error::Result,
-    job::{Conn, Job, Sharding, refusal, unless},
+    index::Index,
+    job::{Conn, Job, Probe, Sharding, Storage, optional},
     query,
     target::{Namespace, Topology},
     value::{self, count_at},
@@ -14,61 +16,33 @@ use crate::{
 };
 
 const SAMPLE: i32 = 2000;
-/// The most entries that are read of a profiler, the latest first. By default it holds far fewer.
-const MAX_PROFILED: i32 = 200_000;
 
 impl Workload {
-    /// Adds what a database's profiler has recorded.
-    pub fn read_profiler(mut self, database: &str) -> Job<Workload> {
-        let profile = Namespace::new(database, "system.profile");
-        Job::new(|conn| async move {
-            let older =
-                conn.estimated_count(&profile).await?.saturating_sub(MAX_PROFILED as u64) as i64;
-            let bulky = ["execStats", "locks", "command.documents", "command.u", "command.lsid"];
-            let pipeline = vec![doc! { "$skip": older }, doc! { "$unset": &bulky[..] }];
-            conn.read(&profile, pipeline)
-                .await?
-                .iter()
-                .try_for_each(|entry| self.add_document(entry))?;
-            Ok(self)
-        })
-    }
-
-    /// [`advise`] for one database, or for each that the workload names, with what the server
-    /// knows: indexes, sizes, a sample of each collection and `$indexStats`.
+    /// [`advise`](super::advise) for one database, or for each that the workload names, with what
+    /// the server knows: indexes, sizes, a sample of each collection and `$indexStats`.
     /// What `existing` holds is used in place of the server's own indexes.
     pub fn advise_on(&self, database: Option<&str>, existing: Catalog) -> Job<Advice> {
-        let workload = database.map_or_else(|| self.clone(), |it| self.only(it));
+        let workload = database.map_or_else(|| self.clone(), |database| self.only(database));
         let database = database.map(str::to_owned);
         Job::new(|conn| async move {
-            let (hello, by_namespace) = (conn.hello().await?, workload.by_namespace());
+            let hello = conn.hello().await?;
+            let queried: Vec<&Namespace> = workload.by_namespace().into_keys().collect();
+            let stated = existing.resolve(&queried)?;
             let mut databases: Vec<&str> =
-                by_namespace.keys().map(|it| it.database()).chain(database.as_deref()).collect();
+                queried.iter().map(|namespace| namespace.database()).collect();
+            databases.extend(database.as_deref());
             databases.dedup();
-            let mut catalog = Catalog { now: hello.now, ..Catalog::default() };
-            let stated = existing.resolve(&Vec::from_iter(by_namespace.keys().copied()))?;
+            let catalog =
+                Catalog { now: hello.now.map(DateTime::from_millis), ..Catalog::default() };
+            let mut survey = Survey { conn: &conn, topology: hello.topology, catalog };
             for database in databases {
-                let listed = unless(&[refusal::UNAUTHORIZED], conn.catalogue(database).await)?;
-                catalog.left_out.extend(listed.is_none().then_some("some of the databases"));
-                let listed = listed.unwrap_or_default();
-                for (at, (name, is_view)) in listed.iter().enumerate() {
-                    conn.report(at as u64, listed.len() as u64);
-                    let namespace = Namespace::new(database, name);
-                    let shapes = by_namespace.get(&namespace).map_or(&[][..], Vec::as_slice);
-                    let facts = match () {
-                        () if !workload.wants(&namespace.to_string()) => continue,
-                        () if *is_view => Facts { is_view: true, ..Facts::default() },
-                        () => {
-                            conn.facts(&namespace, shapes, hello.topology, &mut catalog.left_out)
-                                .await?
-                        }
-                    };
-                    catalog.facts.insert(namespace.to_string(), facts);
-                }
+                survey.add_database(database, &workload).await?;
             }
-            for (namespace, stated) in stated.into_iter().filter(|it| it.1.is_complete) {
+            let mut catalog = survey.catalog;
+            for (namespace, stated) in stated.into_iter().filter(|(_, facts)| facts.is_complete) {
                 let facts = catalog.facts.entry(namespace.to_string()).or_default();
-                (facts.indexes, facts.is_complete) = (stated.indexes, true);
+                facts.indexes = stated.indexes;
+                facts.is_complete = true;
             }
             catalog.left_out.sort_unstable();
             catalog.left_out.dedup();
@@ -77,86 +51,145 @@ impl Workload {
     }
 }
 
-impl Conn {
-    async fn facts(
-        &self,
-        namespace: &Namespace,
-        shapes: &[&Shape],
-        topology: Topology,
-        left_out: &mut Vec<&'static str>,
-    ) -> Result<Facts> {
-        let mut facts = Facts::of(self.indexes(namespace).await?);
-        let sharding = self.sharding(namespace, topology).await?;
-        facts.shard_key = sharding.key().cloned();
-        for index in
-            facts.indexes.iter().filter(|it| it.fields.len() > 1 && it.is_plain() && it.is_whole())
-        {
-            facts.array_paths.extend(self.array_paths(namespace, index).await?);
+struct Survey<'a> {
+    conn: &'a Conn,
+    topology: Topology,
+    catalog: Catalog,
+}
+
+impl Survey<'_> {
+    /// The outcome of a read that the advice can do without.
+    fn or_left_out<T>(&mut self, what: &'static str, outcome: Result<T>) -> Result<Option<T>> {
+        let found = optional(outcome)?;
+        if found.is_none() {
+            self.catalog.left_out.push(what);
         }
-        match self.index_sizes(namespace).await? {
-            Some(sizes) => {
-                facts.sizes =
-                    facts.indexes.iter().map(|it| (it.name.clone(), sizes.of(it))).collect()
+        Ok(found)
+    }
+
+    async fn add_database(&mut self, database: &str, workload: &Workload) -> Result<()> {
+        let listed = self.conn.collections(database).await;
+        let collections = self.or_left_out("some of the databases", listed)?.unwrap_or_default();
+        let by_namespace = workload.by_namespace();
+        for (position, collection) in collections.iter().enumerate() {
+            self.conn.report(position as u64, collections.len() as u64);
+            let namespace = Namespace::new(database, &collection.name);
+            if !workload.wants(&namespace.to_string()) {
+                continue;
             }
-            None => left_out.push("the sizes of indexes"),
+            let mut facts =
+                Facts { is_view: collection.storage == Storage::View, ..Facts::default() };
+            if !facts.is_view {
+                self.add_indexes(&namespace, &mut facts).await?;
+                let shapes = by_namespace.get(&namespace).map_or(&[][..], Vec::as_slice);
+                self.add_sample(&namespace, shapes, &mut facts).await?;
+            }
+            self.catalog.facts.insert(namespace.to_string(), facts);
         }
-        match unless(
-            &[refusal::UNAUTHORIZED],
-            self.read(namespace, vec![doc! { "$indexStats": {} }]).await,
-        )? {
-            // An index that a shard key rests on can look unused.
-            Some(_) if matches!(sharding, Sharding::Unknown) => left_out.push("shard keys"),
-            Some(stats) => {
-                facts.unused = facts
+        Ok(())
+    }
+
+    async fn add_indexes(&mut self, namespace: &Namespace, facts: &mut Facts) -> Result<()> {
+        let checked = self.conn.checked_indexes(namespace).await;
+        let Some(checked) = self.or_left_out("the indexes of some collections", checked)? else {
+            return Ok(());
+        };
+        *facts = Facts { unsure: checked.unsure, ..Facts::of(checked.indexes) };
+        let could_replace =
+            |index: &&Index| index.fields.len() > 1 && index.is_plain() && index.is_whole();
+        for index in facts.indexes.iter().filter(could_replace) {
+            match self.conn.probe(namespace, index).await? {
+                Probe::Usable { array_paths } => facts.array_paths.extend(array_paths),
+                // The member that answered does not have it yet.
+                Probe::Unusable => facts.unsure.push(index.name.clone()),
+                Probe::Unknown => {
+                    self.catalog.left_out.push("explain, which shows the arrays in an index")
+                }
+            }
+        }
+        match checked.sizes {
+            Some(sizes) => {
+                facts.sizes = facts
                     .indexes
                     .iter()
-                    .filter_map(|it| Some((it.name.clone(), idle_since(&stats, it.name())?)))
-                    .collect()
+                    .map(|index| (index.name.clone(), sizes.of(index)))
+                    .collect();
             }
-            None => left_out.push("$indexStats, which shows unused indexes"),
+            None => self.catalog.left_out.push("the sizes of indexes"),
         }
-        let mut paths: Vec<&str> = shapes
-            .iter()
-            .flat_map(|it| {
-                query::paths(&it.example.filter).into_iter().chain(it.example.sort.paths())
-            })
-            .collect();
-        paths.retain(|path| value::check_path(path).is_ok());
-        paths.sort_unstable();
-        paths.dedup();
-        if !paths.is_empty() {
-            let roots: Document = paths
+        let sharding = self.conn.sharding(namespace, self.topology).await?;
+        facts.shard_key = sharding.key().cloned();
+        let uses = self.conn.for_metadata().read(namespace, vec![doc! { "$indexStats": {} }]).await;
+        let Some(uses) = self.or_left_out("$indexStats, which shows unused indexes", uses)? else {
+            return Ok(());
+        };
+        // An index that a shard key rests on can look unused.
+        if matches!(sharding, Sharding::Unknown) {
+            self.catalog.left_out.push("shard keys");
+            return Ok(());
+        }
+        for index in facts.indexes.iter().filter(|index| !index.is_building) {
+            if let Some(since) = idle_since(&uses, index.name()) {
+                facts.unused.push((index.name.clone(), since));
+            }
+        }
+        Ok(())
+    }
+
+    async fn add_sample(
+        &mut self,
+        namespace: &Namespace,
+        shapes: &[&Shape],
+        facts: &mut Facts,
+    ) -> Result<()> {
+        let paths = queried_paths(shapes);
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let count = self.conn.estimated_count(namespace).await;
+        facts.count = self.or_left_out("the sizes of collections", count)?;
+        let roots = paths.iter().filter_map(|path| value::steps(path).next());
+        let projection: Document = roots.map(|root| (root.to_owned(), 1.into())).collect();
+        let pipeline =
+            vec![doc! { "$sample": { "size": SAMPLE } }, doc! { "$project": projection }];
+        let rows = self.conn.rows(namespace, pipeline).await;
+        let rows = self.or_left_out("a sample of the documents", rows)?.unwrap_or_default();
+        // A sample loses nothing by a document that cannot be decoded.
+        facts.sample = rows.iter().filter_map(|row| row.decode().ok()).collect();
+        for path in paths.into_iter().flat_map(value::steps) {
+            if facts
+                .sample
                 .iter()
-                .filter_map(|it| it.split('.').next())
-                .map(|it| (it.to_owned(), 1.into()))
-                .collect();
-            facts.count = Some(self.estimated_count(namespace).await?);
-            facts.sample = self
-                .read(
-                    namespace,
-                    vec![doc! { "$sample": { "size": SAMPLE } }, doc! { "$project": roots }],
-                )
-                .await?;
-            let steps = paths.iter().flat_map(|path| value::steps(path));
-            let holds_array = |path: &&str| {
-                facts.sample.iter().any(|it| matches!(value::at(it, path), Some(Bson::Array(_))))
-            };
-            facts
-                .array_paths
-                .extend(steps.filter(holds_array).map(str::to_owned).collect::<Vec<_>>());
+                .any(|document| matches!(value::at(document, path), Some(Bson::Array(_))))
+            {
+                facts.array_paths.push(path.to_owned());
+            }
         }
-        Ok(facts)
+        Ok(())
     }
 }
 
+fn queried_paths<'a>(shapes: &[&'a Shape]) -> Vec<&'a str> {
+    let mut paths = Vec::new();
+    for shape in shapes {
+        paths.extend(query::paths(&shape.example.filter));
+        paths.extend(shape.example.sort.paths());
+    }
+    paths.retain(|path| value::check_path(path).is_ok());
+    paths.sort_unstable();
+    paths.dedup();
+    paths
+}
+
 /// If no shard has used the index, the time since which all of them have been counting.
-fn idle_since(stats: &[Document], name: &str) -> Option<DateTime> {
-    let on_shards = stats.iter().filter(|it| it.get_str("name").ok() == Some(name));
-    let since = |it: &Document| {
-        value::at(it, "accesses.since")?
-            .as_datetime()
-            .copied()
-            .filter(|_| count_at(it, "accesses.ops") == Some(0))
-    };
-    on_shards.map(since).collect::<Option<Vec<_>>>()?.into_iter().max()
+fn idle_since(uses: &[Document], name: &str) -> Option<DateTime> {
+    let mut latest_start = None;
+    for on_shard in uses.iter().filter(|row| row.get_str("name").ok() == Some(name)) {
+        if count_at(on_shard, "accesses.ops") != Some(0) {
+            return None;
+        }
+        let since = *value::at(on_shard, "accesses.since")?.as_datetime()?;
+        latest_start = latest_start.max(Some(since));
+    }
+    latest_start
 }

@@ -10,7 +10,7 @@ use crate::{
     error::Result,
     finding::{Finding, Severity},
     index::Index,
-    job::{Conn, Job},
+    job::{Conn, Job, refusal},
     plan::{Need, Scan, Stage, predict},
     query::{self, Conjunction},
     target::Namespace,
@@ -88,7 +88,7 @@ impl Conn {
         if filter.is_impossible || (filter.is_empty() && query.sort.0.is_empty()) {
             return Ok(None);
         }
-        let mut indexes = self.indexes(&query.namespace).await?;
+        let mut indexes = self.list_indexes(&query.namespace).await?.indexes;
         if !indexes.iter().any(Index::is_id) {
             indexes.push(Index::id());
         }
@@ -136,7 +136,7 @@ impl Conn {
             )
             .await
         {
-            Err(refusal) if refusal.server_code().is_some() => return Ok(Vec::new()),
+            Err(error) if refusal::is_lasting(&error) => return Ok(Vec::new()),
             other => other?,
         };
         let mut plans = Stage::candidates(&explain);

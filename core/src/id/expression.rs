@@ -9,7 +9,8 @@ use super::{IdKind, kind::CROCKFORD};
 use crate::target::Version;
 
 const HEX: &str = "0123456789abcdef";
-const UUID7: &str = r"^[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}\z";
+pub(super) const UUID7: &str =
+    r"^[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}\z";
 
 impl IdKind {
     /// Whether a validator on this server can hold [`IdKind::time_expression`]. A binary id needs

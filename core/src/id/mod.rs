@@ -5,6 +5,8 @@
 
 mod expression;
 mod kind;
+mod stray;
+mod text_order;
 mod when;
 
 use bson::{Bson, DateTime, Document, doc};
@@ -15,6 +17,7 @@ use crate::{
 };
 
 pub use kind::IdKind;
+pub(crate) use text_order::{all_ids_if_collated, between_by_bytes, keeps_id_order};
 pub(crate) use when::{Rounding, When, describe_duration, millis};
 
 /// The least id of the second (ObjectId) or millisecond (UUIDv7, ULID) that holds `when`.

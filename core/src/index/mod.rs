@@ -4,6 +4,7 @@ mod collation;
 mod limits;
 mod options;
 mod redundant;
+mod report;
 mod same;
 mod spec;
 
@@ -11,6 +12,7 @@ pub(crate) use collation::{Collation, same_collation};
 pub(crate) use options::Options;
 pub use redundant::redundant;
 pub(crate) use redundant::{Needs, redundant_among};
+pub(crate) use report::table;
 pub(crate) use same::projected;
 pub use spec::Index;
 pub(crate) use spec::Kind;

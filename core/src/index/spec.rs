@@ -267,6 +267,11 @@ impl Index {
 
     /// The shell command that creates it.
     pub(crate) fn create_command(&self, collection: &str) -> String {
+        // mongosh's `createIndex` takes no Map, and an object would reorder this key.
+        if !crate::syntax::fits_an_object(&self.key()) {
+            let (on, spec) = (on_collection(collection), print_document(&self.to_document()));
+            return format!("{on}.runCommand(\"createIndexes\", {{ indexes: [{spec}] }})");
+        }
         let mut options = self.options.to_document();
         if !self.has_default_name() {
             options.insert("name", &self.name);

@@ -1,166 +1,265 @@
-//! A job's side of the mailbox: the calls that it awaits.
+//! A job's side of the mailbox: it routes each request, retries a read, and judges a write.
 
 use std::{
     future::poll_fn,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     task::Poll,
+    time::Duration,
 };
 
-use bson::{Document, doc};
+use bson::{Bson, Document, doc};
 
-use super::{Progress, Reply, Request};
+use super::{Progress, Request, Route, Row, Settings, refusal};
 use crate::{
-    error::{Error, Result, error},
+    error::{Result, error},
     target::Namespace,
     value::{self, count_at, documents_at},
 };
 
+/// A [`Reply`](super::Reply) whose documents are still the server's bytes.
+pub(crate) enum Answer {
+    Command(Document),
+    Rows(Vec<Row>),
+    Refused { code: i32, message: String },
+}
+
 #[derive(Default)]
-pub(crate) struct Mailbox {
+pub(super) struct Mailbox {
+    pub settings: Settings,
     pub request: Option<Request>,
-    pub reply: Option<Reply>,
+    pub answer: Option<Answer>,
     pub progress: Option<Progress>,
     pub checkpoint: Option<String>,
-    pub pause: Option<std::time::Duration>,
+    pub pause: Option<Duration>,
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Conn(Arc<Mutex<Mailbox>>);
+pub(crate) struct Conn {
+    mailbox: Arc<Mutex<Mailbox>>,
+    route: Route,
+}
 
-/// The first batch of a cursor.
+/// What a cursor gave.
+#[derive(Default)]
 pub(crate) struct Found {
-    pub documents: Vec<Document>,
-    /// Whether the server had more, which did not fit in one reply.
+    pub rows: Vec<Row>,
+    /// Whether there were more, which did not fit in the bytes allowed.
     pub cut_short: bool,
 }
 
-/// The server's error codes that jobs act on.
-pub(crate) mod refusal {
-    pub const UNAUTHORIZED: i32 = 13;
-    pub const NAMESPACE_NOT_FOUND: i32 = 26;
-    pub const NOT_SUPPORTED_ON_VIEW: i32 = 166;
-}
-
-/// Turns the listed refusals into `None`.
-pub(crate) fn unless<T>(codes: &[i32], outcome: Result<T>) -> Result<Option<T>> {
-    match outcome {
-        Err(error) if error.server_code().is_some_and(|code| codes.contains(&code)) => Ok(None),
-        outcome => outcome.map(Some),
-    }
-}
-
 impl Conn {
-    pub(crate) fn mailbox(&self) -> MutexGuard<'_, Mailbox> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn mailbox(&self) -> MutexGuard<'_, Mailbox> {
+        self.mailbox.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn settings(&self) -> Settings {
+        self.mailbox().settings.clone()
     }
 
     pub(crate) fn report(&self, done: u64, total: u64) {
         self.mailbox().progress = Some(Progress { done, total: total.max(done) });
     }
 
-    async fn exchange(&self, request: Request) -> Reply {
-        self.mailbox().request = Some(request);
-        self.mailbox().reply = None;
-        let reply =
-            poll_fn(|_| self.mailbox().reply.take().map_or(Poll::Pending, Poll::Ready)).await;
-        self.mailbox().pause = None;
-        reply
+    pub(crate) fn reach_checkpoint(&self, checkpoint: String) {
+        self.mailbox().checkpoint = Some(checkpoint);
     }
 
-    async fn send(&self, database: &str, command: Document, writes: bool) -> Result<Document> {
-        let name = command.keys().next().cloned().unwrap_or_default();
-        let reply = match self
-            .exchange(Request::Command { database: database.to_owned(), command, writes })
-            .await
-        {
-            Reply::Command(reply) => reply,
-            other => return Err(unexpected(&name, other)),
-        };
-        // `ok: 1` can still carry a failure.
-        let failure = (documents_at(&reply, "writeErrors").next())
-            .or(reply.get_document("writeConcernError").ok())
-            .or(reply.get("ok").is_some_and(|ok| !value::truthy(ok)).then_some(&reply));
-        match failure {
-            None => Ok(reply),
-            Some(failure) => {
-                let code = count_at(failure, "code").unwrap_or_default() as i32;
-                let message = failure.get_str("errmsg").unwrap_or_default().to_owned();
-                Err(unexpected(&name, Reply::Refused { code, message }))
+    /// Has the host wait before it sends the next request.
+    pub(crate) fn pause(&self, length: Duration) {
+        self.mailbox().pause = Some(length);
+    }
+
+    fn routed(&self, route: Route) -> Conn {
+        Conn { mailbox: self.mailbox.clone(), route }
+    }
+
+    /// For reads of what the primary holds now, whatever the caller's reads see.
+    pub(crate) fn on_primary(&self) -> Conn {
+        let outside_session = self.settings().is_frozen();
+        self.routed(Route { primary: true, local: true, outside_session, ..self.route })
+    }
+
+    /// For reads about the server and its collections, which take no read concern, and which a
+    /// transaction refuses. A transaction reads from the primary, so these do too.
+    pub(crate) fn for_metadata(&self) -> Conn {
+        let settings = self.settings();
+        self.routed(Route {
+            primary: self.route.primary || settings.in_transaction,
+            local: true,
+            outside_session: settings.is_frozen(),
+            enough_bytes: None,
+        })
+    }
+
+    /// For a job that writes, and must decide by the primary's view.
+    pub(crate) fn for_writing(&self, job: &str) -> Result<Conn> {
+        if self.settings().is_frozen() {
+            let reason = "its writes must last even if a later one fails";
+            return Err(error!(
+                InTransaction,
+                "{job} cannot run in a transaction or a snapshot session, because {reason}"
+            )
+            .with_hint("call it before or after, or with no session"));
+        }
+        Ok(self.on_primary())
+    }
+
+    pub(super) fn reads_committed(&self) -> bool {
+        let settings = self.settings();
+        let is_own = !self.route.local && !settings.is_frozen();
+        is_own && settings.read_concern.as_deref() == Some("majority")
+    }
+
+    /// For reads that end once they hold this many bytes.
+    pub(super) fn up_to(&self, bytes: usize) -> Conn {
+        self.routed(Route { enough_bytes: Some(bytes), ..self.route })
+    }
+
+    async fn exchange(&self, request: Request) -> Answer {
+        self.mailbox().request = Some(request);
+        self.mailbox().answer = None;
+        let answer =
+            poll_fn(|_| self.mailbox().answer.take().map_or(Poll::Pending, Poll::Ready)).await;
+        self.mailbox().pause = None;
+        match answer {
+            Answer::Command(reply) if reply.get("ok").is_some_and(|ok| !value::truthy(ok)) => {
+                let Failure { code, message } = Failure::of(&reply);
+                Answer::Refused { code, message }
             }
+            answer => answer,
         }
     }
 
+    /// Drivers retry only the first reply of a helper. A command or a later batch is retried here.
+    async fn exchange_read(&self, request: Request) -> Answer {
+        let settings = self.settings();
+        let is_in_transaction = settings.in_transaction && !self.route.outside_session;
+        if !settings.retries_reads || is_in_transaction {
+            return self.exchange(request).await;
+        }
+        match self.exchange(request.clone()).await {
+            Answer::Refused { code, .. } if refusal::is_transient(code) => {
+                self.exchange(request).await
+            }
+            answer => answer,
+        }
+    }
+
+    fn request(&self, database: &str, command: Document, writes: bool) -> Request {
+        Request::Command { database: database.to_owned(), command, writes, route: self.route }
+    }
+
+    /// Runs a command that reads metadata, and that no driver has a helper for.
     pub(crate) async fn command(&self, database: &str, command: Document) -> Result<Document> {
-        self.send(database, command, false).await
+        let name = name_of(&command);
+        let conn = self.for_metadata();
+        match conn.exchange_read(conn.request(database, command, false)).await {
+            Answer::Command(reply) => Ok(reply),
+            Answer::Refused { code, message } => Err(refusal::refused(&name, code, &message)),
+            Answer::Rows(_) => Err(refusal::wrong_reply(&name)),
+        }
     }
 
+    /// Runs a command that writes. It fails as unconfirmed unless the outcome is known.
     pub(crate) async fn write(&self, database: &str, command: Document) -> Result<Document> {
-        self.send(database, command, true).await
+        let name = name_of(&command);
+        let Failure { code, message } =
+            match self.exchange(self.request(database, command, true)).await {
+                Answer::Rows(_) => return Err(refusal::wrong_reply(&name)),
+                Answer::Refused { code, message } => Failure { code, message },
+                Answer::Command(reply) => {
+                    // `ok: 1` can still carry a failure.
+                    if let Ok(unmet) = reply.get_document("writeConcernError") {
+                        let Failure { code, message } = Failure::of(unmet);
+                        return Err(refusal::unconfirmed(&name, code, &message));
+                    }
+                    let first_error = documents_at(&reply, "writeErrors").next().map(Failure::of);
+                    match first_error {
+                        Some(failure) => failure,
+                        None => return Ok(reply),
+                    }
+                }
+            };
+        if refusal::leaves_outcome_open(code) {
+            Err(refusal::unconfirmed(&name, code, &message))
+        } else {
+            Err(refusal::refused(&name, code, &message))
+        }
     }
 
-    pub(crate) async fn aggregate(
+    /// Runs `find`, `listIndexes` or `listCollections`.
+    pub(super) async fn cursor(&self, database: &str, command: Document) -> Result<Found> {
+        let name = name_of(&command);
+        let answer = self.exchange_read(self.request(database, command, false)).await;
+        self.found(&name, answer).await
+    }
+
+    pub(super) async fn pipeline(
         &self,
         namespace: &Namespace,
         pipeline: Vec<Document>,
         options: Document,
-    ) -> Result<Vec<Document>> {
-        match self
-            .exchange(Request::Aggregate { namespace: namespace.clone(), pipeline, options })
-            .await
-        {
-            Reply::Documents(documents) => Ok(documents),
-            other => Err(unexpected("aggregate", other)),
+    ) -> Result<Found> {
+        let namespace = namespace.clone();
+        let request = Request::Aggregate { namespace, pipeline, options, route: self.route };
+        let answer = self.exchange_read(request).await;
+        self.found("aggregate", answer).await
+    }
+
+    async fn found(&self, name: &str, answer: Answer) -> Result<Found> {
+        match answer {
+            Answer::Rows(rows) => Ok(Found::within(rows, self.route.enough_bytes)),
+            Answer::Command(reply) => self.first_batch(&reply).await,
+            Answer::Refused { code, message } => Err(refusal::refused(name, code, &message)),
         }
     }
 
-    /// Runs a command that opens a cursor. We never send `getMore`, so one left open is closed.
-    pub(crate) async fn first_batch(&self, database: &str, command: Document) -> Result<Found> {
-        let mut reply = self.command(database, command).await?;
-        let mut cursor = reply.remove("cursor").and_then(into_document).unwrap_or_default();
-        let id = cursor.get("id").and_then(value::integer).unwrap_or(0);
+    /// The rows in the reply of a host that used no helper. We never send `getMore`, so a cursor
+    /// that is still open is closed.
+    async fn first_batch(&self, reply: &Document) -> Result<Found> {
+        let rows = documents_at(reply, "cursor.firstBatch").map(Row::encode);
+        let rows = rows.collect::<Result<Vec<Row>>>()?;
+        let id = value::at(reply, "cursor.id").and_then(value::integer).unwrap_or(0);
         if id != 0 {
-            let namespace: Namespace = cursor.get_str("ns").unwrap_or_default().parse()?;
-            self.command(database, doc! { "killCursors": namespace.collection(), "cursors": [id] })
-                .await?;
+            let name = value::at(reply, "cursor.ns").and_then(Bson::as_str);
+            let namespace: Namespace = name.unwrap_or_default().parse()?;
+            let close = doc! { "killCursors": namespace.collection(), "cursors": [id] };
+            self.exchange(self.request(namespace.database(), close, false)).await;
         }
-        let documents = match cursor.remove("firstBatch") {
-            Some(bson::Bson::Array(batch)) => batch.into_iter().filter_map(into_document).collect(),
-            _ => Vec::new(),
-        };
-        Ok(Found { documents, cut_short: id != 0 })
+        Ok(Found { rows, cut_short: id != 0 })
     }
+}
 
-    /// Runs `listIndexes` or `listCollections`, whose whole answer we need.
-    pub(crate) async fn list(
-        &self,
-        database: &str,
-        mut command: Document,
-    ) -> Result<Vec<Document>> {
-        command.insert("cursor", doc! { "batchSize": i32::MAX });
-        match self.first_batch(database, command).await? {
-            Found { documents, cut_short: false } => Ok(documents),
-            _ => Err(error!(TooLarge, "the catalogue of `{database}` does not fit in one reply")),
+impl Found {
+    /// The rows that fit in `bytes`, and always the first.
+    fn within(mut rows: Vec<Row>, bytes: Option<usize>) -> Found {
+        let Some(allowed) = bytes else { return Found { rows, cut_short: false } };
+        let mut total = 0;
+        let first_over = rows.iter().position(|row| {
+            total += row.as_bytes().len();
+            total > allowed
+        });
+        if let Some(position) = first_over {
+            rows.truncate(position.max(1));
+        }
+        Found { rows, cut_short: first_over.is_some() }
+    }
+}
+
+struct Failure {
+    code: i32,
+    message: String,
+}
+
+impl Failure {
+    fn of(report: &Document) -> Failure {
+        Failure {
+            code: count_at(report, "code").unwrap_or_default() as i32,
+            message: report.get_str("errmsg").unwrap_or_default().to_owned(),
         }
     }
 }
 
-fn into_document(value: bson::Bson) -> Option<Document> {
-    match value {
-        bson::Bson::Document(document) => Some(document),
-        _ => None,
-    }
-}
-
-fn unexpected(command: &str, reply: Reply) -> Error {
-    match reply {
-        Reply::Refused { code, message } => {
-            let error =
-                Error::refused(code, format!("the server refused {command} ({code}): {message}"));
-            match code {
-                refusal::UNAUTHORIZED => error.with_hint("log in as a user whose roles allow it"),
-                _ => error,
-            }
-        }
-        _ => error!(BadArgument, "this is the wrong kind of reply to {command}"),
-    }
+fn name_of(command: &Document) -> String {
+    command.keys().next().cloned().unwrap_or_default()
 }

@@ -1,19 +1,15 @@
-//! What a server and a collection are: the facts that other jobs start from.
+//! What a server and one of its collections are.
 
-use bson::{DateTime, Document, doc};
+use std::fmt;
 
-use super::{
-    Conn, Job,
-    conn::{refusal, unless},
-};
+use super::Job;
 use crate::{
-    error::Result,
     index::Index,
-    target::{Namespace, Topology, Version},
-    value::FromValue,
+    report,
+    target::{Namespace, Topology},
 };
 
-/// A server's version and topology, and one collection's indexes.
+/// A server's version and topology, and one collection's indexes. [`inspect`] has an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Inspection {
@@ -21,72 +17,30 @@ pub struct Inspection {
     pub version: String,
     /// How the deployment is put together.
     pub topology: Topology,
-    /// The collection's indexes. A view or a missing collection has none.
+    /// The collection's built indexes. A view or a missing collection has none.
     pub indexes: Vec<Index>,
+    /// The indexes that are still being built.
+    pub building: Vec<Index>,
 }
 
 /// Reads a collection's indexes and the server's version and topology.
 pub fn inspect(namespace: &Namespace) -> Job<Inspection> {
     let namespace = namespace.clone();
     Job::new(|conn| async move {
-        Ok(Inspection {
-            version: conn.full_version().await?,
-            topology: conn.hello().await?.topology,
-            indexes: conn.indexes(&namespace).await?,
-        })
+        let hello = conn.hello().await?;
+        let all = conn.checked_indexes(&namespace).await?.indexes;
+        let (building, indexes) = all.into_iter().partition(|index| index.is_building);
+        let version = conn.full_version(&namespace).await?;
+        let version = version.unwrap_or_else(|| hello.version.to_string());
+        Ok(Inspection { version, topology: hello.topology, indexes, building })
     })
 }
 
-pub(crate) struct Hello {
-    pub topology: Topology,
-    /// The server's clock.
-    pub now: Option<DateTime>,
-}
-
-impl Conn {
-    pub(crate) async fn hello(&self) -> Result<Hello> {
-        let hello = self.command("admin", doc! { "hello": 1 }).await?;
-        let topology = match (hello.get_str("msg"), hello.contains_key("setName")) {
-            (Ok("isdbgrid"), _) => Topology::Sharded,
-            (_, true) => Topology::ReplicaSet,
-            (_, false) => Topology::Standalone,
-        };
-        Ok(Hello { topology, now: hello.get_datetime("localTime").ok().copied() })
-    }
-
-    async fn full_version(&self) -> Result<String> {
-        let build = self.command("admin", doc! { "buildInfo": 1 }).await?;
-        Ok(build.get_str("version").unwrap_or_default().to_owned())
-    }
-
-    pub(crate) async fn version(&self) -> Result<Version> {
-        self.full_version().await?.parse()
-    }
-
-    pub(crate) async fn indexes(&self, namespace: &Namespace) -> Result<Vec<Index>> {
-        let listed =
-            self.list(namespace.database(), doc! { "listIndexes": namespace.collection() }).await;
-        let specs =
-            unless(&[refusal::NAMESPACE_NOT_FOUND, refusal::NOT_SUPPORTED_ON_VIEW], listed)?;
-        specs.into_iter().flatten().map(|spec| Index::from_value(spec.into())).collect()
-    }
-
-    /// The names of a database's own collections, each with whether it is a view.
-    pub(crate) async fn catalogue(&self, database: &str) -> Result<Vec<(String, bool)>> {
-        let listed = self.list(database, doc! { "listCollections": 1, "nameOnly": true }).await?;
-        let entry = |it: &Document| {
-            Some((it.get_str("name").ok()?.to_owned(), it.get_str("type").ok() == Some("view")))
-        };
-        let mut entries: Vec<(String, bool)> = listed.iter().filter_map(entry).collect();
-        entries.retain(|(name, _)| !name.starts_with("system.") && !name.starts_with("enxcol_."));
-        entries.sort();
-        Ok(entries)
-    }
-
-    /// The options that a collection was created with, or `None` if it does not exist.
-    pub(crate) async fn options(&self, namespace: &Namespace) -> Result<Option<Document>> {
-        let command = doc! { "listCollections": 1, "filter": { "name": namespace.collection() } };
-        let listed = self.list(namespace.database(), command).await?;
-        Ok(listed.first().map(|entry| entry.get_document("options").cloned().unwrap_or_default()))
+impl fmt::Display for Inspection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let server = format!("MongoDB {}, {}", self.version, self.topology.as_str());
+        let building: Vec<_> = self.building.iter().map(super::still_building).collect();
+        let indexes = crate::index::table(&self.indexes);
+        f.write_str(&report::sections([server, indexes, report::findings(&building)]))
     }
 }

@@ -4,67 +4,36 @@
 //! [`Reply`]. Inside, it is an `async fn` over a one-slot mailbox, polled with no runtime.
 //! Every job reads a bounded amount at each step, and is safe to run again if interrupted.
 
+mod batch;
+mod catalogue;
 mod conn;
+mod indexes;
 mod inspect;
 mod read;
+pub(crate) mod refusal;
+mod request;
+mod row;
+mod server;
 
 use std::{
     pin::Pin,
     task::{Context, Poll, Waker},
 };
 
-use bson::Document;
+use crate::error::{Result, error};
 
-use crate::{
-    error::{Result, error},
-    target::Namespace,
-};
-
-pub(crate) use conn::{Conn, Found, refusal, unless};
+pub use batch::Batch;
+pub(crate) use batch::RawBatch;
+pub(crate) use catalogue::{Listed, Sharding, Storage};
+pub(crate) use conn::{Answer, Conn, Found};
+pub(crate) use indexes::{CheckedIndexes, IndexList, Probe, still_building};
 pub use inspect::{Inspection, inspect};
-pub use read::Batch;
-pub(crate) use read::{Sharding, first};
-
-/// What a job asks its host to send. There will be no third kind.
-#[derive(Clone, Debug)]
-pub enum Request {
-    /// Run a command, and reply with [`Reply::Command`].
-    #[non_exhaustive]
-    Command {
-        /// The database to run it on.
-        database: String,
-        /// The command.
-        command: Document,
-        /// Whether it writes. A command inherits no write concern, so the host adds its own.
-        writes: bool,
-    },
-    /// Run a pipeline, drain its cursor, and reply with [`Reply::Documents`].
-    #[non_exhaustive]
-    Aggregate {
-        /// The collection to run it on.
-        namespace: Namespace,
-        /// The stages.
-        pipeline: Vec<Document>,
-        /// Further fields of the `aggregate` command, such as `hint`.
-        options: Document,
-    },
-}
-
-/// The server's answer to a [`Request`]. A network failure is not one: it stays the host's.
-#[derive(Clone, Debug)]
-pub enum Reply {
-    /// A command's reply.
-    Command(Document),
-    /// All that a pipeline returned.
-    Documents(Vec<Document>),
-    /// The server refused.
-    Refused {
-        /// The server's error code.
-        code: i32,
-        /// The server's message.
-        message: String,
-    },
-}
+pub(crate) use read::{Find, Tied, first};
+pub(crate) use refusal::{optional, unless};
+pub use request::{Reply, Request, Route};
+pub(crate) use request::{Settings, WHOLE_BATCH};
+pub(crate) use row::Row;
+pub(crate) use server::Hello;
 
 /// Where a job stands after a step.
 #[derive(Debug)]
@@ -95,9 +64,11 @@ pub struct Progress {
 /// ```
 #[must_use = "a job does nothing until it is run"]
 pub struct Job<T> {
-    work: Option<Pin<Box<dyn Future<Output = Result<T>> + Send>>>,
+    work: Option<Work<T>>,
     conn: Conn,
 }
+
+type Work<T> = Pin<Box<dyn Future<Output = Result<T>> + Send>>;
 
 impl<T: 'static> Job<T> {
     pub(crate) fn new<F>(work: impl FnOnce(Conn) -> F) -> Job<T>
@@ -110,10 +81,19 @@ impl<T: 'static> Job<T> {
 
     /// Advances the job: first with `None`, then with the reply to each request.
     pub fn step(&mut self, reply: Option<Reply>) -> Result<Step<T>> {
+        self.advance(reply.map(Answer::of).transpose()?)
+    }
+
+    /// Tells the job of its client and session, before the first step.
+    pub(crate) fn configure(&mut self, settings: Settings) {
+        self.conn.mailbox().settings = settings;
+    }
+
+    pub(crate) fn advance(&mut self, answer: Option<Answer>) -> Result<Step<T>> {
         let misuse =
             || error!(BadArgument, "a job takes one reply for each request, until it is done");
         let mut work = self.work.take().ok_or_else(misuse)?;
-        self.conn.mailbox().reply = reply;
+        self.conn.mailbox().answer = answer;
         match work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(outcome) => outcome.map(Step::Done),
             Poll::Pending => {
@@ -139,9 +119,24 @@ impl<T: 'static> Job<T> {
     }
 
     /// The same conversation with its result converted.
-    pub(crate) fn map<U: 'static>(self, convert: impl FnOnce(T) -> U + Send + 'static) -> Job<U> {
-        let work =
-            self.work.map(|work| Box::pin(async move { work.await.map(convert) }) as Pin<Box<_>>);
-        Job { work, conn: self.conn }
+    pub(crate) fn then<U: 'static>(
+        self,
+        convert: impl FnOnce(T) -> Result<U> + Send + 'static,
+    ) -> Job<U> {
+        let converted =
+            |work: Work<T>| -> Work<U> { Box::pin(async move { convert(work.await?) }) };
+        Job { work: self.work.map(converted), conn: self.conn }
+    }
+}
+
+impl Answer {
+    fn of(reply: Reply) -> Result<Answer> {
+        Ok(match reply {
+            Reply::Command(reply) => Answer::Command(reply),
+            Reply::Documents(documents) => {
+                Answer::Rows(documents.iter().map(Row::encode).collect::<Result<_>>()?)
+            }
+            Reply::Refused { code, message } => Answer::Refused { code, message },
+        })
     }
 }

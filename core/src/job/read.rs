@@ -1,42 +1,155 @@
-//! The plain reads that many jobs make.
+//! Reads of a collection's documents. They have the caller's read concern and session.
 
 use bson::{Bson, Document, doc};
 
-use super::{
-    Conn,
-    conn::{refusal, unless},
-};
-use crate::{
-    error::Result,
-    index::Index,
-    target::{Namespace, Topology},
-    value::{self, count_at},
-};
+use super::{Conn, Found, Row};
+use crate::{error::Result, query::Sort, target::Namespace, value::count_at};
 
-/// Documents, and the token that continues after them.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Batch {
-    /// The documents.
-    pub documents: Vec<Document>,
-    /// Save it once the documents are dealt with, and pass it to go on from here.
-    pub token: String,
+/// A page or a batch ends here. It is just over the largest document, so one always fits.
+const MAX_BYTES: usize = (16 << 20) + (16 << 10);
+/// The largest limit that every driver can send, with room for the batch size to be one more.
+const MAX_LIMIT: u64 = i32::MAX as u64 - 1;
+
+/// One `find`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Find {
+    pub filter: Document,
+    pub sort: Sort,
+    pub projection: Document,
+    pub collation: Option<Document>,
+    /// An index's name or key pattern.
+    pub hint: Option<Bson>,
+    pub min: Option<Document>,
+    pub max: Option<Document>,
+    pub skip: u64,
+    /// At least 1.
+    pub limit: u64,
+}
+
+impl Find {
+    /// The first document that matches.
+    pub(crate) fn one(filter: Document) -> Find {
+        Find { filter, limit: 1, ..Find::default() }
+    }
+
+    /// `hint`, `min` and `max`, where they are set.
+    pub(crate) fn index_options(&self) -> Document {
+        let mut options = Document::new();
+        if let Some(hint) = &self.hint {
+            options.insert("hint", hint);
+        }
+        if let Some(min) = &self.min {
+            options.insert("min", min);
+        }
+        if let Some(max) = &self.max {
+            options.insert("max", max);
+        }
+        options
+    }
+
+    fn into_command(self, collection: &str) -> Document {
+        let mut command = doc! { "find": collection };
+        command.extend(self.index_options());
+        command.insert("filter", self.filter);
+        if !self.sort.0.is_empty() {
+            command.insert("sort", self.sort.to_document());
+        }
+        if !self.projection.is_empty() {
+            command.insert("projection", self.projection);
+        }
+        if let Some(collation) = self.collation {
+            command.insert("collation", collation);
+        }
+        if self.skip > 0 {
+            command.insert("skip", whole_number(self.skip));
+        }
+        // A batch that is larger than the limit lets the server close the cursor at once.
+        let limit = self.limit.clamp(1, MAX_LIMIT) as i32;
+        command.extend(doc! { "limit": limit, "batchSize": limit + 1 });
+        command
+    }
+}
+
+/// A count that JavaScript's drivers take, which a 64-bit integer is not.
+fn whole_number(count: u64) -> Bson {
+    i32::try_from(count).map_or(Bson::Double(count as f64), Bson::Int32)
 }
 
 /// The stages of a sorted and limited find. As a pipeline, its result may pass 16 MB.
 pub(crate) fn first(filter: Document, sort: Document, limit: u64) -> Vec<Document> {
-    let sort = (!sort.is_empty()).then(|| doc! { "$sort": sort });
-    let limit = doc! { "$limit": limit.min(i64::MAX as u64 / 4) as i64 };
-    [Some(doc! { "$match": filter }), sort, Some(limit)].into_iter().flatten().collect()
+    let limit = limit.min(MAX_LIMIT) as i64;
+    vec![doc! { "$match": filter }, doc! { "$sort": sort }, doc! { "$limit": limit }]
+}
+
+/// Documents that no key tells apart: the rows that a view unwinds from one document, the
+/// measurements of a time series, or one `_id` on several shards.
+///
+/// The server may give them in any order, so they are sorted by all that they hold. Those that
+/// are then still equal are interchangeable, which makes a count a safe position among them.
+pub(crate) struct Tied {
+    pub filter: Document,
+    pub projection: Document,
+    pub collation: Option<Document>,
+    pub backwards: bool,
 }
 
 impl Conn {
+    /// The documents of a `find`, up to 16 MB.
+    pub(crate) async fn find(&self, namespace: &Namespace, find: Find) -> Result<Found> {
+        let command = find.into_command(namespace.collection());
+        self.up_to(MAX_BYTES).cursor(namespace.database(), command).await
+    }
+
+    pub(crate) async fn find_one(&self, namespace: &Namespace, find: Find) -> Result<Option<Row>> {
+        Ok(self.find(namespace, Find { limit: 1, ..find }).await?.rows.pop())
+    }
+
+    /// All that a pipeline returns, undecoded.
+    pub(crate) async fn rows(
+        &self,
+        namespace: &Namespace,
+        pipeline: Vec<Document>,
+    ) -> Result<Vec<Row>> {
+        Ok(self.pipeline(namespace, pipeline, Document::new()).await?.rows)
+    }
+
     pub(crate) async fn read(
         &self,
         namespace: &Namespace,
         pipeline: Vec<Document>,
     ) -> Result<Vec<Document>> {
         self.aggregate(namespace, pipeline, Document::new()).await
+    }
+
+    pub(crate) async fn aggregate(
+        &self,
+        namespace: &Namespace,
+        pipeline: Vec<Document>,
+        options: Document,
+    ) -> Result<Vec<Document>> {
+        Row::decode_all(&self.pipeline(namespace, pipeline, options).await?.rows)
+    }
+
+    /// How many documents a `find` would return if it had no limit.
+    pub(crate) async fn count(&self, namespace: &Namespace, find: Find) -> Result<u64> {
+        let mut options = options_with(find.collation);
+        if let Some(hint) = find.hint {
+            options.insert("hint", hint);
+        }
+        let pipeline = vec![doc! { "$match": find.filter }, doc! { "$count": "n" }];
+        let counted = self.aggregate(namespace, pipeline, options).await?;
+        Ok(counted.first().and_then(|total| count_at(total, "n")).unwrap_or(0))
+    }
+
+    /// The number of documents, from the collection's metadata.
+    pub(crate) async fn estimated_count(&self, namespace: &Namespace) -> Result<u64> {
+        let mut count = doc! { "count": namespace.collection() };
+        // A view has no such number, so the server counts, and then the read concern matters.
+        if self.reads_committed() {
+            count.insert("readConcern", doc! { "level": "majority" });
+        }
+        let reply = self.command(namespace.database(), count).await?;
+        Ok(count_at(&reply, "n").unwrap_or(0))
     }
 
     /// The id that stands after `skip` others that match, in this direction.
@@ -47,93 +160,34 @@ impl Conn {
         direction: i32,
         skip: u64,
     ) -> Result<Option<Bson>> {
-        let find = doc! {
-            "find": namespace.collection(),
-            "filter": filter,
-            "sort": { "_id": direction },
-            "projection": { "_id": 1 },
-            "skip": skip as i64,
-            "limit": 1,
-        };
-        let found = self.first_batch(namespace.database(), find).await?;
-        Ok(found.documents.into_iter().next().and_then(|mut found| found.remove("_id")))
+        let sort = Sort(vec![("_id".into(), direction)]);
+        let find = Find { projection: sort.projection(), sort, skip, ..Find::one(filter) };
+        self.find_one(namespace, find).await?.as_ref().map(Row::id).transpose()
     }
 
-    /// The number of documents, from the collection's metadata.
-    pub(crate) async fn estimated_count(&self, namespace: &Namespace) -> Result<u64> {
-        let reply =
-            self.command(namespace.database(), doc! { "count": namespace.collection() }).await?;
-        Ok(count_at(&reply, "n").unwrap_or(0))
-    }
-
-    /// Each shard's bytes by index name, or `None` if the user may not read them.
-    pub(crate) async fn index_sizes(&self, namespace: &Namespace) -> Result<Option<IndexSizes>> {
-        let pipeline = vec![
-            doc! { "$collStats": { "storageStats": {} } },
-            doc! { "$replaceWith": { "$ifNull": ["$storageStats.indexSizes", {}] } },
-        ];
-        let excuses =
-            [refusal::UNAUTHORIZED, refusal::NAMESPACE_NOT_FOUND, refusal::NOT_SUPPORTED_ON_VIEW];
-        Ok(unless(&excuses, self.read(namespace, pipeline).await)?.map(IndexSizes))
-    }
-
-    pub(crate) async fn sharding(
+    /// At most `limit` of the tied documents, after the first `skip`, and up to 16 MB.
+    pub(crate) async fn tied(
         &self,
         namespace: &Namespace,
-        topology: Topology,
-    ) -> Result<Sharding> {
-        if topology != Topology::Sharded {
-            return Ok(Sharding::None);
+        tied: Tied,
+        skip: u64,
+        limit: u64,
+    ) -> Result<Found> {
+        let mut pipeline = vec![
+            doc! { "$match": tied.filter },
+            doc! { "$replaceWith": { "row": "$$ROOT" } },
+            doc! { "$sort": { "row": if tied.backwards { -1 } else { 1 } } },
+            doc! { "$skip": whole_number(skip) },
+            doc! { "$limit": whole_number(limit.min(MAX_LIMIT)) },
+            doc! { "$replaceWith": "$row" },
+        ];
+        if !tied.projection.is_empty() {
+            pipeline.push(doc! { "$project": tied.projection });
         }
-        let buckets = format!("{}.system.buckets.{}", namespace.database(), namespace.collection());
-        let find = doc! { "find": "collections", "filter": { "_id": { "$in": [namespace.to_string(), buckets] }, "dropped": { "$ne": true } } };
-        let Some(found) = unless(&[refusal::UNAUTHORIZED], self.first_batch("config", find).await)?
-        else {
-            return Ok(Sharding::Unknown);
-        };
-        // An unsharded collection that was moved to another shard has an entry too.
-        let is_split = |entry: &&Document| !entry.get("unsplittable").is_some_and(value::truthy);
-        let Some(entry) = found.documents.first().filter(is_split) else {
-            return Ok(Sharding::None);
-        };
-        // A time series is sharded by the fields of its buckets.
-        let meta = value::at(entry, "timeseriesFields.metaField").and_then(Bson::as_str);
-        let own = |path: &str| match (path.strip_prefix("control.min."), meta) {
-            (Some(time), _) if entry.contains_key("timeseriesFields") => time.to_owned(),
-            (_, Some(meta)) if value::within(path, "meta") => path.replacen("meta", meta, 1),
-            _ => path.to_owned(),
-        };
-        let key = entry
-            .get_document("key")
-            .into_iter()
-            .flatten()
-            .map(|(path, kind)| (own(path), kind.clone()));
-        Index::of_pattern(Bson::Document(key.collect())).map(Sharding::By)
+        self.up_to(MAX_BYTES).pipeline(namespace, pipeline, options_with(tied.collation)).await
     }
 }
 
-pub(crate) struct IndexSizes(Vec<Document>);
-
-impl IndexSizes {
-    pub(crate) fn of(&self, index: &Index) -> u64 {
-        self.0.iter().filter_map(|shard| value::number(shard.get(index.name())?)).sum::<f64>()
-            as u64
-    }
-}
-
-/// Whether a collection is sharded.
-pub(crate) enum Sharding {
-    None,
-    By(Index),
-    /// The user may not read the cluster's configuration.
-    Unknown,
-}
-
-impl Sharding {
-    pub(crate) fn key(&self) -> Option<&Index> {
-        match self {
-            Sharding::By(key) => Some(key),
-            _ => None,
-        }
-    }
+fn options_with(collation: Option<Document>) -> Document {
+    collation.map(|collation| doc! { "collation": collation }).unwrap_or_default()
 }

@@ -1,27 +1,22 @@
-//! Brings derived fields up to date in stored documents.
-//!
-//! Each update names the source value that it was computed from. If a writer has changed that
-//! meanwhile, the update matches nothing and the document is read again.
+//! Brings derived fields up to date in stored documents, a batch at a time.
 
 use std::time::Duration;
 
-use bson::{Bson, Document, doc};
+use bson::{Bson, bson, doc};
 
+use super::{Collection, Model, restamp::Restamper};
 use crate::{
-    error::{Result, error},
-    finding::{Finding, finding, thousands},
-    job::{Conn, Job},
-    model::{Collection, Model},
-    partition::{Part, Position, Reader},
-    query::{self, Sort},
-    syntax::{Tokens, print},
-    target::Namespace,
-    value::{self, count_at},
+    error::{Error, Result, error},
+    finding::{Finding, counted, finding},
+    job::{Conn, Job, Storage},
+    partition::{Fitted, Position, Reader},
+    syntax::Tokens,
+    target::{Namespace, Topology},
+    value::Fields,
 };
 
-/// How often a document that keeps changing is read again.
-const ATTEMPTS: usize = 4;
-/// Keeps an `update` command well under 16 MB.
+const DEFAULT_BATCH: u64 = 1000;
+/// A larger batch is no quicker, and makes the checkpoints rare.
 const MAX_BATCH: u64 = 10_000;
 
 /// What a backfill did.
@@ -44,7 +39,7 @@ pub fn backfill(database: &str, model: &Model) -> Backfill {
         database: database.to_owned(),
         model: model.clone(),
         only: None,
-        batch: 1000,
+        batch: DEFAULT_BATCH,
         rate: None,
         resume: None,
     }
@@ -89,6 +84,52 @@ impl Backfill {
     }
 
     async fn run(self, conn: &Conn) -> Result<Backfilled> {
+        let conn = &conn.for_writing("backfill")?;
+        let collections = self.collections()?;
+        let tokens = self.tokens(&collections)?;
+        let mut checkpoint = match &self.resume {
+            Some(token) => tokens.read(token, &Checkpoint::FIELDS, Checkpoint::read)?,
+            None => Checkpoint::default(),
+        };
+        let mut outcome = Backfilled::default();
+        let total = self.survey(conn, &collections, &mut outcome.findings).await?;
+        // A checkpoint must not outlive its writes. A replica set journals by default.
+        let journals = conn.hello().await?.topology == Topology::Standalone;
+        let mut restamper = Restamper::new(conn, journals);
+        let size = self.batch.min(MAX_BATCH).min(self.rate.unwrap_or(MAX_BATCH));
+        while let Some(collection) = collections.get(checkpoint.collection) {
+            let namespace = Namespace::new(&self.database, collection.name());
+            let everything = Fitted::everything(conn, &namespace).await?;
+            let reader =
+                Reader::new(conn, &namespace, everything, size, collection.stamped_fields())?;
+            loop {
+                let rows = reader.next(&mut checkpoint.position).await?;
+                if rows.is_empty() {
+                    break;
+                }
+                let read = rows.len() as u64;
+                if let Err(cause) = restamper.restamp(&namespace, collection, rows).await {
+                    return Err(after_progress(cause, checkpoint.done));
+                }
+                outcome.examined += read;
+                checkpoint.done = checkpoint.done.saturating_add(read);
+                conn.report(checkpoint.done, total);
+                conn.reach_checkpoint(checkpoint.write(&tokens)?);
+                if let Some(rate) = self.rate {
+                    conn.pause(Duration::from_secs_f64(read as f64 / rate as f64));
+                }
+            }
+            checkpoint.collection += 1;
+            checkpoint.position = Position::default();
+        }
+        outcome.updated = restamper.updated;
+        outcome.skipped = restamper.skipped;
+        outcome.findings.extend(restamper.into_finding());
+        Ok(outcome)
+    }
+
+    /// The collections that have something to backfill.
+    fn collections(&self) -> Result<Vec<&Collection>> {
         let mut collections: Vec<&Collection> = match &self.only {
             Some(name) => vec![self.model.collection(name)?],
             None => self.model.collections().iter().collect(),
@@ -100,164 +141,92 @@ impl Backfill {
         if self.rate == Some(0) {
             return Err(error!(BadArgument, "a rate is at least 1 document a second"));
         }
-        let rules = collections.iter().flat_map(|collection| {
-            let rule = |it: &crate::model::Derived| {
-                bson::bson!([&collection.name, &it.field, &it.source, it.buckets.map(|n| n as i64)])
-            };
-            collection.derived.iter().map(rule)
-        });
-        let tokens = Tokens::of(
-            doc! { "backfill": &self.database, "rules": rules.collect::<Bson>() },
-            "database or model",
-        )?;
-        let resumed = self.resume.as_ref().map(|token| {
-            tokens.read(token, &["collection", "done", "position"], |mut it| {
-                let position =
-                    Position::read(value::Fields::new(it.value("position"), &Position::FIELDS)?)?;
-                Ok((it.required::<usize>("collection")?, it.required::<u64>("done")?, position))
-            })
-        });
-        let (first, earlier, mut position) = resumed.transpose()?.unwrap_or_default();
+        Ok(collections)
+    }
 
-        let named = |collection: &Collection| Namespace::new(&self.database, collection.name());
-        let mut total = 0;
-        for collection in &collections {
-            total += conn.estimated_count(&named(collection)).await?;
-        }
-        let (mut outcome, everything) = (Backfilled::default(), Part::everything()?);
-        // A checkpoint must not outlive its writes. A replica set journals by default.
-        let journals = conn.hello().await?.topology == crate::target::Topology::Standalone;
-        let size = self.batch.min(MAX_BATCH).min(self.rate.unwrap_or(MAX_BATCH));
-        for (number, collection) in collections.iter().enumerate().skip(first) {
-            let namespace = named(collection);
-            let reader = Reader::new(
-                conn,
-                &namespace,
-                &everything,
-                size,
-                Some(collection.stamped_fields()),
-            )?;
-            loop {
-                let documents = reader.next(&mut position).await?;
-                let read = documents.len() as u64;
-                if read == 0 {
-                    break;
-                }
-                outcome.examined += read;
-                collection.restamp(conn, &namespace, documents, journals, &mut outcome).await?;
-                let done = earlier.saturating_add(outcome.examined);
-                conn.report(done, total);
-                let checkpoint = doc! { "collection": number as i32, "done": done as i64, "position": position.to_document() };
-                conn.mailbox().checkpoint = Some(tokens.write(&checkpoint)?);
-                conn.mailbox().pause =
-                    self.rate.map(|rate| Duration::from_secs_f64(read as f64 / rate as f64));
+    fn tokens(&self, collections: &[&Collection]) -> Result<Tokens> {
+        let mut rules: Vec<Bson> = Vec::new();
+        for collection in collections {
+            for derived in &collection.derived {
+                let buckets = derived.buckets.map(|buckets| buckets as i64);
+                rules.push(bson!([&collection.name, &derived.field, &derived.source, buckets]));
             }
-            position = Position::default();
         }
-        for finding in &mut outcome.findings {
-            finding.message = format!(
-                "{} documents were left as they are; in the first, {}",
-                thousands(outcome.skipped),
-                finding.message
-            );
-        }
-        Ok(outcome)
-    }
-}
-
-impl Backfilled {
-    fn skip(&mut self, namespace: &Namespace, document: &Document, reason: impl std::fmt::Display) {
-        self.skipped += 1;
-        if self.findings.is_empty() {
-            let id = document.get("_id").map(print).unwrap_or_default();
-            self.findings
-                .push(finding!(Warning, NotStamped, "{id}, {reason}").in_namespace(namespace));
-        }
-    }
-}
-
-impl Collection {
-    fn stamped_fields(&self) -> Document {
-        let paths = self
-            .derived
-            .iter()
-            .flat_map(|it| [it.field.as_str(), it.source.as_str()])
-            .chain(["_id"]);
-        Sort(paths.map(|path| (path.split('.').next().unwrap_or(path).to_owned(), 1)).collect())
-            .projection()
+        Tokens::of(doc! { "backfill": &self.database, "rules": rules }, "database or model")
     }
 
-    async fn restamp(
+    /// The documents to read. Before anything is written, it refuses what cannot be backfilled,
+    /// and a database that has none of the collections, whose name is then probably misspelt.
+    async fn survey(
         &self,
         conn: &Conn,
-        namespace: &Namespace,
-        mut documents: Vec<Document>,
-        journals: bool,
-        outcome: &mut Backfilled,
-    ) -> Result<()> {
-        for attempt in 1..=ATTEMPTS {
-            let (mut ids, mut updates) = (Vec::new(), Vec::new());
-            for document in &documents {
-                match self.update_for(document) {
-                    Ok(None) => {}
-                    Ok(Some(_)) if attempt == ATTEMPTS => {
-                        outcome.skip(namespace, document, "the source kept changing")
-                    }
-                    Ok(Some(update)) => {
-                        ids.extend(document.get("_id").cloned());
-                        updates.push(update);
-                    }
-                    Err(cause) => outcome.skip(namespace, document, cause),
+        collections: &[&Collection],
+        findings: &mut Vec<Finding>,
+    ) -> Result<u64> {
+        let mut total = 0;
+        for collection in collections {
+            let namespace = Namespace::new(&self.database, collection.name());
+            match conn.list_indexes(&namespace).await?.storage {
+                Storage::Collection => total += conn.estimated_count(&namespace).await?,
+                Storage::Missing => findings.push(
+                    finding!(Warning, UnfitCollection, "there is no such collection to backfill")
+                        .with_hint("check the names of the database and the collection")
+                        .in_namespace(namespace),
+                ),
+                Storage::View => {
+                    return Err(error!(
+                        UnfitCollection,
+                        "{namespace} is a view, which cannot be updated"
+                    )
+                    .with_hint("model the collection that it reads"));
+                }
+                Storage::TimeSeries => {
+                    return Err(error!(
+                        UnfitCollection,
+                        "{namespace} is a time series, whose measurements cannot be updated"
+                    )
+                    .with_hint("copy it into a new one, and stamp each document on the way"));
                 }
             }
-            if updates.is_empty() {
-                break;
-            }
-            let mut command =
-                doc! { "update": namespace.collection(), "updates": updates, "ordered": false };
-            if journals {
-                command.insert("writeConcern", doc! { "j": true });
-            }
-            let reply = conn.write(namespace.database(), command).await?;
-            outcome.updated += count_at(&reply, "nModified").unwrap_or(0);
-            if count_at(&reply, "n") == Some(ids.len() as u64) {
-                break;
-            }
-            let again = vec![
-                doc! { "$match": { "_id": { "$in": ids } } },
-                doc! { "$project": self.stamped_fields() },
-            ];
-            documents = conn.read(namespace, again).await?;
         }
-        Ok(())
+        if findings.len() == collections.len() {
+            return Err(findings.remove(0).into_error());
+        }
+        Ok(total)
+    }
+}
+
+fn after_progress(cause: Error, done: u64) -> Error {
+    let code = cause.code();
+    cause
+        .recoded(code, format_args!("the backfill stopped with {} done", counted(done, "document")))
+}
+
+#[derive(Default)]
+struct Checkpoint {
+    /// The position in the list of collections.
+    collection: usize,
+    /// The documents read, in this run and earlier ones.
+    done: u64,
+    position: Position,
+}
+
+impl Checkpoint {
+    const FIELDS: [&str; 3] = ["collection", "done", "position"];
+
+    fn read(mut fields: Fields) -> Result<Checkpoint> {
+        Ok(Checkpoint {
+            collection: fields.required("collection")?,
+            done: fields.required("done")?,
+            position: Position::read(Fields::new(fields.value("position"), &Position::FIELDS)?)?,
+        })
     }
 
-    /// The update statement for a stale document.
-    fn update_for(&self, document: &Document) -> Result<Option<Document>> {
-        let stamped = self.with_derived(document)?;
-        let (mut changes, mut unchanged) = (Document::new(), Vec::new());
-        for derived in &self.derived {
-            let field = derived.field.as_str();
-            let (operator, value) = match (value::at(document, field), value::at(&stamped, field)) {
-                (Some(stored), Some(wanted)) if value::equal(stored, wanted) => continue,
-                (None | Some(Bson::Null), None) => continue,
-                (_, Some(wanted)) => ("$set", wanted.clone()),
-                (_, None) => ("$unset", "".into()),
-            };
-            if let Bson::Document(fields) =
-                changes.entry(operator.to_owned()).or_insert_with(|| Document::new().into())
-            {
-                fields.insert(field, value);
-            }
-            // By hash, because under a collation a changed string can still be equal.
-            let hash = crate::value::hash_key(&value::key_at(document, &derived.source)?);
-            unchanged.push(
-                doc! { "$eq": [{ "$toHashedIndexKey": format!("${}", derived.source) }, hash] },
-            );
-        }
-        let mut filter = query::equals("_id", &value::key_at(document, "_id")?);
-        filter.insert("$expr", doc! { "$and": unchanged });
-        // `multi` lets a cluster take the update without the shard key.
-        Ok((!changes.is_empty()).then(|| doc! { "q": filter, "u": changes, "multi": true }))
+    fn write(&self, tokens: &Tokens) -> Result<String> {
+        tokens.write(&doc! {
+            "collection": self.collection as i32,
+            "done": self.done as i64,
+            "position": self.position.to_document(),
+        })
     }
 }

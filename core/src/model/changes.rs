@@ -55,9 +55,21 @@ pub struct Change {
     pub(crate) index: Index,
     pub(crate) edit: Edit,
     pub(crate) needs_drop: bool,
+    /// Whether it is part of a rebuild that changes nothing but an index's name.
+    pub(crate) only_renames: bool,
 }
 
 impl Change {
+    pub(super) fn new(collection: &str, index: Index, edit: Edit) -> Change {
+        Change {
+            collection: collection.to_owned(),
+            index,
+            edit,
+            needs_drop: false,
+            only_renames: false,
+        }
+    }
+
     /// What the step does.
     pub fn action(&self) -> Action {
         match self.edit {
@@ -117,8 +129,10 @@ impl Change {
             Edit::Create => format!("{};", self.index.create_command(&self.collection)),
             Edit::Drop => format!("{on}.dropIndex({});", print(&self.index.name().into())),
             Edit::Shard(options) => {
-                let options: String =
-                    options.iter().map(|(name, it)| format!(", {name}: {}", print(it))).collect();
+                let options: String = options
+                    .iter()
+                    .map(|(name, value)| format!(", {name}: {}", print(value)))
+                    .collect();
                 let key = print_document(&self.index.key());
                 format!(
                     "if (db.hello().msg === \"isdbgrid\")\n  db.adminCommand({{ shardCollection: {on}.getFullName(), key: {key}{options} }});"
@@ -162,12 +176,14 @@ pub struct Changes {
     /// What would go wrong, and what stays as it is.
     pub findings: Vec<Finding>,
     pub(crate) model: Model,
+    /// For each index of the model that may be unfinished, the step that waits for it.
+    pub(crate) unsure: Vec<Change>,
 }
 
 impl Changes {
-    /// Whether the database already is as its model says.
+    /// Whether the database already is as its model says, apart from the names of its indexes.
     pub fn is_empty(&self) -> bool {
-        self.steps.is_empty()
+        self.steps.iter().all(|step| step.only_renames)
             && self.findings.iter().all(|finding| finding.severity < Severity::Error)
     }
 
@@ -192,10 +208,9 @@ impl Model {
     /// The mongosh script that sets up an empty database. It shards only on a cluster.
     pub fn to_script(&self) -> String {
         let empty = Deployed { can_shard: true, ..Deployed::default() };
-        let steps = self
-            .collections
-            .iter()
-            .flat_map(|it| it.changes(it.indexes(), &empty, Version::default()).0);
+        let steps = self.collections.iter().flat_map(|collection| {
+            collection.steps(&collection.indexes(), &empty, Version::default()).steps
+        });
         steps.map(|step| step.to_shell() + "\n").collect()
     }
 }

@@ -1,284 +1,264 @@
 //! Checks a model against the data that is stored under it.
 
+use std::cmp::Ordering;
+
 use bson::{Bson, Document, doc};
 
+use super::{
+    Collection, Model,
+    duplicates::{QUOTED_WIDTH, duplicates, grouping, quoted_key},
+};
 use crate::{
     code::Code,
     error::Result,
     finding::{Finding, finding, thousands},
     index::{Index, Kind},
     job::{Conn, Job},
-    model::{Collection, Model},
+    report,
     syntax::print_document,
     target::Namespace,
-    value::{self, count_at, documents_at},
+    value::{self, count_at},
 };
 
 const SAMPLE: i32 = 1000;
 /// With fewer values than this, a shard key cannot be spread evenly over even a few shards.
 const FEW_VALUES: u64 = 50;
+/// A value in over a quarter of the documents unbalances even four shards.
+const DOMINANT_PERCENT: u64 = 25;
+/// Fewer values than this can rise or fall together by chance.
+const LEAST_FOR_TREND: usize = 20;
+/// Several writers leave some values out of order in a key that still only grows.
+const MONOTONIC_PERCENT: usize = 90;
 
 /// [`Model::lint`] for the server's version, and what is wrong with the stored keys: duplicates,
 /// arrays, mixed types, and a shard key that cannot spread. It reads each collection in full.
 pub fn lint(database: &str, model: &Model) -> Job<Vec<Finding>> {
-    let (database, model) = (database.to_owned(), model.clone());
+    let database = database.to_owned();
+    let model = model.clone();
     Job::new(|conn| async move {
-        let (version, mut all) = (conn.version().await?, Vec::new());
-        for (at, collection) in model.collections().iter().enumerate() {
-            conn.report(at as u64, model.collections().len() as u64);
+        let version = conn.hello().await?.version;
+        let mut all = Vec::new();
+        for (position, collection) in model.collections().iter().enumerate() {
+            conn.report(position as u64, model.collections().len() as u64);
             let namespace = Namespace::new(&database, collection.name());
             let mut findings = collection.lint(version);
-            conn.lint_data(&namespace, collection, &mut findings).await?;
-            all.extend(findings.into_iter().map(|it| it.in_namespace(collection.name())));
+            let stored = Stored { conn: &conn, namespace: &namespace, collection };
+            findings.extend(stored.check_keys().await?);
+            if let Some(key) = &collection.sharded_by {
+                stored.check_shard_key(key, &mut findings).await?;
+            }
+            all.extend(findings.into_iter().map(|finding| finding.in_namespace(collection.name())));
         }
         Ok(all)
     })
 }
 
-/// `{k0: "$a", k1: "$b"}`, with a missing field as null, as an index has it.
-fn grouping(index: &Index) -> Document {
-    let field =
-        |(at, path)| (format!("k{at}"), doc! { "$ifNull": [format!("${path}"), null] }.into());
-    index.paths().enumerate().map(field).collect()
+/// The documents of one of the model's collections.
+struct Stored<'a> {
+    conn: &'a Conn,
+    namespace: &'a Namespace,
+    collection: &'a Collection,
 }
 
-/// A group's key under the index's own paths.
-fn shown(index: &Index, group: &Document) -> String {
-    let values = group.get_document("_id").into_iter().flat_map(Document::values).cloned();
-    crate::report::clipped(
-        print_document(&index.paths().map(str::to_owned).zip(values).collect()),
-        120,
-    )
+impl Collection {
+    /// An index for each set of fields that should identify a document.
+    fn identifying_indexes(&self) -> Vec<Index> {
+        let mut keys: Vec<Index> = self.keys.iter().map(|key| self.index_of_key(key)).collect();
+        if let Some(primary) = &self.primary_key {
+            let fields = primary.components.iter().map(|path| (path.clone(), Kind::Ascending));
+            keys.push(Index::on(fields.collect()));
+        }
+        keys.extend(self.declared.iter().filter(|index| index.options.unique).cloned());
+        keys
+    }
+
+    fn has_declared_key(&self, document: &Document) -> bool {
+        let Some(primary) = &self.primary_key else { return true };
+        let mut ordered = document.clone();
+        primary.tree.put_in_order(&mut ordered).is_ok()
+            && value::compare_documents(&ordered, document).is_eq()
+    }
 }
 
-impl Conn {
-    async fn scan(
-        &self,
-        namespace: &Namespace,
-        pipeline: Vec<Document>,
-        collation: Option<&Bson>,
-    ) -> Result<Vec<Document>> {
-        let mut options = doc! { "allowDiskUse": true };
-        options.extend(collation.map(|it| ("collation".to_owned(), it.clone())));
-        self.aggregate(namespace, pipeline, options).await
+impl Stored<'_> {
+    async fn scan(&self, pipeline: Vec<Document>) -> Result<Vec<Document>> {
+        self.conn.aggregate(self.namespace, pipeline, doc! { "allowDiskUse": true }).await
     }
 
-    /// The finding for the keys that several documents would share in this index.
-    pub(crate) async fn duplicates(
-        &self,
-        namespace: &Namespace,
-        index: &Index,
-    ) -> Result<Option<Finding>> {
-        if index.paths().any(|path| value::check_path(path).is_err()) {
-            return Ok(None);
-        }
-        let mut pipeline = Vec::from_iter(index.partial().map(|filter| doc! { "$match": filter }));
-        if index.options.sparse {
-            let present: Vec<Document> =
-                index.paths().map(|path| doc! { path: { "$exists": true } }).collect();
-            pipeline.push(doc! { "$match": { "$or": present } });
-        }
-        let mut steps: Vec<&str> = index.paths().flat_map(value::steps).collect();
-        steps.sort();
-        steps.dedup();
-        pipeline.extend(steps.iter().map(|path| doc! { "$unwind": { "path": format!("${path}"), "preserveNullAndEmptyArrays": true } }));
-        pipeline.extend([
-            // A value may repeat within one document's array.
-            doc! { "$group": { "_id": grouping(index), "first": { "$min": "$_id" }, "last": { "$max": "$_id" } } },
-            doc! { "$match": { "$expr": { "$ne": ["$first", "$last"] } } },
-            doc! { "$facet": { "all": [{ "$count": "n" }], "some": [{ "$sort": { "_id": 1 } }, { "$limit": 3 }] } },
-        ]);
-        let collation = index.options.collation.as_ref().map(|stated| stated.as_document().into());
-        let found =
-            self.scan(namespace, pipeline, collation.as_ref()).await?.pop().unwrap_or_default();
-        let examples: Vec<String> =
-            documents_at(&found, "some").map(|group| shown(index, group)).collect();
-        Ok(documents_at(&found, "all").find_map(|all| count_at(all, "n")).map(|count| {
-            finding!(
-                Error,
-                DuplicateKeys,
-                "{} cannot be unique: {} of its keys have duplicates, such as {}",
-                index.name,
-                thousands(count),
-                examples.join(", ")
-            )
-            .with_hint("merge or remove those documents; a missing field counts as null")
-            .on_index(&index.name)
-        }))
-    }
-
-    async fn lint_data(
-        &self,
-        namespace: &Namespace,
-        collection: &Collection,
-        findings: &mut Vec<Finding>,
-    ) -> Result<()> {
-        let identity = collection.primary_key.as_ref().map(|primary| {
-            Index::on(
-                primary.components.iter().map(|path| (path.clone(), Kind::Ascending)).collect(),
-            )
-        });
-        let mut keys: Vec<Index> = collection
-            .keys
-            .iter()
-            .map(|key| collection.index_of_key(key))
-            .chain(identity)
-            .collect();
-        keys.extend(collection.declared.iter().filter(|index| index.options.unique).cloned());
-        let built = self.indexes(namespace).await?;
-        for key in keys.iter().filter(|key| {
-            !key.is_id() && !built.iter().any(|it| it.options.unique && it.holds_same(key))
-        }) {
-            findings.extend(self.duplicates(namespace, key).await?);
+    async fn check_keys(&self) -> Result<Vec<Finding>> {
+        let mut findings = Vec::new();
+        let keys = self.collection.identifying_indexes();
+        let live = self.conn.checked_indexes(self.namespace).await?;
+        let is_enforced = |key: &Index| {
+            let is_built = |index: &Index| !index.is_building && !live.unsure.contains(&index.name);
+            let enforces =
+                |index: &Index| index.options.unique && is_built(index) && index.holds_same(key);
+            key.is_id() || live.indexes.iter().any(enforces)
+        };
+        for key in keys.iter().filter(|key| !is_enforced(key)) {
+            findings.extend(duplicates(self.conn, self.namespace, key).await?);
         }
         let mut paths: Vec<&str> =
-            keys.iter().chain(&collection.sharded_by).flat_map(Index::paths).collect();
+            keys.iter().chain(&self.collection.sharded_by).flat_map(Index::paths).collect();
         paths.retain(|path| value::check_path(path).is_ok());
-        paths.sort();
+        paths.sort_unstable();
         paths.dedup();
         for path in paths {
-            let is_sharded =
-                collection.sharded_by.iter().flat_map(Index::paths).any(|it| it == path);
-            findings.extend(self.types(namespace, path, is_sharded).await?);
+            findings.extend(self.check_types(path).await?);
         }
-        let Some(key) = &collection.sharded_by else { return Ok(()) };
-        findings.extend(self.spread(namespace, key).await?);
-        let sample = self.in_insertion_order(namespace, collection).await?;
+        Ok(findings)
+    }
+
+    async fn check_types(&self, path: &str) -> Result<Vec<Finding>> {
+        let field = format!("${path}");
+        let type_name = doc! { "$cond": [{ "$isNumber": &field }, "number", { "$type": &field }] };
+        let mut findings = Vec::new();
+        let mut types = Vec::new();
+        for group in self.scan(vec![doc! { "$sortByCount": type_name }]).await? {
+            let count = thousands(count_at(&group, "count").unwrap_or(0));
+            match group.get_str("_id").unwrap_or("missing") {
+                "missing" | "null" => {}
+                "array" => findings.push(self.arrays_at(path, &count)),
+                name => types.push(format!("{name} in {count}")),
+            }
+        }
+        if types.len() > 1 {
+            let listed = types.join(", ");
+            findings.push(
+                finding!(
+                    Warning,
+                    MixedTypes,
+                    "`{path}` has mixed types ({listed} documents), and a range matches only one"
+                )
+                .with_hint("convert them to one type; 1 and \"1\" are different keys"),
+            );
+        }
+        Ok(findings)
+    }
+
+    fn arrays_at(&self, path: &str, count: &str) -> Finding {
+        let shard_key = self.collection.sharded_by.as_ref();
+        let finding = if shard_key.is_some_and(|key| key.paths().any(|held| held == path)) {
+            finding!(
+                Error,
+                ArrayKey,
+                "`{path}` holds an array in {count} documents, which a shard key cannot"
+            )
+        } else {
+            finding!(
+                Warning,
+                ArrayKey,
+                "`{path}` holds an array in {count} documents, and each element is a key"
+            )
+        };
+        finding.with_hint("store one value there, or choose another key")
+    }
+
+    /// What the data shows replaces what the key's name suggested.
+    async fn check_shard_key(&self, key: &Index, findings: &mut Vec<Finding>) -> Result<()> {
+        findings.extend(self.check_spread(key).await?);
+        let sample = self.in_insertion_order().await?;
         if let Some(is_monotonic) = is_monotonic(&sample, key) {
             findings.retain(|finding| finding.code != Code::MonotonicShardKey);
-            findings.extend(is_monotonic.then(|| {
-                finding!(Warning, MonotonicShardKey, "the shard key {} follows the order of insertion, so one shard takes every insert", print_document(&key.key()))
-                    .with_hint("hash the key, or start it with a field that spreads inserts")
-            }));
+            if is_monotonic {
+                let shown = print_document(&key.key());
+                findings.push(
+                    finding!(
+                        Warning,
+                        MonotonicShardKey,
+                        "the shard key {shown} follows the order of insertion, so one shard takes every insert"
+                    )
+                    .with_hint("hash the key, or start it with a field that spreads inserts"),
+                );
+            }
         }
-        let is_as_declared = |document: &&Document| {
-            let mut ordered = (*document).clone();
-            collection.primary_key.iter().all(|it| it.tree.put_in_order(&mut ordered).is_ok())
-                && value::compare_documents(&ordered, document).is_eq()
-        };
-        findings.extend(sample.iter().find(|it| !is_as_declared(it)).map(|document| {
-            finding!(Warning, BadKeyValue, "a stored key has other fields, or another order, than the model: {}", crate::report::clipped(print_document(document), 120))
-                .with_hint("a rewritten query treats such keys differently, so write them back through `stamp`")
-        }));
+        if let Some(odd) =
+            sample.iter().find(|document| !self.collection.has_declared_key(document))
+        {
+            let quoted = report::clipped(print_document(odd), QUOTED_WIDTH);
+            findings.push(
+                finding!(Warning, BadKeyValue, "a stored key has other fields, or another order, than the model: {quoted}")
+                    .with_hint("a rewritten query treats such keys differently, so write them back through `stamp`"),
+            );
+        }
         Ok(())
     }
 
-    async fn types(
-        &self,
-        namespace: &Namespace,
-        path: &str,
-        is_sharded: bool,
-    ) -> Result<Vec<Finding>> {
-        let field = format!("${path}");
-        let name = doc! { "$cond": [{ "$isNumber": &field }, "number", { "$type": &field }] };
-        let counts = self.scan(namespace, vec![doc! { "$sortByCount": name }], None).await?;
-        let counts = counts
-            .iter()
-            .filter_map(|it| Some((it.get_str("_id").ok()?, thousands(count_at(it, "count")?))));
-        let (arrays, others): (Vec<_>, Vec<_>) = counts
-            .filter(|(name, _)| !["missing", "null"].contains(name))
-            .partition(|(name, _)| *name == "array");
-        let arrays = arrays.first().map(|(_, count)| {
-            match is_sharded {
-                true => finding!(
-                    Error,
-                    ArrayKey,
-                    "`{path}` holds an array in {count} documents, which a shard key cannot"
-                ),
-                false => finding!(
-                    Warning,
-                    ArrayKey,
-                    "`{path}` holds an array in {count} documents, and each element is a key"
-                ),
-            }
-            .with_hint("store one value there, or choose another key")
-        });
-        let listed: Vec<String> =
-            others.iter().map(|(name, count)| format!("{name} in {count}")).collect();
-        let mixed = (others.len() > 1).then(|| {
-            finding!(
-                Warning,
-                MixedTypes,
-                "`{path}` has mixed types ({} documents), and a range matches only one",
-                listed.join(", ")
-            )
-            .with_hint("convert them to one type; 1 and \"1\" are different keys")
-        });
-        Ok(arrays.into_iter().chain(mixed).collect())
-    }
-
     /// One value of a shard key cannot be split between shards.
-    async fn spread(&self, namespace: &Namespace, key: &Index) -> Result<Option<Finding>> {
+    async fn check_spread(&self, key: &Index) -> Result<Option<Finding>> {
         let pipeline = vec![
             doc! { "$group": { "_id": grouping(key), "n": { "$sum": 1 } } },
-            doc! { "$group": { "_id": null, "values": { "$sum": 1 }, "total": { "$sum": "$n" }, "top": { "$max": { "n": "$n", "_id": "$_id" } } } },
+            doc! { "$group": {
+                "_id": null,
+                "values": { "$sum": 1 },
+                "total": { "$sum": "$n" },
+                "commonest": { "$max": { "n": "$n", "_id": "$_id" } },
+            } },
         ];
-        let found = self.scan(namespace, pipeline, None).await?.pop().unwrap_or_default();
-        let [values, total, most] =
-            ["values", "total", "top.n"].map(|path| count_at(&found, path).unwrap_or(0));
-        let finding = match found.get_document("top") {
+        let found = self.scan(pipeline).await?.pop().unwrap_or_default();
+        let count = |path| count_at(&found, path).unwrap_or(0);
+        let (values, total) = (count("values"), count("total"));
+        let finding = match found.get_document("commonest") {
             _ if total < 2 * FEW_VALUES => return Ok(None),
-            _ if values < FEW_VALUES => {
-                finding!(
-                    Warning,
-                    LowCardinality,
-                    "the shard key has only {values} values in {} documents, and one value cannot be split between shards",
-                    thousands(total)
-                )
-            }
-            Ok(top) if most * 4 > total => {
-                finding!(
-                    Warning,
-                    DominantKey,
-                    "{}% of the documents have the shard key {}, and must stay on one shard",
-                    most * 100 / total,
-                    shown(key, top)
-                )
-            }
+            _ if values < FEW_VALUES => finding!(
+                Warning,
+                LowCardinality,
+                "the shard key has only {values} values in {} documents, and one value cannot be split between shards",
+                thousands(total)
+            ),
+            Ok(commonest) if count("commonest.n") * 100 > total * DOMINANT_PERCENT => finding!(
+                Warning,
+                DominantKey,
+                "{}% of the documents have the shard key {}, and must stay on one shard",
+                count("commonest.n") * 100 / total,
+                quoted_key(key, commonest)
+            ),
             _ => return Ok(None),
         };
         Ok(Some(finding.with_hint("add a field with many values to the partition")))
     }
 
     /// The keys of some documents, oldest first: a sample by its ObjectIds, or else the first stored.
-    async fn in_insertion_order(
-        &self,
-        namespace: &Namespace,
-        collection: &Collection,
-    ) -> Result<Vec<Document>> {
-        let keys: Document =
-            collection.key_roots().into_iter().map(|path| (path.to_owned(), 1.into())).collect();
+    async fn in_insertion_order(&self) -> Result<Vec<Document>> {
+        let roots = self.collection.key_roots();
+        let keys: Document = roots.into_iter().map(|path| (path.to_owned(), 1.into())).collect();
         let pipeline = vec![
             doc! { "$sample": { "size": SAMPLE } },
             doc! { "$project": &keys },
             doc! { "$sort": { "_id": 1 } },
         ];
-        let sample = self.read(namespace, pipeline).await?;
+        let sample = self.conn.read(self.namespace, pipeline).await?;
         if sample.iter().all(|document| document.get_object_id("_id").is_ok()) {
             return Ok(sample);
         }
-        self.read(namespace, vec![doc! { "$limit": SAMPLE }, doc! { "$project": keys }]).await
+        self.conn
+            .read(self.namespace, vec![doc! { "$limit": SAMPLE }, doc! { "$project": keys }])
+            .await
     }
 }
 
-/// Whether nine in ten values set a new high, or a new low. `None` if too few can tell.
+/// Whether nearly every value sets a new high, or a new low. `None` if too few can tell.
 fn is_monotonic(sample: &[Document], key: &Index) -> Option<bool> {
     let (path, _) = key.fields.first().filter(|(_, kind)| *kind != Kind::Hashed)?;
     let mut values: Vec<&Bson> =
         sample.iter().filter_map(|document| value::at(document, path)).collect();
     values.dedup_by(|a, b| value::equal(a, b));
-    let records = |way: std::cmp::Ordering| {
-        let mut record = values[0];
-        values
-            .iter()
-            .filter(|value| {
-                value::compare(value, record) == way && {
-                    record = value;
-                    true
-                }
-            })
-            .count()
-    };
-    let ways = [std::cmp::Ordering::Greater, std::cmp::Ordering::Less];
-    (values.len() >= 20).then(|| ways.into_iter().any(|way| records(way) * 10 >= values.len() * 9))
+    if values.len() < LEAST_FOR_TREND {
+        return None;
+    }
+    let most_records = records(&values, Ordering::Greater).max(records(&values, Ordering::Less));
+    Some(most_records * 100 >= values.len() * MONOTONIC_PERCENT)
+}
+
+/// How many values go further in this direction than all before them.
+fn records(values: &[&Bson], direction: Ordering) -> usize {
+    let Some((mut record, rest)) = values.split_first() else { return 0 };
+    let mut count = 0;
+    for value in rest {
+        if value::compare(value, record) == direction {
+            record = value;
+            count += 1;
+        }
+    }
+    count
 }

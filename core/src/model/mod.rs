@@ -1,31 +1,39 @@
 //! Key models: keys are declared once, and the indexes, the shard key and the queries follow.
 
+mod apply;
 mod backfill;
 mod changes;
+mod collation;
 mod collection;
-mod deploy;
+mod deployed;
 mod derived;
 mod diff;
+mod duplicates;
 mod file;
 mod key;
 mod lint;
 mod lint_data;
 mod primary;
+mod pull;
 mod read;
 pub(crate) mod report;
+mod restamp;
+mod steps;
 mod write;
 
 use crate::error::{Result, error};
 
+pub use apply::{Applied, Apply, apply};
 pub use backfill::{Backfill, Backfilled, backfill};
 pub(crate) use changes::Edit;
 pub use changes::{Action, Change, Changes};
 pub use collection::Collection;
-pub use deploy::{Applied, Apply, apply, diff, pull};
+use deployed::Deployed;
 pub(crate) use derived::Derived;
-pub(crate) use diff::Deployed;
+pub use diff::diff;
 pub use lint_data::lint;
 use primary::PrimaryKey;
+pub use pull::pull;
 pub(crate) use write::Draft;
 
 /// The keys and indexes of a database's collections.
@@ -46,6 +54,12 @@ pub(crate) use write::Draft;
 pub struct Model {
     text: String,
     pub(crate) collections: Vec<Collection>,
+}
+
+impl std::fmt::Display for Model {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&report::model(self))
+    }
 }
 
 impl Model {

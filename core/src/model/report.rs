@@ -2,34 +2,18 @@
 
 use crate::{
     finding::thousands,
-    index::Index,
+    index,
     model::{Applied, Backfilled, Change, Changes, Collection, Model},
-    report::{findings, sections, table},
+    report::{findings, sections},
     syntax::print_document,
 };
-
-pub(crate) fn indexes(indexes: &[Index]) -> String {
-    let row = |index: &Index| {
-        let options = if index.options.is_empty() {
-            String::new()
-        } else {
-            print_document(&index.options.to_document())
-        };
-        vec![index.name.clone(), print_document(&index.key()), options]
-    };
-    if indexes.is_empty() {
-        "no indexes".into()
-    } else {
-        table(&["index", "key", "options"], indexes.iter().map(row))
-    }
-}
 
 pub(crate) fn collection(collection: &Collection) -> String {
     let shard_key = collection.shard_key().map_or("none".into(), |key| print_document(&key));
     let body = format!(
         "identified by  {}\nshard key      {shard_key}\n{}",
         collection.components().join(", "),
-        indexes(&collection.indexes())
+        index::table(&collection.indexes())
     );
     sections([format!("{}\n  {}", collection.name(), body.replace('\n', "\n  "))])
 }

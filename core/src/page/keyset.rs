@@ -4,105 +4,72 @@ use bson::{Bson, Document, doc};
 
 use crate::{
     error::{Result, error},
-    index::{Index, same_collation},
     query::{self, Bound, Sort},
     value::{Class, Fields},
 };
 
 /// The place between two documents of a sort.
-pub(crate) struct Gap {
+#[derive(Clone)]
+pub(super) struct Gap {
     /// The direction in which `_id` breaks ties, or 0 if the sort has none.
     pub tie: i32,
     /// The key of a document beside the gap.
     pub key: Vec<Bson>,
     /// Whether the gap is after that document, and not before it.
     pub after: bool,
+    /// For a gap among documents that all have this key: how many of them lie before it.
+    pub offset: Option<u64>,
 }
 
 impl Gap {
-    pub(crate) const FIELDS: [&str; 3] = ["tie", "key", "after"];
+    pub(super) const FIELDS: [&str; 4] = ["tie", "key", "after", "offset"];
 
-    pub(crate) fn to_document(&self) -> Document {
-        doc! { "tie": self.tie, "key": &self.key, "after": self.after }
+    pub(super) fn to_document(&self) -> Document {
+        let mut position = doc! { "tie": self.tie, "key": &self.key, "after": self.after };
+        if let Some(offset) = self.offset {
+            position.insert("offset", offset as i64);
+        }
+        position
     }
 
     /// A token is input, so nothing in it is trusted to fit the sort.
-    pub(crate) fn read(mut fields: Fields, sort: &Sort) -> Result<Gap> {
-        let tie = fields.required::<i64>("tie")?.signum() as i32;
-        let gap = Gap { tie, key: fields.required("key")?, after: fields.required("after")? };
+    pub(super) fn read(mut fields: Fields, sort: &Sort) -> Result<Gap> {
+        let gap = Gap {
+            tie: fields.required::<i64>("tie")?.signum() as i32,
+            key: fields.required("key")?,
+            after: fields.required("after")?,
+            offset: fields.optional("offset")?,
+        };
         let has_no_place =
             |value: &Bson| matches!(Class::of(value), Class::Array | Class::Undefined);
-        if gap.key.len() != with_tie(sort, tie)?.0.len() || gap.key.iter().any(has_no_place) {
+        if gap.key.len() != with_tie(sort, gap.tie)?.0.len() || gap.key.iter().any(has_no_place) {
             return Err(error!(BadToken, "the key does not fit the sort"));
         }
         Ok(gap)
     }
 }
 
-pub(crate) fn with_tie(sort: &Sort, tie: i32) -> Result<Sort> {
+pub(super) fn with_tie(sort: &Sort, tie: i32) -> Result<Sort> {
     if tie == 0 { Ok(sort.clone()) } else { sort.clone().then("_id", tie) }
 }
 
-/// The indexes that hold every document, in the collection's own order of strings.
-fn usable(indexes: &[Index]) -> impl Iterator<Item = &Index> + Clone {
-    let collation = Index::default_collation(indexes);
-    indexes.iter().filter(move |it| {
-        it.is_whole() && it.is_plain() && same_collation(it.collation(), collation)
-    })
+/// The documents that one query reads: those that match any of the branches, in this order.
+pub(super) struct Leg {
+    pub branches: Vec<Document>,
+    pub sort: Sort,
 }
 
-/// The index that gives `order` under `filter`, unless the filter may be better served by another.
-///
-/// The server plans each branch of an `$or` by itself. Given a choice it may read an empty branch
-/// through some other index, and must then sort all the rest in memory.
-pub(crate) fn hint<'a>(order: &Sort, filter: &Document, indexes: &'a [Index]) -> Option<&'a Index> {
-    let fixed = |index: &Index| {
-        index.paths().take_while(|it| !order.has(it) && query::pinned(filter, it).is_some()).count()
-    };
-    let gives = |index: &&Index| {
-        let rest = &index.fields[fixed(index)..];
-        [order.clone(), order.reversed()]
-            .iter()
-            .any(|way| rest.starts_with(&Index::of_sort(way).fields))
-    };
-    let best = usable(indexes).filter(gives).max_by_key(|index| fixed(index))?;
-    let has_rival = |path: &&str| {
-        let leads = |index: &Index| {
-            !index.is_plain()
-                || index.paths().next().is_some_and(|it| crate::value::within(it, path))
-        };
-        path.starts_with('$') || (!best.paths().any(|it| it == *path) && indexes.iter().any(leads))
-    };
-    (!query::paths(filter).iter().any(has_rival)).then_some(best)
+/// The filter for the documents whose leading fields have these values.
+pub(super) fn at(order: &Sort, key: &[Bson]) -> Document {
+    order.paths().zip(key).flat_map(|(path, value)| query::equals(path, value)).collect()
 }
 
-/// How `_id` should break ties so that an index can still provide the order: not at all if a unique
-/// index leaves none, and otherwise in the direction that an index has it.
-pub(crate) fn tie_break(sort: &Sort, filter: &Document, indexes: &[Index]) -> i32 {
-    let mut usable = usable(indexes);
-    let is_fixed = |path: &str| sort.has(path) || query::pinned(filter, path).is_some();
-    if sort.has("_id")
-        || usable
-            .clone()
-            .any(|index| index.options.unique && !index.is_id() && index.paths().all(is_fixed))
-    {
-        return 0;
-    }
-    let following = |index: &Index| {
-        let at = index.paths().position(|path| path == "_id")?;
-        let ((path, kind), (last, direction)) =
-            (index.fields.get(at.checked_sub(1)?)?, sort.0.last()?);
-        (path == last).then_some(index.fields[at].1.direction()? * kind.direction()? * direction)
-    };
-    usable.find_map(following).unwrap_or(1)
-}
-
-/// The filters and sorts whose results, one after another, are the documents beyond `key`.
+/// The legs whose results, one after another, are the documents beyond `key`.
 ///
 /// When the server merges the branches of an `$or`, it puts a missing field before null, although
-/// a sort has them equal. So a new query starts after each null in the key.
-pub(crate) fn beyond(order: &Sort, key: &[Bson], inclusive: bool) -> Vec<(Document, Sort)> {
-    let mut groups: Vec<(usize, Vec<Document>)> = Vec::new();
+/// a sort has them equal. So a new leg starts after each null in the key.
+pub(super) fn beyond(order: &Sort, key: &[Bson], inclusive: bool) -> Vec<Leg> {
+    let mut legs: Vec<Leg> = Vec::new();
     for (level, ((path, direction), value)) in order.0.iter().zip(key).enumerate().rev() {
         let bound = Some(Bound { value, inclusive: inclusive && level + 1 == key.len() });
         let ranges = if *direction > 0 {
@@ -110,33 +77,44 @@ pub(crate) fn beyond(order: &Sort, key: &[Bson], inclusive: bool) -> Vec<(Docume
         } else {
             query::range(path, None, bound)
         };
-        let pins: Document = order
-            .paths()
-            .zip(&key[..level])
-            .flat_map(|(path, it)| query::equals(path, it))
-            .collect();
+        let pins = at(order, &key[..level]);
         let branches = ranges.into_iter().map(|range| query::and(pins.clone(), range));
-        let unsettled =
-            key[..level].iter().rposition(|value| *value == Bson::Null).map_or(0, |at| at + 1);
-        match groups.last_mut().filter(|(from, _)| *from == unsettled) {
-            Some((_, known)) => known.extend(branches),
-            None => groups.push((unsettled, branches.collect())),
+        let last_null = key[..level].iter().rposition(|value| *value == Bson::Null);
+        let sort = Sort(order.0[last_null.map_or(0, |position| position + 1)..].to_vec());
+        match legs.last_mut().filter(|leg| leg.sort == sort) {
+            Some(leg) => leg.branches.extend(branches),
+            None => legs.push(Leg { branches: branches.collect(), sort }),
         }
     }
-    groups.retain(|(_, branches)| !branches.is_empty());
-    groups
-        .into_iter()
-        .map(|(from, branches)| (query::or(branches), Sort(order.0[from..].to_vec())))
-        .collect()
+    legs.retain(|leg| !leg.branches.is_empty());
+    legs
 }
 
 /// A loose bound on the sort's first field that no document beyond `key` fails, whatever its type.
 /// Under an `$in` or a range, the server cannot get one from the branches of the `$or`.
-pub(crate) fn loose_bound(order: &Sort, key: &[Bson]) -> Document {
+pub(super) fn loose_bound(order: &Sort, key: &[Bson]) -> Document {
     match order.0.first().zip(key.first()) {
         Some((_, Bson::Null | Bson::RegularExpression(_))) | None => Document::new(),
         Some(((path, direction), value)) => {
             doc! { path: { "$not": { if *direction > 0 { "$lt" } else { "$gt" }: value } } }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_null_in_the_key_starts_a_leg_that_does_not_sort_by_it() {
+        let order = Sort::try_from(doc! { "a": 1, "b": 1, "_id": 1 }).unwrap();
+        let sorts = |key: [Bson; 3]| -> Vec<Document> {
+            beyond(&order, &key, false).iter().map(|leg| leg.sort.to_document()).collect()
+        };
+        assert_eq!(sorts([1.into(), 2.into(), 3.into()]), [order.to_document()]);
+        assert_eq!(
+            sorts([Bson::Null, 2.into(), 3.into()]),
+            [doc! { "b": 1, "_id": 1 }, order.to_document()]
+        );
     }
 }

@@ -1,19 +1,26 @@
-//! Reads one page of a sort.
+//! Pages of any sort. The pages joined are the server's own sort, whatever the types of its keys.
 
+mod indexes;
 mod keyset;
+mod projection;
+mod reader;
 
 use bson::{Bson, Document, doc};
 
 use crate::{
     error::{Result, error},
-    job::{Conn, Job, refusal, unless},
-    query::{self, Sort},
+    index::{Collation, Index, same_collation},
+    job::{Conn, Find, IndexList, Job, Probe, Row, Storage, optional},
+    query::Sort,
     syntax::Tokens,
     target::Namespace,
     value,
 };
 
-use keyset::{Gap, beyond, hint, loose_bound, tie_break, with_tie};
+use indexes::Candidates;
+use keyset::{Gap, with_tie};
+use projection::Projection;
+use reader::Reader;
 
 /// Some documents in the order of a sort, and the tokens that lead on from them.
 #[derive(Clone, Debug)]
@@ -27,6 +34,13 @@ pub struct Page {
     pub previous: Option<String>,
 }
 
+/// A [`Page`] whose documents are left for the host's driver to decode.
+pub(crate) struct RawPage {
+    pub rows: Vec<Row>,
+    pub next: Option<String>,
+    pub previous: Option<String>,
+}
+
 /// The options of [`page`].
 #[derive(Clone, Debug)]
 #[must_use]
@@ -35,6 +49,7 @@ pub struct Paging {
     sort: Sort,
     filter: Document,
     projection: Document,
+    collation: Option<Document>,
     limit: u64,
     after: Option<String>,
     before: Option<String>,
@@ -46,12 +61,12 @@ pub struct Paging {
 /// The job fails with [`Code::BadToken`](crate::Code::BadToken) for a token of another sort or
 /// filter, and with [`Code::ArrayKey`](crate::Code::ArrayKey) if a sort field holds an array.
 pub fn page(namespace: &Namespace, sort: Sort) -> Paging {
-    let (namespace, filter, projection) = (namespace.clone(), Document::new(), Document::new());
     Paging {
-        namespace,
+        namespace: namespace.clone(),
         sort,
-        filter,
-        projection,
+        filter: Document::new(),
+        projection: Document::new(),
+        collation: None,
         limit: 20,
         after: None,
         before: None,
@@ -68,6 +83,11 @@ impl Paging {
     /// Only these fields, or all but these. The sort's fields and `_id` always come back.
     pub fn projection(self, projection: Document) -> Paging {
         Paging { projection, ..self }
+    }
+
+    /// How strings compare, in the sort and the filter. By default, as in the collection.
+    pub fn collation(self, collation: Document) -> Paging {
+        Paging { collation: Some(collation), ..self }
     }
 
     /// The most documents on the page. The default is 20. A page also ends at 16 MB.
@@ -92,104 +112,186 @@ impl Paging {
 
     /// The job that reads the page.
     pub fn job(self) -> Job<Page> {
+        self.raw_job().then(|RawPage { rows, next, previous }| {
+            Ok(Page { items: Row::decode_all(&rows)?, next, previous })
+        })
+    }
+
+    pub(crate) fn raw_job(self) -> Job<RawPage> {
         Job::new(|conn| async move { self.run(&conn).await })
     }
 
-    async fn run(self, conn: &Conn) -> Result<Page> {
-        let Paging { namespace, sort, filter, limit, .. } = &self;
-        if *limit == 0 {
+    fn check(&self) -> Result<()> {
+        if self.limit == 0 {
             return Err(error!(BadArgument, "a page cannot hold 0 documents")
                 .with_hint("ask for at least 1"));
         }
-        if [self.after.is_some(), self.before.is_some(), self.last].iter().filter(|it| **it).count()
-            > 1
-        {
+        let starts = [self.after.is_some(), self.before.is_some(), self.last];
+        if starts.into_iter().filter(|is_given| *is_given).count() > 1 {
             return Err(error!(BadArgument, "give only one of `after`, `before` and `last`"));
         }
-        value::check_depth(filter).and(value::check_depth(&self.projection))?;
-        let tokens =
-            Tokens::of(doc! { "sort": sort.to_document(), "filter": filter }, "sort or filter")?;
-        let token = self.after.as_ref().or(self.before.as_ref());
-        let start = token
-            .map(|it| tokens.read(it, &Gap::FIELDS, |fields| Gap::read(fields, sort)))
-            .transpose()?;
-        let indexes =
-            unless(&[refusal::UNAUTHORIZED], conn.indexes(namespace).await)?.unwrap_or_default();
-        let tie = start.as_ref().map_or_else(|| tie_break(sort, filter, &indexes), |gap| gap.tie);
-        let (order, forwards) = (with_tie(sort, tie)?, self.before.is_none() && !self.last);
-        let travel = if forwards { order.clone() } else { order.reversed() };
-        let queries = match &start {
-            Some(gap) => beyond(&travel, &gap.key, gap.after != forwards),
-            None => vec![(Document::new(), travel.clone())],
-        };
-        let hint = hint(&order, filter, &indexes);
-        let loose = start
-            .iter()
-            .filter(|_| hint.is_none() && !filter.is_empty())
-            .flat_map(|gap| loose_bound(&travel, &gap.key));
-        let (filter, mut items, mut is_cut) =
-            (query::and(filter.clone(), loose.collect()), Vec::new(), false);
-        for (range, sort) in queries {
-            let Some(room) = limit.checked_sub(items.len() as u64).filter(|_| !is_cut) else {
-                break;
-            };
-            let wanted = room.min(i32::MAX as u64 - 1) as i32 + 1;
-            let mut find = doc! {
-                "find": namespace.collection(),
-                "filter": query::and(filter.clone(), range),
-                "sort": sort.to_document(),
-                "projection": self.projected(&order),
-                "limit": wanted,
-                "batchSize": wanted,
-            };
-            find.extend(hint.map(|index| ("hint".to_owned(), index.name().into())));
-            let found = conn.first_batch(namespace.database(), find).await?;
-            is_cut = found.cut_short && found.documents.len() < wanted as usize;
-            items.extend(found.documents);
-        }
-        let mut keys = items.iter().map(|item| order.key_of(item)).collect::<Result<Vec<_>>>()?;
-        let has_more = is_cut || items.len() as u64 > *limit;
-        items.truncate(usize::try_from(*limit).unwrap_or(usize::MAX));
-        keys.truncate(items.len());
-        let gap = |key: &Vec<_>, after| Gap { tie, key: key.clone(), after };
-        let onward = keys.last().filter(|_| has_more).map(|key| gap(key, forwards));
-        let back = start.map(|start| keys.first().map_or(start, |key| gap(key, !forwards)));
-        let [onward, back] =
-            [onward, back].map(|gap| gap.map(|gap| tokens.write(&gap.to_document())).transpose());
-        if forwards {
-            return Ok(Page { items, next: onward?, previous: back? });
-        }
-        items.reverse();
-        Ok(Page { items, next: back?, previous: onward? })
+        value::check_depth(&self.projection)
     }
 
-    /// The projection, widened to keep the fields that the tokens are made from.
-    fn projected(&self, order: &Sort) -> Document {
-        let only_trims = |it: &Bson| {
-            it.as_document().is_some_and(|it| it.contains_key("$slice") || it.contains_key("$meta"))
-        };
-        let includes = self.projection.values().any(|it| value::truthy(it) && !only_trims(it));
-        // Including a parent brings a sort field along. Anything else that touches one must go.
-        let is_harmless = |(path, it): &(&String, &Bson)| {
-            *path != "_id"
-                && order.paths().all(|key| {
-                    !value::within(path, key)
-                        && (!value::within(key, path) || (includes && value::is_flag(it)))
-                })
-        };
-        let mut projection: Document = self
-            .projection
-            .iter()
-            .filter(is_harmless)
-            .map(|(path, it)| (path.clone(), it.clone()))
-            .collect();
-        for (path, _) in
-            order.projection().into_iter().filter(|(_, it)| includes && value::truthy(it))
-        {
-            if !projection.keys().any(|it| value::within(&path, it)) {
-                projection.insert(path, 1);
-            }
+    fn tokens(&self) -> Result<Tokens> {
+        let mut query = doc! { "sort": self.sort.to_document(), "filter": &self.filter };
+        if let Some(collation) = &self.collation {
+            // Each driver writes a collation's fields in an order of its own.
+            let mut fields: Vec<(String, Bson)> = collation.clone().into_iter().collect();
+            fields.sort_by(|a, b| a.0.cmp(&b.0));
+            query.insert("collation", Document::from_iter(fields));
         }
-        projection
+        Tokens::of(query, "sort or filter")
+    }
+
+    async fn run(self, conn: &Conn) -> Result<RawPage> {
+        self.check()?;
+        let tokens = self.tokens()?;
+        let read_gap = |token: &String| {
+            tokens.read(token, &Gap::FIELDS, |fields| Gap::read(fields, &self.sort))
+        };
+        let start = self.after.as_ref().or(self.before.as_ref()).map(read_gap).transpose()?;
+
+        let list = optional(conn.list_indexes(&self.namespace).await)?;
+        let source = Source::new(list, self.collation.as_ref());
+        let candidates = Candidates::new(&source.indexes, &self.filter, source.collation.as_ref());
+        let tie = match &start {
+            Some(gap) => gap.tie,
+            None => self.tie_break(conn, &candidates).await?,
+        };
+        let order = with_tie(&self.sort, tie)?;
+        let projection = Projection::new(&self.projection, &order);
+        let forwards = self.before.is_none() && !self.last;
+        let reader = Reader {
+            conn,
+            namespace: &self.namespace,
+            base: Find {
+                filter: self.filter.clone(),
+                projection: projection.sent.clone(),
+                collation: self.collation.clone(),
+                hint: self.hint(conn, &candidates, &order).await?,
+                ..Find::default()
+            },
+            travel: if forwards { order.clone() } else { order.reversed() },
+            tie,
+            forwards,
+            strings_may_tie: source.strings_may_tie,
+            may_be_clustered: source.may_be_clustered,
+        };
+        let stretch = reader.read(start.as_ref(), self.limit).await?;
+
+        let mut back = None;
+        if let Some(start) = start {
+            if stretch.onward.is_none() || may_pass_arrays(&order, &start.key) {
+                let suspects = self.paths_that_may_hold_arrays(conn, &candidates, &order).await?;
+                if !suspects.is_empty() {
+                    reader.refuse_arrays(&suspects).await?;
+                }
+            }
+            back = Some(match stretch.rows.first().filter(|_| start.offset.is_none()) {
+                Some(first) => Gap { key: first.key(&order)?, after: !forwards, ..start },
+                None => start,
+            });
+        }
+        let token = |gap: Option<Gap>| gap.map(|gap| tokens.write(&gap.to_document())).transpose();
+        let mut rows = projection.trim(stretch.rows, &order)?;
+        if forwards {
+            return Ok(RawPage { rows, next: token(stretch.onward)?, previous: token(back)? });
+        }
+        rows.reverse();
+        Ok(RawPage { rows, next: token(back)?, previous: token(stretch.onward)? })
+    }
+
+    /// The direction in which `_id` breaks ties, or 0 if the sort leaves none.
+    async fn tie_break(&self, conn: &Conn, candidates: &Candidates<'_>) -> Result<i32> {
+        if self.sort.has("_id") {
+            return Ok(0);
+        }
+        if let Some(unique) = candidates.unique_for(&self.sort)
+            && let Probe::Usable { .. } = conn.probe(&self.namespace, unique).await?
+        {
+            return Ok(0);
+        }
+        Ok(candidates.id_direction(&self.sort))
+    }
+
+    async fn hint(
+        &self,
+        conn: &Conn,
+        candidates: &Candidates<'_>,
+        order: &Sort,
+    ) -> Result<Option<Bson>> {
+        let Some(index) = candidates.hint(order) else { return Ok(None) };
+        // Elsewhere a refused hint costs one more query. A transaction would end with it.
+        if conn.settings().in_transaction
+            && !index.is_id()
+            && !matches!(conn.probe(&self.namespace, index).await?, Probe::Usable { .. })
+        {
+            return Ok(None);
+        }
+        Ok(Some(index.name().into()))
+    }
+
+    /// The sort's paths and their parents, but for those that an index knows to hold no array.
+    async fn paths_that_may_hold_arrays<'a>(
+        &self,
+        conn: &Conn,
+        candidates: &Candidates<'_>,
+        order: &'a Sort,
+    ) -> Result<Vec<&'a str>> {
+        let mut suspects = Vec::new();
+        for path in order.paths() {
+            let mut steps: Vec<&str> = value::steps(path).collect();
+            if let Some(index) = candidates.holding(path) {
+                if index.is_id() {
+                    continue;
+                }
+                if let Probe::Usable { array_paths } = conn.probe(&self.namespace, index).await? {
+                    steps.retain(|step| array_paths.iter().any(|held| held == step));
+                }
+            }
+            suspects.extend(steps);
+        }
+        Ok(suspects)
+    }
+}
+
+/// Whether going on from this key could pass a document that holds an array without meeting it.
+///
+/// `{a: [5]}` sorts as null by `a.b`, and yet `{"a.b": null}` does not match it. Nor does any range
+/// match an empty or a nested array, which is why the last page checks too.
+fn may_pass_arrays(order: &Sort, key: &[Bson]) -> bool {
+    order.paths().zip(key).any(|(path, value)| path.contains('.') && *value == Bson::Null)
+}
+
+/// What the list of indexes tells of the collection. With no list, a page assumes the worst.
+struct Source {
+    /// The indexes that a hint can name.
+    indexes: Vec<Index>,
+    /// The page's collation, unless it is the simple one.
+    collation: Option<Document>,
+    strings_may_tie: bool,
+    may_be_clustered: bool,
+}
+
+impl Source {
+    fn new(list: Option<IndexList>, stated: Option<&Document>) -> Source {
+        let Some(IndexList { indexes, storage: Storage::Collection }) = list else {
+            return Source {
+                indexes: Vec::new(),
+                collation: None,
+                strings_may_tie: true,
+                may_be_clustered: true,
+            };
+        };
+        let default = Index::default_collation(&indexes);
+        let collation = stated.map_or(default, Collation::unless_simple);
+        Source {
+            // `_id` is unique only under the collection's own collation.
+            strings_may_tie: collation.is_some() && !same_collation(collation, default),
+            may_be_clustered: indexes.iter().any(|index| index.options.clustered),
+            collation: collation.cloned(),
+            indexes,
+        }
     }
 }

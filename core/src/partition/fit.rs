@@ -1,118 +1,186 @@
-//! Finds the index that a part is read through, and says how to build it when there is none.
+//! Fits a part to its collection: finds the built index that it is read through, or says how to
+//! get one.
 
-use bson::{Document, doc};
+use bson::Document;
 
+use super::{Part, RangeSpan, Span, key_position, part::Source};
 use crate::{
     error::{Error, Result, error},
     index::{Collation, Index},
-    job::{Conn, Job},
-    partition::{Part, Span, key_position},
-    query,
+    job::{Conn, Find, IndexList, Job, Probe, Storage, optional},
+    query::{self, Sort},
+    syntax::{on_collection, print, print_document},
     target::Namespace,
     value,
 };
+
+/// A part, with an index that its collection really has.
+#[derive(Clone)]
+pub(crate) struct Fitted {
+    pub(super) part: Part,
+    /// The paths at which the index has met arrays, if that is known.
+    pub(super) array_paths: Option<Vec<String>>,
+    /// Whether this client may send `min` and `max`.
+    takes_bounds: bool,
+}
 
 impl Part {
     /// [`Part::find_options`], fitted to the indexes that the collection really has.
     ///
     /// Fails with [`Code::MissingIndex`](crate::Code::MissingIndex), giving the command that
-    /// creates the index, if none holds every document's key.
+    /// creates the index, if no built one holds every document's key.
     pub fn checked_find_options(&self, namespace: &Namespace) -> Job<Document> {
-        let (part, namespace) = (self.clone(), namespace.clone());
+        let part = self.clone();
+        let namespace = namespace.clone();
         Job::new(|conn| async move {
-            let indexes = conn.indexes(&namespace).await?;
-            Ok(part.fitted(&namespace, &indexes)?.hinted_options())
+            let fitted = Fitted::new(&conn, &namespace, part).await?;
+            Ok(fitted.through(&fitted.part).index_options())
         })
     }
 
-    /// The options with the index named, because several may share a key pattern.
-    pub(crate) fn hinted_options(&self) -> Document {
-        let mut options = self.find_options();
-        options.insert("hint", self.index.name());
-        options
-    }
-
-    /// The part with the best of these indexes in place of the one that it was planned for.
-    pub(crate) fn fitted(mut self, namespace: &Namespace, indexes: &[Index]) -> Result<Part> {
-        let Some(id_index) = indexes.iter().find(|index| index.is_id()) else { return Ok(self) };
-        let collation = id_index.collation();
-        let leading = |index: &Index| match &self.span {
-            // A collated index hashes collation keys, which are not the hashes of the values.
-            Span::Hash(hashes) => {
-                let length = hashes.position_in(index, &self.condition).ok()?;
-                let mut fixed = index
-                    .paths()
-                    .take(length)
-                    .filter_map(|path| query::pinned(&self.condition, path));
-                let is_exact = !(collation.is_some() && fixed.any(value::holds_text));
-                (index.collation().is_none() && is_exact).then_some(length)
-            }
+    /// How many fields of `index` stand before the key, if the part can be read through it.
+    fn leading_fields(&self, index: &Index, collation: Option<&Document>) -> Option<usize> {
+        match &self.span {
             Span::Range(range) => key_position(&range.key, index, &self.condition)
                 .filter(|_| index.collation() == collation),
-        };
-        // A hint to a sparse or partial index would omit documents without a word.
-        let usable = indexes.iter().filter(|index| index.is_whole());
-        let rank = |index: &Index| {
-            let breaks_ties = index.paths().any(|path| path == "_id");
-            Some((
-                leading(index)?,
-                breaks_ties,
-                index.fields == self.index.fields,
-                usize::MAX - index.fields.len(),
-            ))
-        };
-        match (
-            usable.filter(|index| rank(index).is_some()).max_by_key(|index| rank(index)),
-            &self.span,
-        ) {
-            (Some(index), _) => self.index = index.clone(),
-            (None, Span::Hash(hashes)) if collation.is_some() => {
-                let wanted = hashes.plain_index().with_collation(Collation::simple());
-                return Err(missing_index(namespace, wanted, indexes));
+            // A collated index hashes collation keys, which are not the hashes of the values.
+            Span::Hash(hashes) => {
+                let leading = hashes.position_in(index, &self.condition).ok()?;
+                let is_text =
+                    |path| query::pinned(&self.condition, path).is_some_and(value::holds_text);
+                let is_loose = collation.is_some() && index.paths().take(leading).any(is_text);
+                (index.collation().is_none() && !is_loose).then_some(leading)
             }
-            (None, _) => return Err(missing_index(namespace, self.index, indexes)),
         }
-        self.collated = collation.is_some();
-        Ok(self)
+    }
+
+    /// The position of the index that reads this part best.
+    fn best_among(&self, indexes: &[Index]) -> Option<usize> {
+        let collation = Index::default_collation(indexes);
+        let rank = |index: &Index| {
+            // A hint to a sparse or partial index would omit documents without a word.
+            let leading = self.leading_fields(index, collation).filter(|_| index.is_whole())?;
+            let breaks_ties = index.paths().any(|path| path == "_id");
+            let is_planned = index.fields == self.index.fields;
+            Some((leading, breaks_ties, is_planned, std::cmp::Reverse(index.fields.len())))
+        };
+        let usable = (0..indexes.len()).filter(|position| rank(&indexes[*position]).is_some());
+        usable.max_by_key(|position| rank(&indexes[*position]))
+    }
+
+    fn missing_index(&self, namespace: &Namespace, existing: &[Index]) -> Error {
+        let mut wanted = match &self.span {
+            Span::Hash(hashes) if Index::default_collation(existing).is_some() => {
+                hashes.plain_index().with_collation(Collation::simple())
+            }
+            _ => Index::on(self.index.fields.clone()),
+        };
+        let key = print_document(&wanted.key());
+        if let Some(unfinished) = existing.iter().find(|index| index.is_building) {
+            let name = unfinished.name();
+            return error!(
+                MissingIndex,
+                "{namespace} has no index on {key} yet: {name} is not built"
+            )
+            .with_hint("wait until its build ends");
+        }
+        let error = match existing.iter().find(|index| index.fields.starts_with(&wanted.fields)) {
+            None => error!(MissingIndex, "{namespace} has no index on {key}"),
+            Some(unfit) => {
+                let reason = "is sparse, partial, hidden or differently collated";
+                let name = unfit.name();
+                let error = error!(
+                    MissingIndex,
+                    "{namespace} has no index on {key} that will do: {name} {reason}"
+                );
+                if unfit.options.hidden {
+                    let on = on_collection(namespace.collection());
+                    let command = format!("{on}.unhideIndex({})", print(&name.into()));
+                    return error.with_hint(format!("show it again with {command}"));
+                }
+                error
+            }
+        };
+        if existing.iter().any(|index| index.name == wanted.name) {
+            wanted.name += "_whole";
+        }
+        error.with_hint(format!("create it with {}", wanted.create_command(namespace.collection())))
     }
 }
 
-impl Conn {
-    /// The paths at which an index has met arrays. The server never forgets one.
-    pub(crate) async fn array_paths(
-        &self,
+impl Fitted {
+    pub(super) async fn new(conn: &Conn, namespace: &Namespace, mut part: Part) -> Result<Fitted> {
+        let IndexList { indexes, storage } = conn.list_indexes(namespace).await?;
+        match storage {
+            Storage::Collection => Fitted::to_indexes(conn, namespace, part, indexes).await,
+            Storage::Missing => {
+                Ok(Fitted { part, array_paths: Some(Vec::new()), takes_bounds: false })
+            }
+            Storage::View | Storage::TimeSeries => {
+                let collation = optional(conn.default_collation(namespace, storage, &[]).await)?;
+                let is_known_simple = matches!(collation, Some(None));
+                part.source =
+                    Source { collated: !is_known_simple, clustered: false, computed: true };
+                Ok(Fitted { part, array_paths: None, takes_bounds: false })
+            }
+        }
+    }
+
+    async fn to_indexes(
+        conn: &Conn,
         namespace: &Namespace,
-        index: &Index,
-    ) -> Result<Vec<String>> {
-        let find = doc! { "find": namespace.collection(), "hint": index.name() };
-        let explain = self
-            .command(namespace.database(), doc! { "explain": find, "verbosity": "queryPlanner" })
-            .await?;
-        let explain = crate::plan::read_explain(&explain)?;
-        Ok(explain.tree.all().iter().flat_map(|stage| stage.array_paths.clone()).collect())
+        mut part: Part,
+        mut indexes: Vec<Index>,
+    ) -> Result<Fitted> {
+        part.source = Source {
+            collated: Index::default_collation(&indexes).is_some(),
+            clustered: indexes.iter().any(|index| index.options.clustered),
+            computed: false,
+        };
+        while let Some(best) = part.best_among(&indexes) {
+            let index = &mut indexes[best];
+            let array_paths = if index.is_id() {
+                Some(Vec::new())
+            } else {
+                match conn.probe(namespace, index).await? {
+                    Probe::Usable { array_paths } => Some(array_paths),
+                    Probe::Unknown => None,
+                    Probe::Unusable => {
+                        index.is_building = true;
+                        continue;
+                    }
+                }
+            };
+            part.index = index.clone();
+            let mut fitted = Fitted { part, array_paths, takes_bounds: false };
+            if matches!(fitted.part.span, Span::Hash(_)) {
+                fitted.takes_bounds = fitted.can_bound(conn, namespace).await?;
+            }
+            return Ok(fitted);
+        }
+        Err(part.missing_index(namespace, &indexes))
     }
-}
 
-fn missing_index(namespace: &Namespace, mut wanted: Index, existing: &[Index]) -> Error {
-    let key = crate::syntax::print_document(&wanted.key());
-    let unfit = existing.iter().find(|index| index.fields.starts_with(&wanted.fields));
-    let error = match unfit {
-        None => error!(MissingIndex, "{namespace} has no index on {key}"),
-        Some(index) => error!(
-            MissingIndex,
-            "{namespace} has no index on {key} that will do: {} is sparse, partial, hidden or differently collated",
-            index.name()
-        ),
-    };
-    if let Some(hidden) = unfit.filter(|index| index.options.hidden) {
-        let (on, name) = (
-            crate::syntax::on_collection(namespace.collection()),
-            crate::syntax::print(&hidden.name().into()),
-        );
-        return error.with_hint(format!("show it again with {on}.unhideIndex({name})"));
+    /// A whole collection, in the order of `_id`.
+    pub(crate) async fn everything(conn: &Conn, namespace: &Namespace) -> Result<Fitted> {
+        let range = RangeSpan::all(Sort::ascending("_id")?);
+        let part = Part::new(Span::Range(range), Document::new(), Index::id())?;
+        Fitted::new(conn, namespace, part).await
     }
-    if existing.iter().any(|index| index.name == wanted.name) {
-        wanted.name += "_whole";
+
+    /// Whether a scan of the index can start at a `min`.
+    pub(super) async fn can_bound(&self, conn: &Conn, namespace: &Namespace) -> Result<bool> {
+        let Part { index, source, .. } = &self.part;
+        if source.computed || index.options.clustered {
+            return Ok(false);
+        }
+        conn.takes_bounds(namespace, index, self.part.index_key(&[])).await
     }
-    error.with_hint(format!("create it with {}", wanted.create_command(namespace.collection())))
+
+    /// A find with no filter yet, that reads `stretch` through the index. The hint is a name,
+    /// because several indexes may share a key pattern.
+    pub(super) fn through(&self, stretch: &Part) -> Find {
+        let find = stretch.through(self.part.index.name().into());
+        if self.takes_bounds { find } else { Find { min: None, max: None, ..find } }
+    }
 }

@@ -71,7 +71,7 @@ impl HashParts {
             let end = (number + 1 < count).then(|| first_hash(number + 1, count));
             let span = HashSpan { key: self.key.clone(), start: first_hash(number, count), end };
             let index = self.index.clone().unwrap_or_else(|| span.plain_index());
-            Part::new(Span::Hash(span), self.filter.clone(), index, false)
+            Part::new(Span::Hash(span), self.filter.clone(), index)
         };
         (0..count).map(part).collect()
     }

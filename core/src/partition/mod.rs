@@ -3,25 +3,31 @@
 //! A part's filter is right on its own. The hint, `min` and `max` beside it only make it fast.
 
 mod batches;
+mod count;
+mod cuts;
 mod fit;
 mod hashed;
 mod md5;
 mod part;
+mod position;
 mod ranged;
 pub(crate) mod report;
+mod saved;
 mod split;
 
 use crate::error::{Result, error};
 
 pub use self::md5::{md5_bucket, md5_int32};
-pub(crate) use batches::{Position, Reader};
+pub(crate) use batches::Reader;
+pub(crate) use count::count_hash_parts;
+pub(crate) use fit::Fitted;
 pub(crate) use hashed::HashSpan;
 pub use hashed::{HashParts, hash_parts, part_of};
 pub use part::Part;
 pub(crate) use part::Span;
+pub(crate) use position::Position;
 pub use ranged::time_parts;
 pub(crate) use ranged::{RangeSpan, key_position};
-pub(crate) use split::count_hash_parts;
 pub use split::{Parts, Split, split};
 
 /// The most parts that one call plans.

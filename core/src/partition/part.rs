@@ -1,14 +1,15 @@
-//! One part: its filter, the index bounds that make it fast, and its saved form.
+//! One part: its filter, and the index bounds that make it fast.
 
-use bson::{Bson, Document, doc};
+use bson::{Bson, Document};
 
 use super::{HashSpan, RangeSpan, key_position};
 use crate::{
     error::{Result, error},
+    id,
     index::{Index, Kind},
+    job::Find,
     query::{self, KeyBound},
-    syntax,
-    value::{self, Fields},
+    syntax, value,
 };
 
 /// What decides whether a key is in a part.
@@ -18,6 +19,16 @@ pub(crate) enum Span {
     Range(RangeSpan),
 }
 
+/// What a part knows of its collection. One that was planned with no server knows nothing.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Source {
+    /// Whether it has a default collation, which the filter runs under.
+    pub collated: bool,
+    pub clustered: bool,
+    /// Whether it is a view or a time series, where a hint could lose rows.
+    pub computed: bool,
+}
+
 /// One worker's share of a collection.
 #[derive(Clone, Debug)]
 pub struct Part {
@@ -25,79 +36,95 @@ pub struct Part {
     /// The user's `where`.
     pub(crate) condition: Document,
     pub(crate) index: Index,
-    /// Whether the collection has a default collation, which the filter runs under.
-    pub(crate) collated: bool,
+    pub(crate) source: Source,
 }
 
-const FORMAT: &str = "keywise.part";
-
 impl Part {
-    pub(crate) fn new(
-        span: Span,
-        condition: Document,
-        index: Index,
-        collated: bool,
-    ) -> Result<Part> {
+    pub(crate) fn new(span: Span, condition: Document, index: Index) -> Result<Part> {
         value::check_depth(&condition)?;
         match &span {
             Span::Hash(hashes) => {
                 value::check_path(&hashes.key)?;
                 hashes.position_in(&index, &condition)?;
             }
-            Span::Range(RangeSpan { key, start, end }) => {
+            Span::Range(RangeSpan { key, start, end, .. }) => {
                 let ends_fit = start.iter().chain(end).all(|end| end.len() == key.0.len());
                 if !ends_fit || key_position(key, &index, &condition).is_none() {
                     return Err(error!(BadKey, "the range does not fit its key and its index"));
                 }
             }
         }
-        Ok(Part { span, condition, index, collated })
+        Ok(Part { span, condition, index, source: Source::default() })
     }
 
     /// The filter that selects exactly this part, in any command.
     pub fn filter(&self) -> Document {
         match &self.span {
             Span::Hash(hashes) => query::and(self.condition.clone(), hashes.filter()),
-            Span::Range(range) => {
-                let (start, end) = (range.start.as_deref(), range.end.as_deref());
-                self.filter_between(
-                    range,
-                    start.map(|key| (key, true)),
-                    end.map(|key| (key, false)),
-                )
-            }
+            Span::Range(range) => self.filter_between(range, None, None),
         }
     }
 
-    /// The `where`, within a range of keys. The fields that lead the index go into each branch,
-    /// or the server might settle for a scan that they alone bound.
-    pub(crate) fn filter_between(
+    /// The `where`, within a stretch of this part's range. An absent bound is the part's own.
+    ///
+    /// The fields that lead the index go into each branch, or the server might settle for a scan
+    /// that they alone bound.
+    pub(super) fn filter_between(
         &self,
         range: &RangeSpan,
         start: KeyBound,
         end: KeyBound,
     ) -> Document {
         let is_leading = |(name, _): &(String, Bson)| self.leading_paths().any(|path| path == name);
-        let (leading, rest): (Document, Document) =
+        let (leading, mut rest): (Document, Document) =
             self.condition.clone().into_iter().partition(is_leading);
-        let branches = query::between(&range.key, start, end, self.collated);
-        query::and(
-            rest,
-            query::or(branches.into_iter().map(|it| query::and(leading.clone(), it)).collect()),
-        )
+        let own_start = range.start.as_deref().map(|key| (key, true));
+        let own_end = range.end.as_deref().map(|key| (key, false));
+        let (start, end) = match range.text_ids() {
+            Some([first, last]) => {
+                rest = query::and(rest, query::or(id::between_by_bytes(first, last)));
+                (start, end)
+            }
+            None => (start.or(own_start), end.or(own_end)),
+        };
+        let branches = query::between(&range.key, start, end, self.source.collated);
+        let with_leading = |branch| query::and(leading.clone(), branch);
+        query::and(rest, self.any_of(branches.into_iter().map(with_leading).collect()))
+    }
+
+    pub(super) fn any_of(&self, branches: Vec<Document>) -> Document {
+        let needs_care = self.source.clustered && branches.len() > 1;
+        query::or(if needs_care { query::for_clustered(branches) } else { branches })
     }
 
     /// The options that make a `find` with [`Part::filter`] read only this part of the index.
     pub fn find_options(&self) -> Document {
-        let mut options = doc! { "hint": self.index.key() };
+        self.through(self.index.key().into()).index_options()
+    }
+
+    /// [`Part::find_options`] for JavaScript, whose drivers copy a hint into an object. There are
+    /// none if that would reorder the hint's fields.
+    pub(crate) fn shell_find_options(&self) -> Document {
+        if syntax::fits_an_object(&self.index.key()) {
+            self.find_options()
+        } else {
+            Document::new()
+        }
+    }
+
+    /// A find with no filter yet, that reads this part's stretch of the hinted index.
+    pub(super) fn through(&self, hint: Bson) -> Find {
+        if self.source.computed {
+            return Find::default();
+        }
+        let mut find = Find { hint: Some(hint), ..Find::default() };
         if let Span::Hash(hashes) = &self.span {
-            options.insert("min", self.index_key(&[hashes.start.into()]));
+            find.min = Some(self.index_key(&[hashes.start.into()]));
             if hashes.end.is_some() || self.leading_paths().next().is_some() {
-                options
-                    .insert("max", self.index_key(&[hashes.end.map_or(Bson::MaxKey, Bson::Int64)]));
+                find.max = Some(self.index_key(&[hashes.end.map_or(Bson::MaxKey, Bson::Int64)]));
             }
         }
-        options
+        find
     }
 
     /// The fields of the index that stand before the key, and that the `where` fixes.
@@ -129,52 +156,8 @@ impl Part {
         value::check_depth(document)?;
         let in_span = match &self.span {
             Span::Hash(hashes) => hashes.contains(document)?,
-            Span::Range(range) => range.contains(document, self.collated)?,
+            Span::Range(range) => range.contains(document, self.source.collated)?,
         };
-        Ok(in_span && query::matches(&self.condition, document, self.collated)?)
-    }
-
-    /// What decides which documents are in the part.
-    pub(crate) fn identity(&self) -> Document {
-        let (name, span) = match &self.span {
-            Span::Hash(it) => ("hash", doc! { "key": &it.key, "start": it.start, "end": it.end }),
-            Span::Range(it) => {
-                ("range", doc! { "key": it.key.to_document(), "start": &it.start, "end": &it.end })
-            }
-        };
-        doc! { name: span, "where": &self.condition }
-    }
-
-    /// The part as JSON, for a queue or a file. Every later release opens it.
-    pub fn to_json(&self) -> String {
-        let mut saved = doc! { "format": FORMAT, "version": 1 };
-        saved.extend(self.identity());
-        saved.extend(doc! { "index": self.index.key(), "collated": self.collated });
-        syntax::to_json(&saved.into()).to_string()
-    }
-
-    /// Opens what [`Part::to_json`] wrote, or fails with [`Code::BadFormat`](crate::Code::BadFormat).
-    pub fn from_json(text: &str) -> Result<Part> {
-        let known = ["hash", "range", "where", "index", "collated"];
-        syntax::open_saved(text, FORMAT, &known, |mut saved| {
-            let ends = |span: Bson| Fields::new(span, &["key", "start", "end"]);
-            let span = match saved.optional("hash")?.map(ends).transpose()? {
-                Some(mut it) => Span::Hash(HashSpan {
-                    key: it.required("key")?,
-                    start: it.required("start")?,
-                    end: it.optional("end")?,
-                }),
-                None => {
-                    let mut it = ends(saved.required("range")?)?;
-                    Span::Range(RangeSpan {
-                        key: it.required("key")?,
-                        start: it.optional("start")?,
-                        end: it.optional("end")?,
-                    })
-                }
-            };
-            let index = Index::of_pattern(saved.required("index")?)?;
-            Part::new(span, saved.required("where")?, index, saved.required("collated")?)
-        })
+        Ok(in_span && query::matches(&self.condition, document, self.source.collated)?)
     }
 }

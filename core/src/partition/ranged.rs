@@ -18,11 +18,26 @@ pub(crate) struct RangeSpan {
     pub key: Sort,
     pub start: Option<Vec<Bson>>,
     pub end: Option<Vec<Bson>>,
+    /// Whether the ends are ids stored as text, which compare by their bytes under any collation.
+    pub by_bytes: bool,
 }
 
 impl RangeSpan {
+    /// Every key.
+    pub(super) fn all(key: Sort) -> RangeSpan {
+        RangeSpan { key, start: None, end: None, by_bytes: false }
+    }
+
+    pub(super) fn text_ids(&self) -> Option<[&str; 2]> {
+        match (self.start.as_deref()?, self.end.as_deref()?) {
+            ([Bson::String(start)], [Bson::String(end)]) if self.by_bytes => Some([start, end]),
+            _ => None,
+        }
+    }
+
     pub(super) fn contains(&self, document: &Document, collated: bool) -> Result<bool> {
         let key = self.key.key_of(document)?;
+        let collated = collated && !self.by_bytes;
         let order = |end: &Vec<Bson>| -> Result<Ordering> {
             for ((a, b), (_, direction)) in key.iter().zip(end).zip(&self.key.0) {
                 match query::compare_collated(a, b, collated)? {
@@ -82,8 +97,9 @@ pub fn time_parts(
             key: key.clone(),
             start: Some(pair[..1].into()),
             end: Some(pair[1..].into()),
+            by_bytes: kind.is_text(),
         };
-        Part::new(Span::Range(span), Document::new(), Index::of_sort(&key), false)
+        Part::new(Span::Range(span), Document::new(), Index::of_sort(&key))
     };
     edges.windows(2).map(part).collect()
 }

@@ -44,7 +44,7 @@ pub(crate) fn parts(Parts { parts, sizes, findings: found }: &Parts) -> String {
     };
     let usage = parts.first().map(|first| {
         let option = |(name, value)| format!("\n  .{name}({})", print(value));
-        let options: String = first.find_options().iter().map(option).collect();
+        let options: String = first.shell_find_options().iter().map(option).collect();
         format!("Part 0 in a shell:\ncollection.find({}){options}", print_document(&first.filter()))
     });
     let header =

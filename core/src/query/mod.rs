@@ -1,5 +1,6 @@
 //! Filters and sorts: building them, taking them apart, and testing a document against them.
 
+mod clustered;
 mod intervals;
 mod matcher;
 mod predicate;
@@ -11,6 +12,7 @@ use bson::{Bson, Document, doc};
 
 use crate::error::{Result, error};
 
+pub(crate) use clustered::for_clustered;
 pub(crate) use intervals::Intervals;
 pub(crate) use matcher::{compare_collated, matches};
 pub(crate) use predicate::{Conjunction, Leaf, Test, is_anchored};

@@ -1,13 +1,12 @@
-//! Extended JSON: its `{"$oid": …}` wrappers, and the text in which things are saved.
+//! Extended JSON: its `{"$oid": …}` wrappers.
 
 use bson::{Bson, DateTime, Document, JavaScriptCodeWithScope, doc};
 use serde_json::Value;
 
-use super::{literal, parse, print_document};
+use super::{literal, print_document};
 use crate::{
-    code::Code,
     error::{Result, error},
-    value::{Fields, MAX_DEPTH, integer, too_deep},
+    value::{MAX_DEPTH, integer, too_deep},
 };
 
 const WRAPPERS: [&str; 16] = [
@@ -29,11 +28,15 @@ const WRAPPERS: [&str; 16] = [
     "$undefined",
 ];
 
+pub(super) fn is_wrapper(name: &str) -> bool {
+    WRAPPERS.contains(&name)
+}
+
 /// The value that a wrapper stands for, or else the document itself.
 ///
 /// `{$regex, $options}` stays a document: it is a query operator and may have others beside it.
 pub(super) fn unwrap(document: Document) -> Result<Bson> {
-    let Some(name) = document.keys().find(|name| WRAPPERS.contains(&name.as_str())) else {
+    let Some(name) = document.keys().find(|name| is_wrapper(name)) else {
         return Ok(document.into());
     };
     let values: Vec<&Bson> = document.values().collect();
@@ -101,25 +104,4 @@ pub(crate) fn to_json(value: &Bson) -> Value {
         },
         _ => value.clone().into_relaxed_extjson(),
     }
-}
-
-/// Opens JSON that keywise saved as `{"format": …, "version": 1, …}`.
-pub(crate) fn open_saved<T>(
-    text: &str,
-    format: &str,
-    known: &[&str],
-    read: impl FnOnce(Fields) -> Result<T>,
-) -> Result<T> {
-    let opened = parse(text).and_then(|value| {
-        let header = |name| value.as_document().and_then(|saved| saved.get(name));
-        if header("format").and_then(Bson::as_str) != Some(format) {
-            return Err(error!(BadFormat, "its `format` is not {format:?}"));
-        }
-        if header("version").and_then(integer) != Some(1) {
-            return Err(error!(BadFormat, "its `version` is not 1").with_hint("upgrade keywise"));
-        }
-        read(Fields::new(value, &[&["format", "version"], known].concat())?)
-    });
-    opened
-        .map_err(|error| error.recoded(Code::BadFormat, format_args!("cannot open this {format}")))
 }

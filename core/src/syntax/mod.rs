@@ -6,14 +6,18 @@ mod json;
 mod literal;
 mod parse;
 mod print;
+mod saved;
 mod token;
 
-pub(crate) use json::{from_json, open_saved, parse_logged, to_json};
+pub(crate) use json::{from_json, parse_logged, to_json};
 pub(crate) use literal::iso_date;
 pub use parse::parse;
 pub(crate) use parse::parse_all;
 pub use print::print;
-pub(crate) use print::{field_name, iso, on_collection, print_document, print_wrapped};
+pub(crate) use print::{
+    field_name, fits_an_object, iso, on_collection, print_document, print_wrapped,
+};
+pub(crate) use saved::{open_saved, save};
 pub(crate) use token::Tokens;
 
 /// Drops the byte-order mark that Windows editors put at the start of a file.

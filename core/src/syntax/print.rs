@@ -89,12 +89,21 @@ pub(crate) fn print_wrapped(value: &Bson) -> String {
     wrap(value, 0, 0)
 }
 
-/// The brackets and entries of a document. JavaScript moves integer-like keys to the front of
-/// an object and gives `__proto__` a meaning, so a document that this would change is a `Map`.
-fn entries(fields: Vec<(&str, String)>) -> (&'static str, Vec<String>, &'static str) {
+/// Whether a JavaScript object can stand for the document. It moves integer-like keys to the
+/// front, and gives `__proto__` a meaning.
+pub(crate) fn fits_an_object(document: &Document) -> bool {
+    names_fit_an_object(document.keys().map(String::as_str).collect())
+}
+
+fn names_fit_an_object(names: Vec<&str>) -> bool {
     let position = |name: &str| name.parse::<u32>().ok().filter(|n| n.to_string() == name);
-    let keeps_order = fields.is_sorted_by_key(|(name, _)| position(name).unwrap_or(u32::MAX));
-    if keeps_order && fields.iter().all(|(name, _)| *name != "__proto__") {
+    names.is_sorted_by_key(|name| position(name).unwrap_or(u32::MAX))
+        && !names.contains(&"__proto__")
+}
+
+/// The brackets and entries of a document. One that does not fit an object is a `Map`.
+fn entries(fields: Vec<(&str, String)>) -> (&'static str, Vec<String>, &'static str) {
+    if names_fit_an_object(fields.iter().map(|(name, _)| *name).collect()) {
         (
             "{",
             fields.iter().map(|(name, value)| format!("{}: {value}", field_name(name))).collect(),

@@ -5,8 +5,8 @@ use bson::{Document, doc};
 use crate::{
     error::{Result, error},
     finding::{Finding, finding},
-    job::{Conn, Job},
-    target::Namespace,
+    job::{Conn, Job, Listed, Storage},
+    target::{Namespace, Version},
     time::TimeKey,
 };
 
@@ -73,48 +73,78 @@ impl Enforce {
     }
 
     async fn run(self, conn: &Conn) -> Result<Enforcement> {
+        let conn = &if self.dry_run { conn.on_primary() } else { conn.for_writing("enforce")? };
         let Enforce { key, namespace, .. } = &self;
-        let options = conn.options(namespace).await?;
-        let verb = if options.is_some() { "collMod" } else { "create" };
-        let options = options.unwrap_or_default();
+        let Listed { storage, options, .. } = conn.describe(namespace).await?;
+        if storage.is_computed() && !self.remove {
+            let what = storage.describe();
+            return Err(error!(
+                CannotEnforce,
+                "{namespace} is {what}, which can have no validator"
+            )
+            .with_hint("enforce the key on an ordinary collection, or refresh it after writes"));
+        }
         let before = options.get_document("validator").cloned().unwrap_or_default();
         let validator = if self.remove {
             key.removed_from(&before)
         } else {
             key.added_to(&before, self.required)
         };
+        let verb = if storage == Storage::Missing { "create" } else { "collMod" };
         let mut command = doc! { verb: namespace.collection(), "validator": &validator };
+        let mut findings = Vec::new();
         if !self.remove {
             key.require_following()?;
-            if !key.kind.is_enforceable_on(conn.version().await?) {
-                return Err(error!(
-                    CannotEnforce,
-                    "only MongoDB 8.0 can validate a binary id: earlier servers cannot read one, and 8.3 crashes on trying"
-                ));
-            }
-            let lax = [("validationLevel", "off", "strict"), ("validationAction", "warn", "error")];
-            for (option, lax, strict) in
-                lax.into_iter().filter(|it| options.get_str(it.0).ok() == Some(it.1))
-            {
-                if !key.removed_from(&before).is_empty() {
-                    return Err(error!(CannotEnforce, "{namespace} has a validator with {option} {lax:?}, so nothing would be refused")
-                        .with_hint(format!("set it to {strict:?} with collMod, which also enforces the existing rules")));
-                }
-                command.insert(option, strict);
-            }
+            findings.extend(self.check_version(conn.hello().await?.version)?);
+            command.extend(self.strictness(&options, &before)?);
         }
         let applied = !self.dry_run && (!self.remove || validator != before);
         if applied {
             conn.write(namespace.database(), command.clone()).await?;
         }
-        let findings = (key.kind.needs_convert() && !self.remove).then(|| {
+        Ok(Enforcement { command, validator, applied, findings })
+    }
+
+    fn check_version(&self, version: Version) -> Result<Option<Finding>> {
+        if !self.key.kind.is_enforceable_on(version) {
+            return Err(error!(
+                CannotEnforce,
+                "only MongoDB 8.0 can validate a binary id: earlier servers cannot read one, \
+                 and 8.3 crashes on trying"
+            ));
+        }
+        Ok(self.key.kind.needs_convert().then(|| {
             finding!(
                 Warning,
                 CannotEnforce,
                 "MongoDB 8.3 crashes on a validator that reads a binary id"
             )
             .with_hint("remove this one before you upgrade from 8.0")
-        });
-        Ok(Enforcement { command, validator, applied, findings: Vec::from_iter(findings) })
+        }))
+    }
+
+    /// The settings that make a lax collection refuse writes. They would bring someone else's
+    /// rules into force too, so with such rules this fails.
+    fn strictness(&self, options: &Document, validator: &Document) -> Result<Document> {
+        let settings =
+            [("validationLevel", "off", "strict"), ("validationAction", "warn", "error")];
+        let mut needed = Document::new();
+        for (option, lax, strict) in settings {
+            if options.get_str(option).ok() != Some(lax) {
+                continue;
+            }
+            if !self.key.removed_from(validator).is_empty() {
+                let namespace = &self.namespace;
+                return Err(error!(
+                    CannotEnforce,
+                    "{namespace} has a validator with {option} {lax:?}, so nothing would be refused"
+                )
+                .with_hint(format!(
+                    "set it to {strict:?} with collMod, which also enforces the existing rules"
+                )));
+            }
+            needed.insert(option, strict);
+        }
+        Ok(needed)
     }
 }

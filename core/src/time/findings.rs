@@ -1,10 +1,13 @@
 //! What an audit has to say about the data, and about the field's indexes.
 
-use super::{Audit, FieldIndex, TimeKey};
+use super::{Audit, FieldIndex, TimeKey, reading::QUARTER_HOUR};
 use crate::{
     finding::{Finding, bytes, finding, thousands},
     id::describe_duration,
 };
+
+/// The Line Islands are 14 hours from UTC.
+const FARTHEST_ZONE: i64 = 14 * 3_600_000;
 
 impl TimeKey {
     /// What the audit noticed, and its verdict on each index that holds the field.
@@ -62,7 +65,7 @@ impl TimeKey {
             ),
             (
                 audit.indexes.iter().any(|held| held.bytes.is_none()),
-                finding!(Info, LeftOut, "index sizes are left out: this user may not read $collStats"),
+                finding!(Info, LeftOut, "index sizes are left out: the server withholds $collStats from this client"),
             ),
         ];
         let noticed =
@@ -71,7 +74,7 @@ impl TimeKey {
     }
 
     fn is_zone_apart(&self) -> bool {
-        self.offset != 0 && self.offset % 900_000 == 0 && self.offset.abs() <= 14 * 3_600_000
+        self.offset != 0 && self.offset % QUARTER_HOUR == 0 && self.offset.abs() <= FARTHEST_ZONE
     }
 
     fn verdict(&self, audit: &Audit, held: &FieldIndex) -> Finding {

@@ -7,35 +7,37 @@
 mod audit;
 mod enforce;
 mod findings;
-mod follow;
+mod latest;
+mod position;
+mod reading;
 pub(crate) mod report;
+mod rewrite;
 mod saved;
+mod seen;
 mod segment;
+mod tail;
 mod tally;
 mod times;
 mod validator;
+mod walk;
 
-use std::time::Duration;
+use std::{ops::RangeInclusive, time::Duration};
 
-use bson::{Bson, DateTime, Document, doc};
+use bson::{Bson, DateTime};
 
 use crate::{
     error::{Result, error},
     id::{self, IdKind, describe_duration},
     index::Index,
-    query,
-    value::{self, Class},
+    value,
 };
 
 pub use audit::{AuditTime, audit_time};
 pub use enforce::{Enforce, Enforcement};
-pub use follow::Tail;
-pub(crate) use segment::{Segment, compact};
+pub(crate) use segment::Segment;
+use segment::compact;
+pub use tail::Tail;
 pub(crate) use tally::{Bin, Tally};
-use times::Times;
-
-/// The most `_id` ranges that one list of dates becomes.
-const MAX_RANGES: usize = 200;
 
 /// How a date field follows the time in `_id`: declared, or measured by
 /// [`audit_time`](crate::audit_time).
@@ -72,6 +74,8 @@ pub(crate) struct Audit {
     pub settled: Tally,
     pub unsettled: Tally,
     pub indexes: Vec<FieldIndex>,
+    /// Whether the ids are text, and the collection has a collation that leaves them in order.
+    pub collation_keeps_order: bool,
 }
 
 /// An index that holds the time field.
@@ -170,103 +174,17 @@ impl TimeKey {
         self.exceptions.iter().fold(0, |sum, segment| sum.saturating_add(segment.count))
     }
 
-    /// The least and the greatest usual value of the field minus the start of the id's tick.
-    pub(crate) fn band(&self) -> (i64, i64) {
-        (self.offset - self.behind, self.offset + self.ahead + self.kind.tick_millis() - 1)
+    /// The usual values of the field minus the start of the id's tick.
+    pub(crate) fn band(&self) -> RangeInclusive<i64> {
+        self.offset - self.behind..=self.offset + self.ahead + self.kind.tick_millis() - 1
     }
 
-    /// The filter with `_id` bounds added wherever it bounds the field by dates.
-    pub fn rewrite(&self, filter: &Document) -> Result<Document> {
-        value::check_depth(filter)?;
-        if self.follows() { self.narrowed(filter) } else { Ok(filter.clone()) }
-    }
-
-    /// The pipeline with its leading `$match` stages rewritten.
-    pub fn rewrite_pipeline(&self, pipeline: &[Document]) -> Result<Vec<Document>> {
-        let mut pipeline = pipeline.to_vec();
-        let leading = pipeline.iter_mut().map_while(|stage| stage.get_document_mut("$match").ok());
-        for filter in leading {
-            *filter = self.rewrite(filter)?;
+    pub(super) fn require_following(&self) -> Result<()> {
+        if self.follows() {
+            return Ok(());
         }
-        Ok(pipeline)
-    }
-
-    fn narrowed(&self, filter: &Document) -> Result<Document> {
-        let times = Times::of(filter, &self.field)?;
-        if let Some(spans) = times.spans() {
-            return Ok(with_ids(filter.clone(), self.ids(&spans, &times)));
-        }
-        // Some branch has no dates, but another index may serve that one.
-        let mut filter = filter.clone();
-        for (name, operand) in
-            filter.iter_mut().filter(|(name, _)| matches!(name.as_str(), "$and" | "$or"))
-        {
-            let clauses = query::clauses(name, operand)?.into_iter().map(|it| self.narrowed(it));
-            *operand = clauses.collect::<Result<Vec<_>>>()?.into();
-        }
-        Ok(filter)
-    }
-
-    /// Filters on `_id`, one of which holds for every document that has a date in `spans`.
-    fn ids(&self, spans: &[(i64, i64)], times: &Times) -> Vec<Document> {
-        let (tick, last) = (self.kind.tick_millis(), self.kind.last_tick());
-        let ticks = spans.iter().map(|&(first, end)| {
-            let from = self.kind.tick(first.saturating_sub(self.offset + self.ahead));
-            let to = self.kind.tick(end.saturating_add(self.behind - self.offset));
-            (from.clamp(-1, last + 1), to.clamp(-1, last + 1))
-        });
-        let ticks = times::at_most(MAX_RANGES, times::united(ticks.collect()));
-        let ranges = ticks.iter().map(|&(from, to)| {
-            let (start, end) =
-                ((from >= 0).then(|| from * tick), (to <= last).then(|| (to + 1) * tick));
-            doc! { "_id": id::ids_between(start, end, self.kind) }
-        });
-        let is_covered = |segment: &Segment| {
-            let inside = |(first, last): (i64, i64)| {
-                ticks.iter().any(|&(from, to)| from * tick <= first && last <= to * tick)
-            };
-            segment.id_times(self.kind).is_some_and(inside)
-        };
-        let reached = self.exceptions.iter().filter(|it| times.allows(it.earliest, it.latest));
-        ranges.chain(segment::branches(reached.filter(|it| !is_covered(it)), self.kind)).collect()
-    }
-}
-
-/// Adds the branches to a filter. A lone range joins the bounds that `_id` already has.
-fn with_ids(mut filter: Document, branches: Vec<Document>) -> Document {
-    let range = match branches.as_slice() {
-        [only] => only.get_document("_id").ok(),
-        _ => None,
-    };
-    let joined =
-        range.zip(filter.get("_id").and_then(query::operators)).and_then(|(ours, theirs)| {
-            let mut joined = theirs.clone();
-            for (operator, bound) in ours {
-                let keeps = match theirs.get(operator) {
-                    None => false,
-                    Some(known)
-                        if Class::of(known) != Class::of(bound) || value::holds_text(known) =>
-                    {
-                        return None;
-                    }
-                    Some(known) if operator == "$gte" => value::compare(known, bound).is_ge(),
-                    Some(known) if operator.starts_with("$lt") => {
-                        value::compare(known, bound).is_le()
-                    }
-                    Some(_) => return None,
-                };
-                if !keeps {
-                    joined.insert(operator, bound);
-                }
-            }
-            Some(joined)
-        });
-    match joined {
-        Some(joined) => {
-            filter.insert("_id", joined);
-            filter
-        }
-        None => query::and(filter, query::or(branches)),
+        Err(error!(IdsDoNotFollow, "the audit found that _id does not follow `{}`", self.field)
+            .with_hint("keep an index on the field; to follow inserts, use a change stream"))
     }
 }
 

@@ -9,7 +9,7 @@ use crate::{
 
 pub(crate) fn time_key(key: &TimeKey) -> String {
     let tally = key.audit.as_ref().map(|audit| audit.tally()).unwrap_or_default();
-    let (least, most) = key.band();
+    let (least, most) = key.band().into_inner();
     let largest = tally.bins.values().map(|bin| bin.count).max().unwrap_or(0);
     // Two units say enough: "3d 4h".
     let rough = |millis: i64| {

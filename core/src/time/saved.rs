@@ -13,17 +13,25 @@ use crate::{
 };
 
 const FORMAT: &str = "keywise.time_key";
+const FIELDS: [&str; 9] = [
+    "field",
+    "kind",
+    "form",
+    "offset_ms",
+    "behind_ms",
+    "ahead_ms",
+    "exceptions",
+    "audit",
+    "collation_keeps_order",
+];
+/// The longest distance that can be added to any id's time without overflow.
+const FARTHEST: i64 = 1 << 52;
 
 impl TimeKey {
     /// The key as JSON. Every later release opens it.
     pub fn to_json(&self) -> String {
         let (kind, form) = self.kind.names();
-        let segment = |it: &Segment| {
-            doc! { "first": &it.first, "last": &it.last, "earliest_ms": it.earliest, "latest_ms": it.latest, "count": it.count as i64 }
-        };
-        let saved = doc! {
-            "format": FORMAT,
-            "version": 1,
+        let fields = doc! {
             "field": &self.field,
             "kind": kind,
             "form": form,
@@ -33,25 +41,29 @@ impl TimeKey {
             "exceptions": self.exceptions.iter().map(segment).collect::<Bson>(),
             "audit": self.audit.as_ref().map(audit),
         };
-        syntax::to_json(&saved.into()).to_string()
+        let mut newer = Document::new();
+        if self.audit.as_ref().is_some_and(|audit| audit.collation_keeps_order) {
+            newer.insert("collation_keeps_order", true);
+        }
+        syntax::save(FORMAT, fields, newer)
     }
 
     /// Opens what [`TimeKey::to_json`] wrote, or fails with [`Code::BadFormat`](crate::Code::BadFormat).
     pub fn from_json(text: &str) -> Result<TimeKey> {
-        let known =
-            ["field", "kind", "form", "offset_ms", "behind_ms", "ahead_ms", "exceptions", "audit"];
-        syntax::open_saved(text, FORMAT, &known, |mut saved| {
+        syntax::open_saved(text, FORMAT, &FIELDS, |mut saved| {
+            let collation_keeps_order = saved.or_default("collation_keeps_order")?;
+            let audit: Option<Audit> = saved.optional("audit")?;
             let mut millis = |name, least: i64| match saved.required::<i64>(name)? {
-                millis if (least..=1 << 52).contains(&millis) => Ok(millis),
+                millis if (least..=FARTHEST).contains(&millis) => Ok(millis),
                 millis => Err(error!(BadFormat, "`{name}` cannot be {millis}")),
             };
             Ok(TimeKey {
-                offset: millis("offset_ms", -(1 << 52))?,
+                offset: millis("offset_ms", -FARTHEST)?,
                 behind: millis("behind_ms", 0)?,
                 ahead: millis("ahead_ms", 0)?,
                 kind: IdKind::from_fields(&mut saved)?,
                 exceptions: saved.required("exceptions")?,
-                audit: saved.optional("audit")?,
+                audit: audit.map(|audit| Audit { collation_keeps_order, ..audit }),
                 ..TimeKey::new(&saved.required::<String>("field")?, Duration::ZERO)?
             })
         })
@@ -65,10 +77,25 @@ impl TimeKey {
     }
 }
 
+fn segment(segment: &Segment) -> Document {
+    doc! {
+        "first": &segment.first,
+        "last": &segment.last,
+        "earliest_ms": segment.earliest,
+        "latest_ms": segment.latest,
+        "count": segment.count as i64,
+    }
+}
+
+fn index(held: &FieldIndex) -> Document {
+    doc! {
+        "index": held.index.to_document(),
+        "bytes": held.bytes.map(|bytes| bytes as i64),
+        "shard_key": held.is_shard_key,
+    }
+}
+
 fn audit(audit: &Audit) -> Document {
-    let index = |it: &FieldIndex| {
-        doc! { "index": it.index.to_document(), "bytes": it.bytes.map(|n| n as i64), "shard_key": it.is_shard_key }
-    };
     doc! {
         "follows": audit.follows,
         "estimate": audit.estimate,
@@ -113,6 +140,7 @@ impl FromValue for Audit {
             settled: fields.required("settled")?,
             unsettled: fields.required("unsettled")?,
             indexes: fields.required("indexes")?,
+            collation_keeps_order: false,
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use bson::{Bson, Document, doc};
 
-use super::{TimeKey, date};
+use super::{Segment, TimeKey, date};
 use crate::{query, value::documents_at};
 
 impl TimeKey {
@@ -13,22 +13,29 @@ impl TimeKey {
 
     /// The clause that refuses every document that a rewrite would lose.
     fn clause(&self, required: bool) -> Document {
-        let (field, (least, most)) = (self.field.as_str(), self.band());
+        let (least, most) = self.band().into_inner();
         let in_band = doc! { "$let": {
             "vars": { "distance": self.distance() },
             "in": { "$and": [{ "$gte": ["$$distance", least] }, { "$lte": ["$$distance", most] }] },
         } };
         let mut allowed = vec![doc! { "$expr": in_band }];
-        allowed.extend((!required).then(|| doc! { field: { "$not": { "$type": "date" } } }));
+        if !required {
+            allowed.push(doc! { &self.field: { "$not": { "$type": "date" } } });
+        }
         // Validation is strict, so the known exceptions must stay open to updates.
-        allowed.extend(self.exceptions.iter().map(|segment| {
-            let outside = [
-                doc! { field: { "$lt": date(segment.earliest) } },
-                doc! { field: { "$gt": date(segment.latest) } },
-            ];
-            query::and(query::or(segment.branches(self.kind)), doc! { "$nor": outside.to_vec() })
-        }));
+        allowed.extend(self.known_exceptions());
         doc! { "$comment": self.marker(), "$or": allowed }
+    }
+
+    /// For each exception, the filter for the documents that keep to its ids and its dates.
+    pub(super) fn known_exceptions(&self) -> Vec<Document> {
+        let field = self.field.as_str();
+        let keeps_to = |segment: &Segment| {
+            let early = doc! { field: { "$lt": date(segment.earliest) } };
+            let late = doc! { field: { "$gt": date(segment.latest) } };
+            query::and(query::or(segment.branches(self.kind)), doc! { "$nor": [early, late] })
+        };
+        self.exceptions.iter().map(keeps_to).collect()
     }
 
     /// The expression for the field minus the id's time, or null if either has none.
@@ -41,13 +48,15 @@ impl TimeKey {
 
     /// The validator as it was before our clause joined it.
     pub(crate) fn removed_from(&self, validator: &Document) -> Document {
-        let is_ours =
-            |clause: &Document| clause.get_str("$comment").is_ok_and(|it| it == self.marker());
+        let is_ours = |clause: &Document| {
+            clause.get_str("$comment").is_ok_and(|comment| comment == self.marker())
+        };
         if is_ours(validator) {
             return Document::new();
         }
         let clauses = documents_at(validator, "$and");
-        let others = clauses.map(|it| self.removed_from(it)).filter(|it| !it.is_empty());
+        let others =
+            clauses.map(|clause| self.removed_from(clause)).filter(|rest| !rest.is_empty());
         let others: Vec<Document> = others.collect();
         let held_ours = documents_at(validator, "$and").any(is_ours);
         let mut validator = validator.clone();

@@ -18,7 +18,7 @@ pub(crate) use hash::hash_text;
 pub(crate) use number::{integer, is_nan, number};
 pub use order::compare;
 pub(crate) use order::{Class, compare_documents, equal};
-pub(crate) use raw::{MAX_WRAPPED_DEPTH, decode, malformed};
+pub(crate) use raw::{MAX_WRAPPED_DEPTH, decode, decode_value, malformed};
 
 /// The deepest nesting that keywise accepts. The server stops at about 200 levels.
 pub(crate) const MAX_DEPTH: usize = 256;

@@ -16,6 +16,10 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Document> {
     document(RawDocument::from_bytes(bytes).map_err(malformed)?, 0)
 }
 
+pub(crate) fn decode_value(raw: RawBsonRef) -> Result<Bson> {
+    convert(raw, 1)
+}
+
 fn document(raw: &RawDocument, depth: usize) -> Result<Document> {
     let mut converted = Document::new();
     for field in raw {

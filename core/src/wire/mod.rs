@@ -63,7 +63,7 @@ fn start<T: 'static, B: Into<Bson>>(
     job: Job<T>,
     convert: impl FnOnce(T) -> B + Send + 'static,
 ) -> Result<Output> {
-    object(Object::Job(job.map(|result| convert(result).into())))
+    object(Object::Job(job.then(|result| Ok(convert(result).into()))))
 }
 
 fn unknown(operation: &str) -> Result<Output> {

@@ -36,6 +36,7 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
                 "sort",
                 "where",
                 "projection",
+                "collation",
                 "limit",
                 "after",
                 "before",
@@ -47,6 +48,10 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
                     .projection(fields.or_default("projection")?)
                     .last(fields.or_default("last")?);
             page = fields.optional("limit")?.into_iter().fold(page, crate::page::Paging::limit);
+            page = fields
+                .optional("collation")?
+                .into_iter()
+                .fold(page, crate::page::Paging::collation);
             // A web form sends an absent token as an empty one.
             let mut token = |name| {
                 fields.optional::<String>(name).map(|token| token.filter(|it| !it.is_empty()))
@@ -54,8 +59,8 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
             page = token("after")?.iter().fold(page, |page, token| page.after(token));
             page = token("before")?.iter().fold(page, |page, token| page.before(token));
             start(
-                page.job(),
-                |page| doc! { "items": report::owned(page.items), "next": page.next, "previous": page.previous },
+                page.raw_job(),
+                |page| doc! { "items": report::rows(page.rows), "next": page.next, "previous": page.previous },
             )
         }
         _ => unknown(operation),

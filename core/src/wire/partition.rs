@@ -107,6 +107,7 @@ pub(super) fn on_part(part: &Part, operation: &str, arguments: Document) -> Resu
     match operation {
         "filter" => value(part.filter()),
         "find_options" => value(part.find_options()),
+        "shell_find_options" => value(part.shell_find_options()),
         "to_json" => value(part.to_json()),
         "text" => value(crate::partition::report::part(part)),
         "contains" => value(part.contains(&fields(&["document"])?.required("document")?)?),
@@ -117,7 +118,7 @@ pub(super) fn on_part(part: &Part, operation: &str, arguments: Document) -> Resu
         "next_batch" => {
             let mut fields = fields(&["namespace", "size", "resume"])?;
             let resume: Option<String> = fields.optional("resume")?;
-            let job = part.next_batch(
+            let job = part.next_raw_batch(
                 &fields.required("namespace")?,
                 fields.required("size")?,
                 resume.as_deref(),

@@ -44,11 +44,11 @@ pub(super) fn indexes(indexes: &[Index]) -> Vec<Document> {
     indexes.iter().map(Index::to_document).collect()
 }
 
-pub(super) fn batch(batch: crate::job::Batch) -> Document {
-    doc! { "documents": owned(batch.documents), "token": batch.token }
+pub(super) fn batch(batch: crate::job::RawBatch) -> Document {
+    doc! { "documents": rows(batch.rows), "token": batch.token }
 }
 
-/// Documents as a list, moved and not copied.
-pub(super) fn owned(documents: Vec<Document>) -> Bson {
-    Bson::Array(documents.into_iter().map(Bson::Document).collect())
+pub(super) fn rows(rows: Vec<crate::job::Row>) -> Bson {
+    let bytes = rows.iter().map(crate::job::Row::as_bytes).collect::<Vec<_>>().concat();
+    bson::Binary { subtype: bson::spec::BinarySubtype::Generic, bytes }.into()
 }

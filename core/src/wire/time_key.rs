@@ -92,12 +92,12 @@ pub(super) fn on_key(key: &TimeKey, operation: &str, arguments: Document) -> Res
         }
         "latest" => {
             let mut fields = fields(&["namespace", "n", "where"])?;
-            let job = key.latest(
+            let job = key.latest_rows(
                 &fields.required("namespace")?,
                 fields.required("n")?,
                 fields.or_default("where")?,
             );
-            start(job, Bson::from)
+            start(job, report::rows)
         }
         "tail" => {
             let mut fields =
@@ -114,7 +114,7 @@ pub(super) fn on_key(key: &TimeKey, operation: &str, arguments: Document) -> Res
             tail = since.transpose()?.into_iter().fold(tail, crate::time::Tail::since);
             tail = fields.optional("limit")?.into_iter().fold(tail, crate::time::Tail::limit);
             tail = fields.optional("lag")?.into_iter().fold(tail, crate::time::Tail::lag);
-            start(tail.job(), report::batch)
+            start(tail.raw_job(), report::batch)
         }
         "enforce" => {
             let mut fields = fields(&["namespace", "dry_run", "remove", "required"])?;

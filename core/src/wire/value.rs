@@ -20,11 +20,18 @@ pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
         "print_wrapped" => value(syntax::print_wrapped(&fields(&["value"])?.value("value"))),
         "print" => value(syntax::print(&fields(&["value"])?.value("value"))),
         "to_json" => value(format!("{:#}", syntax::to_json(&fields(&["value"])?.value("value")))),
+        "decode_rows" => {
+            let Bson::Binary(rows) = fields(&["rows"])?.value("rows") else {
+                return unknown(operation);
+            };
+            let rows = crate::job::Row::all_in(&rows.bytes)?;
+            value(rows.iter().map(crate::job::Row::decode_lossy).collect::<Result<Vec<_>>>()?)
+        }
         "inspect" => {
             start(crate::job::inspect(&fields(&["namespace"])?.required("namespace")?), |found| {
-                let server = format!("MongoDB {}, {}", found.version, found.topology.as_str());
                 doc! {
-                    "text": crate::report::sections([server, crate::model::report::indexes(&found.indexes)]),
+                    "text": found.to_string(),
+                    "building": report::indexes(&found.building),
                     "version": found.version,
                     "topology": found.topology.as_str(),
                     "indexes": report::indexes(&found.indexes),

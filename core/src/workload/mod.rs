@@ -5,6 +5,7 @@
 
 mod entry;
 mod lines;
+mod profiler;
 mod query;
 mod quick;
 

@@ -30,13 +30,16 @@ class Paging:
         engine: Any,
         sort: Any,
         where: Filter | None,
-        start: Callable[[Any, Any, Filter, Filter | None], Live[Page]],
+        session: Any,
+        start: Callable[[Any, Any, Filter, Filter | None, Any], Live[Page]],
     ) -> None:
         query, cls = adapter.query(subject)
         self._source = source = adapter.source(query, engine)
         order = keys_of(adapter, cls)("rewrite_sort", sort=Names(adapter, cls).sort(sort))
         filter = both(source.filter, {} if where is None else stored_filter(adapter, cls, where))
-        self._job = start(source.collection, order, filter, source.projection)
+        # Motor wraps PyMongo's session, as it does its collection.
+        self._session = getattr(session, "delegate", session)
+        self._job = start(source.collection, order, filter, source.projection, self._session)
 
     def run_either(self) -> Any:
         return self.run_async() if self._source.is_async else self._run()
@@ -53,14 +56,14 @@ class Paging:
         page = await self._job.run_async()
         if not self._source.joins:
             return self._parsed(page, page.items)
-        cursor = await collection.aggregate(self._joining(page))
+        cursor = await collection.aggregate(self._joining(page), session=self._session)
         return self._parsed(page, self._in_order(page, await cursor.to_list()))
 
     def _run(self) -> Page:
         page = self._job.run()
         if not self._source.joins:
             return self._parsed(page, page.items)
-        joined = self._source.collection.aggregate(self._joining(page))
+        joined = self._source.collection.aggregate(self._joining(page), session=self._session)
         return self._parsed(page, self._in_order(page, list(joined)))
 
     def _joining(self, page: Page) -> list[Document]:

@@ -1,0 +1,77 @@
+//! A part as JSON.
+
+use bson::{Bson, Document, doc};
+
+use super::{HashSpan, Part, RangeSpan, Span, part::Source};
+use crate::{error::Result, index::Index, syntax, value::Fields};
+
+const FORMAT: &str = "keywise.part";
+const FIELDS: [&str; 8] =
+    ["hash", "range", "where", "index", "collated", "clustered", "computed", "by_bytes"];
+
+impl Part {
+    /// What decides which documents are in the part.
+    pub(super) fn identity(&self) -> Document {
+        let mut identity = match &self.span {
+            Span::Hash(HashSpan { key, start, end }) => {
+                doc! { "hash": { "key": key, "start": start, "end": end } }
+            }
+            Span::Range(RangeSpan { key, start, end, .. }) => {
+                doc! { "range": { "key": key.to_document(), "start": start, "end": end } }
+            }
+        };
+        identity.insert("where", &self.condition);
+        identity
+    }
+
+    /// The part as JSON, for a queue or a file. Every later release opens it.
+    pub fn to_json(&self) -> String {
+        let mut fields = self.identity();
+        fields.extend(doc! { "index": self.index.key(), "collated": self.source.collated });
+        let flags = [
+            ("clustered", self.source.clustered),
+            ("computed", self.source.computed),
+            ("by_bytes", matches!(&self.span, Span::Range(range) if range.by_bytes)),
+        ];
+        let mut newer = Document::new();
+        for (name, is_set) in flags {
+            if is_set {
+                newer.insert(name, true);
+            }
+        }
+        syntax::save(FORMAT, fields, newer)
+    }
+
+    /// Opens what [`Part::to_json`] wrote, or fails with [`Code::BadFormat`](crate::Code::BadFormat).
+    pub fn from_json(text: &str) -> Result<Part> {
+        syntax::open_saved(text, FORMAT, &FIELDS, |mut saved| {
+            let span = read_span(&mut saved)?;
+            let index = Index::of_pattern(saved.required("index")?)?;
+            let source = Source {
+                collated: saved.required("collated")?,
+                clustered: saved.or_default("clustered")?,
+                computed: saved.or_default("computed")?,
+            };
+            Ok(Part { source, ..Part::new(span, saved.required("where")?, index)? })
+        })
+    }
+}
+
+fn read_span(saved: &mut Fields) -> Result<Span> {
+    let open = |span: Bson| Fields::new(span, &["key", "start", "end"]);
+    if let Some(hashes) = saved.optional("hash")? {
+        let mut hashes = open(hashes)?;
+        return Ok(Span::Hash(HashSpan {
+            key: hashes.required("key")?,
+            start: hashes.required("start")?,
+            end: hashes.optional("end")?,
+        }));
+    }
+    let mut range = open(saved.required("range")?)?;
+    Ok(Span::Range(RangeSpan {
+        key: range.required("key")?,
+        start: range.optional("start")?,
+        end: range.optional("end")?,
+        by_bytes: saved.or_default("by_bytes")?,
+    }))
+}
