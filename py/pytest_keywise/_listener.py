@@ -9,6 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from pymongo import AsyncMongoClient, MongoClient, monitoring
+from pymongo.asynchronous.collection import AsyncCollection
+from pymongo.asynchronous.database import AsyncDatabase
+from pymongo.collection import Collection
+from pymongo.database import Database
 from pymongo.errors import PyMongoError
 
 from keywise import Finding, KeywiseError
@@ -37,6 +41,23 @@ class Unserved:
     entry: str | None
 
 
+def _sending_client() -> MongoClient[Any] | AsyncMongoClient[Any]:
+    """The client of the innermost PyMongo object that has a method running.
+
+    A call need not pass through a method of the client: before PyMongo 4.17, `Database.command`
+    borrows a connection and sends the command itself.
+    """
+    for frame in stack(sys._getframe()):
+        owner = frame.f_locals.get("self")
+        if isinstance(owner, Collection | AsyncCollection):
+            return owner.database.client
+        if isinstance(owner, Database | AsyncDatabase):
+            return owner.client
+        if isinstance(owner, MongoClient | AsyncMongoClient):
+            return owner
+    raise KeywiseError("its client is not on the stack")
+
+
 class Listener(monitoring.CommandListener):
     def __init__(self) -> None:
         self.heard: list[Unserved] | None = None
@@ -54,11 +75,11 @@ class Listener(monitoring.CommandListener):
             arguments = {"command": event.command}
             found = Live(core, "plan.unserved", database, arguments, dict, on_database=True).run()
             for fields, entry in zip(found["findings"], found["entries"], strict=True):
-                it = Finding(**fields)
+                finding = Finding(**fields)
                 lines = [
-                    f"{it.namespace}: {it.message} [{it.code}]",
+                    f"{finding.namespace}: {finding.message} [{finding.code}]",
                     f"sent by {sender()}",
-                    it.hint,
+                    finding.hint,
                 ]
                 heard.append(Unserved("\n    ".join(filter(None, lines)), entry))
         except (KeywiseError, PyMongoError) as cause:
@@ -73,15 +94,11 @@ class Listener(monitoring.CommandListener):
 
     def _twin(self) -> MongoClient[Any]:
         """A blocking client with the sender's address and login. An event names no client."""
-        for frame in stack(sys._getframe()):
-            client = frame.f_locals.get("self")
-            if isinstance(client, MongoClient | AsyncMongoClient):
-                options: dict[str, Any] = {**client._init_kwargs, "event_listeners": ()}
-                name = repr(sorted(options.items()))
-                if name not in self._twins:
-                    self._twins[name] = MongoClient(**options)
-                return self._twins[name]
-        raise KeywiseError("its client is not on the stack")
+        options: dict[str, Any] = {**_sending_client()._init_kwargs, "event_listeners": ()}
+        name = repr(sorted(options.items()))
+        if name not in self._twins:
+            self._twins[name] = MongoClient(**options)
+        return self._twins[name]
 
     def close(self) -> None:
         while self._twins:

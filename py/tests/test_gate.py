@@ -46,6 +46,13 @@ def test_every_unindexed_kind_fails_and_no_indexed_one_under_xdist(uri):
     assert "yearly" not in summary and summary.count("createIndex") == 6
 
 
+def test_a_query_is_judged_however_the_driver_sends_it(uri):
+    printed = run(uri, "routes.py", "--keywise")
+    found = outcomes(printed)
+    assert len(found) > 30 and "cannot judge" not in printed
+    assert found == {name: "FAILED" if "free" in name else "PASSED" for name in found}
+
+
 def test_each_orm_is_heard_with_the_line_that_called_it(db, uri):
     if version(db) < (7, 0):
         pytest.skip("django-mongodb-backend needs MongoDB 7.0")
