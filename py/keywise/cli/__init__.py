@@ -4,18 +4,29 @@ from __future__ import annotations
 
 import argparse
 import io
-import os
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from .. import __version__
 from .._errors import KeywiseError
 from . import advise, audit, backfill, deploy, explain, model, playground, split, time
-from .output import print_json
+from .output import discard, one_line, print_failure, print_notice
+from .passwords import MASK, masked_argument
+from .signals import Signals
+
+_WHERE_A_URI_GOES = "a server's URI goes after --uri, in the commands that connect"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if MASK in message:
+            message += f"; {_WHERE_A_URI_GOES}"
+        super().error(one_line(message))
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser: argparse.ArgumentParser = _Parser(
         prog="keywise", description="Get more out of the keys a MongoDB collection already has."
     )
     parser.add_argument("--version", action="version", version=f"keywise {__version__}")
@@ -25,26 +36,44 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _unmasked(masked: argparse.Namespace, words: list[str]) -> argparse.Namespace:
+    """The arguments as they were typed, once it is known that no URI is out of place."""
+    with_uri = {name for name, value in vars(masked).items() if MASK in str(value)}
+    misplaced = KeywiseError(f"found a URI where none belongs; {_WHERE_A_URI_GOES}")
+    if with_uri - {"uri", "where"}:
+        raise misplaced
+    args = _parser().parse_args(words)
+    # A filter may well compare a field with a URI.
+    if "where" in with_uri and not args.where.lstrip().startswith("{"):
+        raise misplaced
+    return args
+
+
+def _run(words: list[str]) -> int:
+    # argparse quotes what it refuses, so it first reads arguments that hold no password.
+    masked = _parser().parse_args([masked_argument(word) for word in words])
+    try:
+        args = _unmasked(masked, words)
+        status: int = args.run(args)
+        return status
+    except KeywiseError as error:
+        print_failure(error, as_json=masked.json)
+        return 2
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     words = list(sys.argv[1:] if argv is None else argv)
     if words[:2] == ["time", "audit"]:
         words[:2] = ["time audit"]
-    args = _parser().parse_args(words)
-    try:
-        status: int = args.run(args)
-        sys.stdout.flush()
-        return status
-    except KeywiseError as error:
-        if getattr(args, "json", False):
-            print_json({"error": vars(error)})
-        print(f"keywise: [{error.code}] {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print("keywise: interrupted", file=sys.stderr)
-        return 130
-    except BrokenPipeError:
-        # Python would complain again when it flushes the closed pipe at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+    signals = Signals()
+    with signals.interrupting():
+        try:
+            return _run(words)
+        except KeyboardInterrupt:
+            print_notice("interrupted")
+            return signals.exit_status
+        except BrokenPipeError:
+            discard(sys.stdout)
+            return 0

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
-import sys
 
 from .. import _jobs
 from . import server
 from .options import Commands, add_check, add_model, command, load_model
-from .output import progress_bar, show
+from .output import print_notice, progress_bar, show
 
 
 def register(commands: Commands) -> None:
@@ -25,21 +24,28 @@ def register(commands: Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Write a model's derived fields into the documents that are already stored."""
-    model, reached = load_model(args.model), [args.resume]
-    try:
-        with server.database(args) as database, progress_bar("backfilling") as bar:
-            done = _jobs.backfill(
-                database,
-                model,
-                collection=args.collection,
-                batch=args.batch,
-                rate=args.rate,
-                resume=args.resume,
-                checkpoint=lambda token: reached.__setitem__(0, token),
-                progress=bar,
-            ).run()
-    except BaseException:
-        if reached[0] != args.resume:
-            print(f"keywise: to go on from here, add --resume {reached[0]}", file=sys.stderr)
-        raise
+    model, reached = load_model(args.model), args.resume
+
+    def remember(token: str) -> None:
+        nonlocal reached
+        reached = token
+
+    with server.database(args) as database:
+        try:
+            with progress_bar("backfilling") as bar:
+                done = _jobs.backfill(
+                    database,
+                    model,
+                    collection=args.collection,
+                    batch=args.batch,
+                    rate=args.rate,
+                    resume=args.resume,
+                    checkpoint=remember,
+                    progress=bar,
+                ).run()
+        except BaseException as failure:
+            # Said before the client closes, which can take longer than a supervisor waits.
+            if reached != args.resume or (reached and isinstance(failure, KeyboardInterrupt)):
+                print_notice(f"to go on from here, add --resume {reached}")
+            raise
     return show(args, dataclasses.asdict(done))

@@ -11,7 +11,7 @@ from .._core import Document
 from .._errors import KeywiseError
 from . import server
 from .options import Commands, add_check, add_model, command, load_model
-from .output import show
+from .output import one_line, print_aside, print_notice, print_out, show
 
 
 def register(commands: Commands) -> None:
@@ -54,9 +54,7 @@ def diff(args: argparse.Namespace) -> int:
 
 
 def _confirm(count: int, database: str) -> None:
-    print(
-        f"\nRun {count} of these steps on {database}? [y/N] ", end="", file=sys.stderr, flush=True
-    )
+    print_aside(f"\nRun {count} of these steps on {one_line(database)}? [y/N] ", end="")
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise KeywiseError("nothing was changed; answer y, or add --yes")
 
@@ -66,7 +64,8 @@ def apply(args: argparse.Namespace) -> int:
     model, finished = load_model(args.model), list[str]()
     with server.database(args) as database:
         changes = _deploy.diff(database, model).run()
-        print(changes, file=sys.stderr if args.json else sys.stdout, flush=True)
+        print_steps = print_aside if args.json else print_out
+        print_steps(str(changes))
         count = sum(args.drop or not step.needs_drop for step in changes)
         if count and not args.yes:
             _confirm(count, database.name)
@@ -75,7 +74,7 @@ def apply(args: argparse.Namespace) -> int:
         except BaseException as failure:
             if not isinstance(failure, KeywiseError):  # which says this itself
                 ran = "; ".join(finished) or "no step"
-                print(f"keywise: finished {ran}. Run it again to go on.", file=sys.stderr)
+                print_notice(f"finished {ran}. Run it again to go on.")
             raise
     return show(args, asdict(applied) | {"text": f"\n{applied}"})
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import argparse
 import os
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from .._errors import KeywiseError
+from .output import print_notice
 
 if TYPE_CHECKING:
     from pymongo import MongoClient
@@ -34,6 +36,16 @@ def uri_of(args: argparse.Namespace) -> str | None:
 
 
 @contextmanager
+def _option_warnings_unquoted() -> Iterator[None]:
+    """PyMongo warns of a bad option in a URI by quoting it, and it may be a secret."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        yield
+    if any(warning.category is UserWarning for warning in caught):
+        print_notice("PyMongo warns about this URI; check the names and values of its options")
+
+
+@contextmanager
 def connected(args: argparse.Namespace) -> Iterator[MongoClient[Any]]:
     """A client whose failures become one line that holds no password."""
     from pymongo import MongoClient
@@ -54,7 +66,8 @@ def connected(args: argparse.Namespace) -> Iterator[MongoClient[Any]]:
     if "@" in uri and not re.match(r"[\w+]+://[^/?@]*@[^@]*$", uri):
         raise malformed
     try:
-        client: MongoClient[Any] = MongoClient(uri, appname="keywise", **patience)  # type: ignore[arg-type]
+        with _option_warnings_unquoted():
+            client: MongoClient[Any] = MongoClient(uri, appname="keywise", **patience)  # type: ignore[arg-type]
     except (PyMongoError, ValueError, OSError):
         raise malformed from None
     try:
