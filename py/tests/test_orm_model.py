@@ -15,7 +15,6 @@ import pydantic
 import pytest
 from checks import refused
 from django.db import connection, models
-from django_mongodb_backend import constraints, indexes
 from django_mongodb_backend.fields import EmbeddedModelField
 from pymongo import IndexModel
 from pymongo.collation import Collation
@@ -151,6 +150,16 @@ def test_odmantic(uri, db):
     agrees(db, kw.Model.from_orm(AccountModel))
 
 
+try:
+    from django_mongodb_backend.constraints import EmbeddedFieldUniqueConstraint
+    from django_mongodb_backend.indexes import EmbeddedFieldIndex
+except ImportError:  # The 5.2 backend has neither.
+    EMBEDDED_INDEXES = EMBEDDED_CONSTRAINTS = ()
+else:
+    EMBEDDED_INDEXES = (EmbeddedFieldIndex(fields=["owner.last"], name="by_owner"),)
+    EMBEDDED_CONSTRAINTS = (EmbeddedFieldUniqueConstraint(fields=["owner.first"], name="b"),)
+
+
 class Tag(models.Model):
     class Meta:
         app_label = "shop"
@@ -173,11 +182,11 @@ class Account(models.Model):
         indexes = (
             models.Index(fields=["shop", "-born"]),
             models.Index(fields=["-serial"], condition=models.Q(serial__gt=5), name="late"),
-            indexes.EmbeddedFieldIndex(fields=["owner.last"], name="by_owner"),
+            *EMBEDDED_INDEXES,
         )
         constraints = (
             models.UniqueConstraint(fields=["weight", "email"], name="a", nulls_distinct=False),
-            constraints.EmbeddedFieldUniqueConstraint(fields=["owner.first"], name="b"),
+            *EMBEDDED_CONSTRAINTS,
         )
 
 
