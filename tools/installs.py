@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import os
+import re
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
-from tools.builds import DIST
-from tools.toolchain import PYTHON, ROOT, TOOLS, run
+import tomllib
+
+from tools.builds import DIST, WASM
+from tools.toolchain import PYTHON, ROOT, TOOLS, conda, run
 
 _PYTHON_JOB = """
 import sys, keywise, pymongo
@@ -36,6 +41,9 @@ keywise = {{ git = "{url}", features = ["driver"] }}
 mongodb = {{ version = "3", default-features = false, features = ["bson-3", "compat-3-3-0"] }}
 tokio = {{ version = "1", features = ["macros", "rt"] }}
 """
+
+# The docs run the commands on PATH, which are not this install's. Dask has no declared floor.
+_NOT_ON_THE_LOWEST = ("--ignore=py/tests/test_docs.py", "-k", "not dask")
 
 
 def _as_a_user(*command: str | Path, cwd: Path) -> None:
@@ -73,13 +81,66 @@ def _crate(folder: Path, uri: str) -> None:
     run("cargo", "package", "--quiet", "--allow-dirty", "-p", "keywise")
 
 
+def _newest_archive(suffix: str) -> Path:
+    return max(DIST.glob(f"keywise-*{suffix}"), key=os.path.getmtime)
+
+
+def check_lowest_python(env: dict[str, str]) -> None:
+    """Runs the tests on the wheel, with the lowest Python and packages that it declares."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    requirements = list(project["dependencies"])
+    for extra in project["optional-dependencies"].values():
+        requirements += extra
+    # Exact pins make floors that contradict each other fail, where a resolver would raise one.
+    pins = [needed.replace(">=", "==") for needed in requirements if ">=" in needed]
+    # The last release of that series, since pytest itself does not start on 3.10.0.
+    series = project["requires-python"].removeprefix(">=")
+    prefix = conda(f"python-{series}", [f"python={series}"])
+    with tempfile.TemporaryDirectory(prefix="keywise-") as folder:
+        python = Path(folder) / "bin" / "python"
+        run(prefix / "bin" / "python", "-m", "venv", folder)
+        print(f"testing with {', '.join(pins)} on ", end="", flush=True)
+        run(python, "--version")
+        wheel = _newest_archive(".whl")
+        run(python, "-m", "pip", "install", "--quiet", wheel, *pins, "pytest", "pytest-xdist")
+        in_parallel = ("--numprocesses=2", "--dist=loadfile")
+        run(python, "-m", "pytest", "--quiet", *in_parallel, *_NOT_ON_THE_LOWEST, env=env)
+
+
+def _lowest_in(npm_range: str) -> str:
+    """The lowest version of a range such as `^6 || ^7` or `>=20.1`, with all three numbers."""
+    named = [[*map(int, text.split(".")), 0, 0][:3] for text in re.findall(r"[\d.]+", npm_range)]
+    return ".".join(map(str, min(named)))
+
+
+def check_lowest_node(env: dict[str, str]) -> None:
+    """Runs the tests on the npm archive, with the lowest Node and driver that it declares."""
+    package = json.loads((WASM / "package.json").read_text())
+    driver = f"mongodb@{_lowest_in(package['peerDependencies']['mongodb'])}"
+    # The last release of that major: in early ones of Node 20, the test runner never calls a
+    # file's `after` while a client is open.
+    major = _lowest_in(package["engines"]["node"]).partition(".")[0]
+    node = conda(f"node-{major}", [f"nodejs={major}"]) / "bin" / "node"
+    print(f"testing with {driver} on Node ", end="", flush=True)
+    run(node, "--version")
+    with tempfile.TemporaryDirectory(prefix="keywise-") as folder:
+        # The tests are copied, so that they import what is installed beside them.
+        project = Path(folder) / WASM.name
+        shutil.copytree(WASM / "tests", project / "tests")
+        for name in ("corpus", "examples"):
+            (Path(folder) / name).symlink_to(ROOT / name)
+        (project / "package.json").write_text('{ "type": "module" }')
+        quietly = ("--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error")
+        run("npm", "install", *quietly, _newest_archive(".tgz"), driver, cwd=project)
+        run(node, "--test", "tests/node.test.js", cwd=project, env=env)
+
+
 def check_all(uri: str) -> None:
-    """The git installs take the last commit. `./dev test` covers the npm archive."""
-    newest = {it.suffix: it for it in sorted(DIST.glob("keywise-*"), key=os.path.getmtime)}
+    """Installs with the newest dependencies. The git installs take the last commit."""
     with tempfile.TemporaryDirectory(prefix="keywise-") as name:
         folder = Path(name)
-        _python("wheel", newest[".whl"], folder, uri)
+        _python("wheel", _newest_archive(".whl"), folder, uri)
         _as_a_user(folder / "wheel/bin/keywise", "playground", "--no-open", cwd=folder)
-        _python("sdist", newest[".gz"], folder, uri)
+        _python("sdist", _newest_archive(".tar.gz"), folder, uri)
         _python("checkout", f"git+{ROOT.as_uri()}", folder, uri)
         _crate(folder, uri)

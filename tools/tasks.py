@@ -9,7 +9,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from tools import builds, installs, servers
+from tools import builds, installs, servers, suites
 from tools.toolchain import PYTHON, ROOT, install_node_packages, run
 
 
@@ -29,26 +29,22 @@ def demo(args: argparse.Namespace) -> None:
 
 
 def test(args: argparse.Namespace) -> None:
-    """Run every test, in Rust, Python and JavaScript, on real servers."""
-    builds.javascript()
-    builds.python(release=False)
-    for version in servers.VERSIONS if args.all_servers else [args.server]:
+    """Run the tests, in Rust, Python and JavaScript, on real servers."""
+    if args.oldest_and_newest:
+        versions = [servers.VERSIONS[0], servers.VERSIONS[-1]]
+        selection = suites.select(args.features, args.k) if args.features else suites.short(args.k)
+    else:
+        versions = list(servers.VERSIONS) if args.all_servers else [args.server]
+        selection = suites.select(args.features, args.k)
+    if selection.needs_javascript:
+        builds.javascript()
+    if selection.python:
+        install_node_packages()  # for mongosh, which runs the scripts that keywise prints
+        builds.python(release=False)
+    for version in versions:
         print(f"testing on MongoDB {version}", flush=True)
-        with servers.standalone(version=version) as server, servers.cluster(version) as router:
-            env = {"KEYWISE_TEST_URI": server.uri, "KEYWISE_TEST_CLUSTER_URI": router.uri}
-            env["KEYWISE_TEST_VERSION"] = version
-            _run_tests(env)
-
-
-def _run_tests(env: dict[str, str]) -> None:
-    # The driver takes minutes to compile, on one core, so the other tests run meanwhile.
-    with ThreadPoolExecutor() as pool:
-        rust = pool.submit(
-            run, "cargo", "test", "--quiet", "-p", "keywise", "--all-features", env=env
-        )
-        run("node", "--test", "--test-concurrency=1", "tests/*.test.js", cwd=builds.WASM, env=env)
-        run(PYTHON, "-m", "pytest", "--quiet", "--numprocesses=2", "--dist=loadfile", env=env)
-        rust.result()
+        with suites.shared_servers(version) as env:
+            suites.run_selected(selection, env)
 
 
 def lint(args: argparse.Namespace) -> None:
@@ -73,10 +69,14 @@ def build(args: argparse.Namespace) -> None:
 
 
 def check_installs(args: argparse.Namespace) -> None:
-    """Install each package outside the checkout, in each way, and run a real job with it."""
+    """Install each package outside the checkout, in each way and on the lowest versions too."""
     build(args)
-    with servers.standalone() as server:
-        installs.check_all(server.uri)
+    with suites.shared_servers(servers.DEFAULT_VERSION) as env:
+        if not args.lowest:
+            installs.check_all(env["KEYWISE_TEST_URI"])
+        installs.check_lowest_python(env)
+        with suites.own_replica_set(env) as node_env:
+            installs.check_lowest_node(node_env)
 
 
 def bench(args: argparse.Namespace) -> None:
@@ -95,6 +95,24 @@ def run_command(args: argparse.Namespace) -> None:
     os.execvp(args.command, [args.command, *args.arguments])
 
 
+def _add_test_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "features",
+        nargs="*",
+        metavar="FEATURE",
+        help=f"a path for pytest, or one of: {', '.join(suites.features())} (default: all)",
+    )
+    parser.add_argument("-k", metavar="EXPRESSION", help="only the Python tests that match")
+    on = parser.add_mutually_exclusive_group()
+    on.add_argument("--server", choices=servers.VERSIONS, default=servers.DEFAULT_VERSION)
+    on.add_argument("--all-servers", action="store_true", help="on each supported version in turn")
+    on.add_argument(
+        "--oldest-and-newest",
+        action="store_true",
+        help="a short run of the Python tests that need a server, on those two versions",
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev", description=__doc__)
     commands = parser.add_subparsers(metavar="TASK", required=True)
@@ -110,9 +128,10 @@ def main() -> None:
     }
     for name, task in tasks.items():
         commands.add_parser(name, help=task.__doc__).set_defaults(task=task)
-    on = commands.choices["test"].add_mutually_exclusive_group()
-    on.add_argument("--server", choices=servers.VERSIONS, default=servers.DEFAULT_VERSION)
-    on.add_argument("--all-servers", action="store_true", help="on each supported version in turn")
+    _add_test_arguments(commands.choices["test"])
+    commands.choices["installs"].add_argument(
+        "--lowest", action="store_true", help="only on the lowest declared versions"
+    )
     commands.choices["bench"].add_argument("suites", nargs="*", help="default: all of them")
     commands.choices["run"].add_argument("command")
     commands.choices["run"].add_argument("arguments", nargs=argparse.REMAINDER)

@@ -8,6 +8,13 @@ import { scratch, URIS } from "./servers.js";
 const db = scratch();
 const cluster = scratch(URIS.sharded);
 
+/** Node 20 has no `Array.fromAsync`. */
+async function collect(iterable) {
+  const items = [];
+  for await (const item of iterable) items.push(item);
+  return items;
+}
+
 test("the corpus passes", () => assert.deepEqual(corpus(kw), []));
 
 test("values come back as the driver's own classes, unchanged", () => {
@@ -70,8 +77,8 @@ test("ranges are read in resumable batches", async () => {
   await mixed.insertMany(Array.from({ length: 90 }, (_, n) => ({ _id: n % 2 ? n : `k${n}`, n })));
   const parts = await kw.split(mixed, 3);
   assert.deepEqual(parts.sizes, [30, 30, 30]);
-  const batches = await Array.fromAsync(parts[1].batches(mixed, 7));
-  const rest = await Array.fromAsync(parts[1].batches(mixed, 99, { resume: batches[0].token }));
+  const batches = await collect(parts[1].batches(mixed, 7));
+  const rest = await collect(parts[1].batches(mixed, 99, { resume: batches[0].token }));
   assert.deepEqual(
     [...batches[0].documents, ...rest[0].documents],
     await parts[1].find(mixed).sort("_id").toArray(),
