@@ -2,7 +2,11 @@
 
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 use bson::{
-    Binary, Bson, DateTime, JavaScriptCodeWithScope, Regex, Timestamp, Uuid, doc, oid::ObjectId,
+    Binary,
+    Bson::{self, String as Text},
+    DateTime, JavaScriptCodeWithScope, Regex, Timestamp, Uuid, doc,
+    oid::ObjectId,
+    spec::BinarySubtype,
 };
 use jiff::{SignedDuration, Span, civil, fmt::temporal::Pieces, tz::Offset};
 
@@ -90,41 +94,12 @@ pub(super) fn named(name: &str, arguments: Option<&[Bson]>) -> Result<Bson> {
 }
 
 fn construct(name: &str, arguments: &[Bson]) -> Option<Bson> {
-    use Bson::String as Text;
-    let digits = |value: &Bson| value.as_str().map_or_else(|| print(value), str::to_owned);
-    let whole = |value: &Bson| integer(value).or_else(|| value.as_str()?.parse().ok());
-    let unsigned = |value: &Bson| u32::try_from(whole(value)?).ok();
-    let binary = |subtype: &Bson, bytes: Vec<u8>| {
-        Some(Binary { subtype: u8::try_from(whole(subtype)?).ok()?.into(), bytes }.into())
-    };
-    let timestamp = |t, i| Some(Timestamp { time: unsigned(t)?, increment: unsigned(i)? }.into());
     match (name, arguments) {
         ("ObjectId" | "ObjectID", [Text(hex)]) => ObjectId::parse_str(hex).ok().map(Into::into),
         ("ISODate" | "Date", [Text(text)]) => iso_date(text).map(Into::into),
         ("ISODate" | "Date", [millis]) => Some(DateTime::from_millis(integer(millis)?).into()),
         ("Date", parts) => calendar_date(parts).map(Into::into),
-        ("NumberLong" | "Long", [n] | [n @ Text(_), Bson::Boolean(_)]) => whole(n).map(Bson::Int64),
-        ("Long", [low, high] | [low, high, Bson::Boolean(_)]) => {
-            Some(Bson::Int64(whole(high)? << 32 | (whole(low)? & 0xffff_ffff)))
-        }
-        ("NumberInt" | "Int32", [n]) => whole(n)?.try_into().ok().map(Bson::Int32),
-        ("Double", [n]) => {
-            crate::value::number(n).or_else(|| digits(n).parse().ok()).map(Bson::Double)
-        }
-        ("NumberDecimal" | "Decimal128", [n]) => digits(n).parse().ok().map(Bson::Decimal128),
-        ("UUID", [Text(text)]) => Uuid::parse_str(text).ok().map(Into::into),
-        ("BinData", [subtype, Text(data)]) | ("Binary.createFromBase64", [Text(data), subtype]) => {
-            binary(subtype, BASE64.decode(data).ok()?)
-        }
-        ("HexData", [subtype, Text(data)])
-        | ("Binary.createFromHexString", [Text(data), subtype]) => {
-            binary(subtype, hex::decode(data).ok()?)
-        }
-        ("Binary.createFromBase64" | "Binary.createFromHexString", [data]) => {
-            construct(name, &[data.clone(), 0.into()])
-        }
-        ("MD5", [Text(data)]) => binary(&5.into(), hex::decode(data).ok()?),
-        ("Timestamp", [t, i]) => timestamp(t, i),
+        ("Timestamp", [time, increment]) => timestamp(time, increment),
         ("Timestamp", [Bson::Document(parts)]) => timestamp(parts.get("t")?, parts.get("i")?),
         ("RegExp" | "BSONRegExp", [Text(pattern)]) => regex(pattern, ""),
         ("RegExp" | "BSONRegExp", [Text(pattern), Text(flags)]) => regex(pattern, flags),
@@ -138,12 +113,64 @@ fn construct(name: &str, arguments: &[Bson]) -> Option<Bson> {
             Some(doc! { "$ref": collection, "$id": id, "$db": database }.into())
         }
         ("Map", [Bson::Array(pairs)]) => {
-            let field = |pair: &Bson| match pair.as_array()?.as_slice() {
-                [Text(name), value] if !name.contains('\0') => Some((name.clone(), value.clone())),
-                _ => None,
-            };
-            pairs.iter().map(field).collect::<Option<_>>().map(Bson::Document)
+            pairs.iter().map(map_entry).collect::<Option<_>>().map(Bson::Document)
         }
+        _ => construct_number(name, arguments).or_else(|| construct_binary(name, arguments)),
+    }
+}
+
+fn construct_number(name: &str, arguments: &[Bson]) -> Option<Bson> {
+    let digits = |value: &Bson| value.as_str().map_or_else(|| print(value), str::to_owned);
+    match (name, arguments) {
+        ("NumberLong" | "Long", [n] | [n @ Text(_), Bson::Boolean(_)]) => whole(n).map(Bson::Int64),
+        ("Long", [low, high] | [low, high, Bson::Boolean(_)]) => {
+            Some(Bson::Int64(whole(high)? << 32 | (whole(low)? & 0xffff_ffff)))
+        }
+        ("NumberInt" | "Int32", [n]) => whole(n)?.try_into().ok().map(Bson::Int32),
+        ("Double", [n]) => {
+            crate::value::number(n).or_else(|| digits(n).parse().ok()).map(Bson::Double)
+        }
+        ("NumberDecimal" | "Decimal128", [n]) => digits(n).parse().ok().map(Bson::Decimal128),
+        _ => None,
+    }
+}
+
+fn construct_binary(name: &str, arguments: &[Bson]) -> Option<Bson> {
+    let binary = |subtype: &Bson, bytes: Vec<u8>| {
+        Some(Binary { subtype: u8::try_from(whole(subtype)?).ok()?.into(), bytes }.into())
+    };
+    match (name, arguments) {
+        ("UUID", [Text(text)]) => Uuid::parse_str(text).ok().map(Into::into),
+        ("BinData", [subtype, Text(data)]) | ("Binary.createFromBase64", [Text(data), subtype]) => {
+            binary(subtype, BASE64.decode(data).ok()?)
+        }
+        ("HexData", [subtype, Text(data)])
+        | ("Binary.createFromHexString", [Text(data), subtype]) => {
+            binary(subtype, hex::decode(data).ok()?)
+        }
+        ("Binary.createFromBase64" | "Binary.createFromHexString", [data]) => {
+            construct_binary(name, &[data.clone(), 0.into()])
+        }
+        ("MD5", [Text(data)]) => {
+            Some(Binary { subtype: BinarySubtype::Md5, bytes: hex::decode(data).ok()? }.into())
+        }
+        _ => None,
+    }
+}
+
+/// A whole number, which a constructor also takes as text.
+fn whole(value: &Bson) -> Option<i64> {
+    integer(value).or_else(|| value.as_str()?.parse().ok())
+}
+
+fn timestamp(time: &Bson, increment: &Bson) -> Option<Bson> {
+    let unsigned = |value| u32::try_from(whole(value)?).ok();
+    Some(Timestamp { time: unsigned(time)?, increment: unsigned(increment)? }.into())
+}
+
+fn map_entry(pair: &Bson) -> Option<(String, Bson)> {
+    match pair.as_array()?.as_slice() {
+        [Text(name), value] if !name.contains('\0') => Some((name.clone(), value.clone())),
         _ => None,
     }
 }
@@ -160,6 +187,7 @@ pub(crate) fn iso_date(text: &str) -> Option<DateTime> {
 fn calendar_date(parts: &[Bson]) -> Option<DateTime> {
     let part = |at: usize, default: i64| parts.get(at).map_or(Some(default), integer);
     let year = part(0, 0)?;
+    // JavaScript takes a year of two digits to be in the 1900s.
     let year = if (0..100).contains(&year) { year + 1900 } else { year };
     let mut clock = civil::DateTime::new(year.try_into().ok()?, 1, 1, 0, 0, 0, 0).ok()?;
     for span in [

@@ -2,14 +2,18 @@
 
 use bson::{Bson, Document};
 use winnow::{
-    ascii::{digit0, digit1, multispace1, till_line_ending},
-    combinator::{alt, delimited, opt, preceded, repeat},
+    ascii::multispace1,
+    combinator::opt,
     error::EmptyError,
     prelude::*,
-    token::{any, one_of, take, take_till, take_until, take_while},
+    token::{one_of, take_till},
 };
 
-use super::{json, literal, without_bom};
+use super::{
+    json,
+    lex::{blank, escape, numeral, regex, word},
+    literal, without_bom,
+};
 use crate::{
     error::{Error, Result, error},
     value::{MAX_DEPTH, too_deep},
@@ -17,7 +21,8 @@ use crate::{
 
 /// Reads one value written as Extended JSON or as a shell literal.
 ///
-/// Fails with [`Code::Syntax`](crate::Code::Syntax), giving the line and column.
+/// Fails with [`Code::Syntax`](crate::Code::Syntax), giving the line and column, and with
+/// [`Code::TooDeep`](crate::Code::TooDeep) past 256 levels of nesting.
 ///
 /// ```
 /// let filter = keywise::parse("{ at: { $gt: new Date(2013, 5, 20) }, /* June */ }")?;
@@ -40,58 +45,6 @@ pub(crate) fn parse_all(text: &str) -> Result<Vec<Bson>> {
         let _ = reader.eat(",") || reader.eat(";");
     }
     Ok(values)
-}
-
-type Lexed<T> = Result<T, EmptyError>;
-
-fn blank(input: &mut &str) -> Lexed<()> {
-    let line_comment = preceded("//", till_line_ending);
-    let block_comment = delimited("/*", take_until(0.., "*/"), "*/");
-    repeat(0.., alt((multispace1, "\u{a0}", line_comment, block_comment))).parse_next(input)
-}
-
-fn word<'a>(input: &mut &'a str) -> Lexed<&'a str> {
-    take_while(1.., |c: char| c.is_alphanumeric() || "_$.".contains(c)).parse_next(input)
-}
-
-fn numeral<'a>(input: &mut &'a str) -> Lexed<&'a str> {
-    let sign = || opt(one_of(['+', '-']));
-    let mantissa = alt(((digit1, opt(('.', digit0))).void(), ('.', digit1).void()));
-    let finite = (mantissa, opt((one_of(['e', 'E']), sign(), digit1)));
-    (sign(), alt((finite.void(), "Infinity".void(), "NaN".void()))).take().parse_next(input)
-}
-
-/// The pattern and flags of `/pattern/flags`. A slash inside a class needs no escape.
-fn regex<'a>(input: &mut &'a str) -> Lexed<(&'a str, &'a str)> {
-    let escape = || ('\\', any).void();
-    let in_class =
-        repeat::<_, _, (), _, _>(0.., alt((escape(), take_till(1.., ['\\', ']', '\n']).void())));
-    let piece =
-        alt((escape(), ('[', in_class, ']').void(), take_till(1.., ['\\', '[', '/', '\n']).void()));
-    let pattern = delimited('/', repeat::<_, _, (), _, _>(1.., piece).take(), '/');
-    (pattern, take_while(0.., 'a'..='z')).parse_next(input)
-}
-
-fn hex<'a>(digits: usize) -> impl Parser<&'a str, u16, EmptyError> {
-    take(digits).verify_map(|digits| u16::from_str_radix(digits, 16).ok())
-}
-
-/// What one backslash escape stands for. `\u` escapes are read in runs, for surrogate pairs.
-fn escape(input: &mut &str) -> Lexed<String> {
-    let units = repeat(1.., alt((preceded("\\u", hex(4)), preceded("\\x", hex(2)))));
-    let single = preceded('\\', any).verify_map(|c| match c {
-        'n' => Some('\n'),
-        'r' => Some('\r'),
-        't' => Some('\t'),
-        'b' => Some('\u{8}'),
-        'f' => Some('\u{c}'),
-        'v' => Some('\u{b}'),
-        '0' => Some('\0'),
-        'u' | 'x' => None,
-        other => Some(other),
-    });
-    let decoded = units.verify_map(|units: Vec<u16>| String::from_utf16(&units).ok());
-    alt((decoded, single.map(String::from))).parse_next(input)
 }
 
 struct Reader<'a> {
@@ -135,7 +88,7 @@ impl<'a> Reader<'a> {
     }
 
     fn value(&mut self, depth: usize) -> Result<Bson> {
-        self.at_end();
+        self.lex(blank);
         let (text, start) = (self.text, self.offset());
         let placed = |error: Error| error.at(text, start);
         if self.rest.starts_with(['{', '[', '(']) && depth > MAX_DEPTH {
@@ -148,8 +101,8 @@ impl<'a> Reader<'a> {
             Ok(Bson::String(string))
         } else if let Some(numeral) = self.lex(numeral) {
             literal::number(numeral).map_err(placed)
-        } else if let Some((pattern, flags)) = self.lex(regex) {
-            literal::regex_literal(pattern, flags).map_err(placed)
+        } else if let Some(regex) = self.lex(regex) {
+            literal::regex_literal(regex.pattern, regex.flags).map_err(placed)
         } else {
             self.named(depth)
         }
@@ -161,6 +114,7 @@ impl<'a> Reader<'a> {
         self.lex(("new", multispace1));
         let name = self.lex(word).ok_or_else(|| self.expected("a value"))?;
         let arguments = match self.eat("(") {
+            // A constructor in the deepest document is no level of its own.
             true if depth > MAX_DEPTH + 1 => return Err(too_deep().at(self.text, start)),
             true => Some(self.list(")", depth)?),
             false => None,
@@ -237,5 +191,95 @@ impl<'a> Reader<'a> {
             true => error!(Syntax, "this escape is not a character").at(self.text, self.offset()),
             false => self.expected(&format!("the closing {quote}")),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use bson::{Binary, DateTime, Timestamp, bson, doc, spec::BinarySubtype};
+
+    use super::*;
+    use crate::{code::Code, syntax::without_prompts};
+
+    /// Compares as BSON, so that types and the order of fields count.
+    fn check(text: &str, wanted: impl Into<Bson>) {
+        let bytes = |value: Bson| doc! { "v": value }.to_vec().unwrap();
+        assert_eq!(bytes(parse(text).unwrap()), bytes(wanted.into()), "{text}");
+    }
+
+    #[test]
+    fn a_number_takes_the_narrowest_type_that_holds_it() {
+        check("2147483647", i32::MAX);
+        check("2147483648", 1_i64 << 31);
+        check("9223372036854775808", 2_f64.powi(63));
+        check("1.0", 1.0);
+        check("-.5e1", -5.0);
+        check("-Infinity", f64::NEG_INFINITY);
+        check("Long('9007199254740993')", (1_i64 << 53) + 1);
+        check("Long(-1, 1)", (1_i64 << 33) - 1);
+    }
+
+    #[test]
+    fn strings_take_any_quotes_and_escapes() {
+        check(r#"'a"b\'c'"#, r#"a"b'c"#);
+        check(r#""\n\x41\u00e9\ud83d\ude00""#, "\nAé😀");
+        check("'a' +\n `b`", "ab");
+        check("'// no comment'", "// no comment");
+    }
+
+    #[test]
+    fn documents_keep_their_order_among_comments_and_trailing_commas() {
+        check(
+            "{ b: 1, /* c */ 2: [3,], 'a.b' => None, // d\n };",
+            bson!({ "b": 1, "2": [3], "a.b": null }),
+        );
+        check("new Map([['b', 1], ['0', 2]])", bson!({ "b": 1, "0": 2 }));
+    }
+
+    #[test]
+    fn constructors_mean_what_they_do_in_a_shell() {
+        const DAY: i64 = 86_400_000;
+        check("new Date(1970, 1, 1)", DateTime::from_millis(31 * DAY));
+        check("new Date(70, 0, 32)", DateTime::from_millis(31 * DAY));
+        check("ISODate('1970-01-02T01:00+01:00')", DateTime::from_millis(DAY));
+        check("Timestamp({ t: 1, i: 2 })", Timestamp { time: 1, increment: 2 });
+        check("MD5('ff')", Binary { subtype: BinarySubtype::Md5, bytes: vec![255] });
+        check(
+            "Binary.createFromBase64('/w==')",
+            Binary { subtype: BinarySubtype::Generic, bytes: vec![255] },
+        );
+        check("/[/]a/mi", parse("BSONRegExp('[/]a', 'im')").unwrap());
+    }
+
+    #[test]
+    fn an_error_points_at_its_cause() {
+        for (text, line, column) in [
+            ("{ a: 1,\n  a: 2 }", 2, 3),
+            ("{ é: 1 b: 2 }", 1, 8),
+            ("[1,, 2]", 1, 4),
+            ("'open", 1, 6),
+            (r"'\ud83d'", 1, 2),
+            ("[new Date()]", 1, 2),
+            ("[/a/g]", 1, 2),
+            ("1 2", 1, 3),
+        ] {
+            let error = parse(text).unwrap_err();
+            assert_eq!(error.code(), Code::Syntax, "{text}");
+            assert_eq!((error.line(), error.column()), (Some(line), Some(column)), "{text}");
+        }
+    }
+
+    #[test]
+    fn nesting_stops_at_the_limit() {
+        let nested = |depth| parse(&format!("{}Long(1){}", "[".repeat(depth), "]".repeat(depth)));
+        assert!(nested(MAX_DEPTH).is_ok());
+        assert_eq!(nested(MAX_DEPTH + 1).unwrap_err().code(), Code::TooDeep);
+    }
+
+    #[test]
+    fn pasted_output_is_read_without_its_prompts() {
+        let text =
+            without_prompts("[direct: mongos] test> db.c.find()\n{ a: '>' }\n{ a: 2 },\ntest>");
+        assert_eq!(parse_all(&text).unwrap(), [bson!({ "a": ">" }), bson!({ "a": 2 })]);
     }
 }

@@ -1,10 +1,16 @@
 //! Writes values as mongosh reads them, so that the same BSON comes back.
 
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
-use bson::{Bson, DateTime, Document, Regex};
+use bson::{Binary, Bson, DateTime, Document, Regex};
 use jiff::{SignedDuration, civil};
 
+/// What fits in 100 columns, with room for a comma or a short indent around it.
 const LINE_WIDTH: usize = 96;
+const INDENT: usize = 2;
+/// The size of the most negative int32. A shell sends a whole number up to here as an int32.
+const INT32_REACH: f64 = 2_147_483_648.0;
+/// A shell's `ISODate` takes a year of four digits.
+const FIRST_ISO_YEAR: i16 = 1000;
 
 /// A value on one line, as text that pastes into mongosh and that [`parse`](super::parse) reads.
 ///
@@ -24,26 +30,14 @@ pub fn print(value: &Bson) -> String {
         Bson::Boolean(flag) => flag.to_string(),
         Bson::Int32(n) => n.to_string(),
         Bson::Int64(n) => format!("Long(\"{n}\")"),
-        Bson::Double(n) if n.is_infinite() => n.to_string().replace("inf", "Infinity"),
-        // A shell would send a bare 1.0 as an int32.
-        Bson::Double(n) if n.fract() == 0.0 && n.abs() <= 2147483648.0 => format!("Double({n:?})"),
-        Bson::Double(n) => format!("{n:?}"),
+        Bson::Double(n) => print_double(*n),
         Bson::Decimal128(n) => format!("Decimal128(\"{n}\")"),
         Bson::ObjectId(id) => format!("ObjectId(\"{id}\")"),
         Bson::DateTime(date) => match iso(*date) {
             Some(text) => format!("ISODate(\"{text}\")"),
             None => format!("new Date({})", date.timestamp_millis()),
         },
-        Bson::Binary(binary) => match binary.to_uuid() {
-            Ok(uuid) => format!("UUID(\"{uuid}\")"),
-            Err(_) => {
-                format!(
-                    "BinData({}, \"{}\")",
-                    u8::from(binary.subtype),
-                    BASE64.encode(&binary.bytes)
-                )
-            }
-        },
+        Bson::Binary(binary) => print_binary(binary),
         Bson::Timestamp(at) => format!("Timestamp({{ t: {}, i: {} }})", at.time, at.increment),
         Bson::RegularExpression(regex) => print_regex(regex),
         Bson::Symbol(text) => format!("BSONSymbol({})", quote(text)),
@@ -57,52 +51,103 @@ pub fn print(value: &Bson) -> String {
     }
 }
 
+fn print_double(n: f64) -> String {
+    if n.is_infinite() {
+        n.to_string().replace("inf", "Infinity")
+    } else if n.fract() == 0.0 && n.abs() <= INT32_REACH {
+        format!("Double({n:?})")
+    } else {
+        format!("{n:?}")
+    }
+}
+
+fn print_binary(binary: &Binary) -> String {
+    match binary.to_uuid() {
+        Ok(uuid) => format!("UUID(\"{uuid}\")"),
+        Err(_) => {
+            format!("BinData({}, \"{}\")", u8::from(binary.subtype), BASE64.encode(&binary.bytes))
+        }
+    }
+}
+
 pub(crate) fn print_document(document: &Document) -> String {
-    let fields = document.iter().map(|(name, value)| (name.as_str(), print(value)));
-    match entries(fields.collect()) {
-        (_, entries, _) if entries.is_empty() => "{}".into(),
-        ("{", entries, _) => format!("{{ {} }}", entries.join(", ")),
-        (open, entries, close) => format!("{open}{}{close}", entries.join(", ")),
+    if document.is_empty() {
+        return "{}".into();
+    }
+    let notation = Notation::of(document);
+    let entries: Vec<String> =
+        document.iter().map(|(name, value)| notation.entry(name, &print(value))).collect();
+    match notation {
+        Notation::Object => format!("{{ {} }}", entries.join(", ")),
+        Notation::Map => format!("new Map([{}])", entries.join(", ")),
     }
 }
 
 /// Like [`print`], but breaks what does not fit on a line.
 pub(crate) fn print_wrapped(value: &Bson) -> String {
-    fn wrap(value: &Bson, indent: usize, taken: usize) -> String {
-        let line = print(value);
-        let (open, entries, close) = match value {
-            _ if indent + taken + line.len() <= LINE_WIDTH => return line,
-            Bson::Array(items) => {
-                ("[", items.iter().map(|item| wrap(item, indent + 2, 0)).collect(), "]")
-            }
-            Bson::Document(document) => entries(
-                document
-                    .iter()
-                    .map(|(name, value)| (name.as_str(), wrap(value, indent + 2, name.len() + 2)))
-                    .collect(),
-            ),
-            _ => return line,
-        };
-        let margin = " ".repeat(indent);
-        format!("{open}\n{margin}  {}\n{margin}{close}", entries.join(&format!(",\n{margin}  ")))
-    }
     wrap(value, 0, 0)
 }
 
-/// The brackets and entries of a document. JavaScript moves integer-like keys to the front of
-/// an object and gives `__proto__` a meaning, so a document that this would change is a `Map`.
-fn entries(fields: Vec<(&str, String)>) -> (&'static str, Vec<String>, &'static str) {
-    let position = |name: &str| name.parse::<u32>().ok().filter(|n| n.to_string() == name);
-    let keeps_order = fields.is_sorted_by_key(|(name, _)| position(name).unwrap_or(u32::MAX));
-    if keeps_order && fields.iter().all(|(name, _)| *name != "__proto__") {
-        (
-            "{",
-            fields.iter().map(|(name, value)| format!("{}: {value}", field_name(name))).collect(),
-            "}",
-        )
-    } else {
-        let pair = |(name, value): &(&str, String)| format!("[{}, {value}]", quote(name));
-        ("new Map([", fields.iter().map(pair).collect(), "])")
+/// `taken` is the width of the name that stands before the value on its line.
+fn wrap(value: &Bson, indent: usize, taken: usize) -> String {
+    let line = print(value);
+    if indent + taken + line.len() <= LINE_WIDTH {
+        return line;
+    }
+    match value {
+        Bson::Array(items) => {
+            let items = items.iter().map(|item| wrap(item, indent + INDENT, 0));
+            format!("[{}]", one_to_a_line(items, indent))
+        }
+        Bson::Document(document) => {
+            let notation = Notation::of(document);
+            let entries = document.iter().map(|(name, value)| {
+                notation.entry(name, &wrap(value, indent + INDENT, name.len() + ": ".len()))
+            });
+            let lines = one_to_a_line(entries, indent);
+            match notation {
+                Notation::Object => format!("{{{lines}}}"),
+                Notation::Map => format!("new Map([{lines}])"),
+            }
+        }
+        _ => line,
+    }
+}
+
+/// What stands between two brackets that are indented by `indent`.
+fn one_to_a_line(entries: impl Iterator<Item = String>, indent: usize) -> String {
+    let outer = " ".repeat(indent);
+    let inner = " ".repeat(indent + INDENT);
+    let entries = entries.collect::<Vec<_>>().join(&format!(",\n{inner}"));
+    format!("\n{inner}{entries}\n{outer}")
+}
+
+/// How a document is written in JavaScript.
+#[derive(Clone, Copy)]
+enum Notation {
+    Object,
+    Map,
+}
+
+impl Notation {
+    /// JavaScript moves integer-like keys to the front of an object and gives `__proto__` a
+    /// meaning, so a document that this would change is a `Map`.
+    fn of(document: &Document) -> Notation {
+        let position = |name: &String| name.parse::<u32>().ok().filter(|n| n.to_string() == *name);
+        let keeps_order =
+            document.keys().is_sorted_by_key(|name| position(name).unwrap_or(u32::MAX));
+        if keeps_order && !document.contains_key("__proto__") {
+            Notation::Object
+        } else {
+            Notation::Map
+        }
+    }
+
+    fn entry(self, name: &str, value: &str) -> String {
+        match self {
+            Notation::Object => format!("{}: {value}", field_name(name)),
+            Notation::Map => format!("[{}, {value}]", quote(name)),
+        }
     }
 }
 
@@ -136,7 +181,7 @@ pub(crate) fn iso(date: DateTime) -> Option<String> {
     let since_epoch = SignedDuration::from_millis(date.timestamp_millis());
     let clock = civil::DateTime::from(civil::date(1970, 1, 1)).checked_add(since_epoch).ok()?;
     let text = if clock.millisecond() == 0 { format!("{clock}Z") } else { format!("{clock:.3}Z") };
-    (clock.year() >= 1000).then_some(text)
+    (clock.year() >= FIRST_ISO_YEAR).then_some(text)
 }
 
 /// `db.getCollection("name")`, which is right whatever the name.

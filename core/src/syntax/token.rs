@@ -13,6 +13,7 @@ use crate::{
 };
 
 const VERSION: u8 = 1;
+/// Enough that a damaged token never passes by chance, and few enough to keep a token short.
 const DIGEST_BYTES: usize = 8;
 
 /// Writes and reads the tokens of one query.
@@ -45,11 +46,15 @@ impl Tokens {
         read: impl FnOnce(Fields) -> Result<T>,
     ) -> Result<T> {
         let bytes = BASE64.decode(token.trim()).unwrap_or_default();
-        let position = bytes.split_at_checked(1 + DIGEST_BYTES).and_then(|(head, position)| {
-            (head[0] == VERSION && head[1..] == self.digest(position)).then_some(position)
-        });
-        let position = value::decode(position.ok_or_else(|| self.refusal())?);
-        position.and_then(|it| read(Fields::new(it, known)?)).map_err(|_| self.refusal())
+        let position = self.position_in(&bytes).ok_or_else(|| self.refusal())?;
+        let fields = value::decode(position).and_then(|position| Fields::new(position, known));
+        fields.and_then(read).map_err(|_| self.refusal())
+    }
+
+    /// The position in a token, if its version and its digest are right.
+    fn position_in<'a>(&self, token: &'a [u8]) -> Option<&'a [u8]> {
+        let (digest, position) = token.strip_prefix(&[VERSION])?.split_at_checked(DIGEST_BYTES)?;
+        (digest == self.digest(position)).then_some(position)
     }
 
     pub(crate) fn refusal(&self) -> Error {
@@ -66,7 +71,7 @@ fn encode(document: &Document) -> Result<Vec<u8>> {
 fn plain(value: Bson) -> Bson {
     match value {
         Bson::Document(fields) => {
-            Bson::Document(fields.into_iter().map(|(name, it)| (name, plain(it))).collect())
+            Bson::Document(fields.into_iter().map(|(name, value)| (name, plain(value))).collect())
         }
         Bson::Array(items) => items.into_iter().map(plain).collect(),
         other => value::integer(&other).map_or(other, Bson::Int64),

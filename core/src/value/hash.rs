@@ -74,5 +74,7 @@ fn feed_fields<'a>(
 /// A scalar's bytes in BSON, without the document, type and name around them.
 pub(super) fn payload(value: &Bson) -> Vec<u8> {
     let bytes = doc! { "": value.clone() }.to_vec().unwrap_or_default();
-    bytes.get(6..bytes.len().saturating_sub(1)).unwrap_or_default().to_vec()
+    // The length, the type and the NUL of the empty name come first, and a NUL comes last.
+    const HEAD_BYTES: usize = 4 + 1 + 1;
+    bytes.get(HEAD_BYTES..bytes.len().saturating_sub(1)).unwrap_or_default().to_vec()
 }

@@ -88,7 +88,13 @@ pub(crate) fn documents_at<'a>(
     document: &'a Document,
     path: &str,
 ) -> impl Iterator<Item = &'a Document> + use<'a> {
-    at(document, path).and_then(Bson::as_array).into_iter().flatten().filter_map(Bson::as_document)
+    let items = at(document, path).and_then(Bson::as_array).map_or(&[][..], Vec::as_slice);
+    items.iter().filter_map(Bson::as_document)
+}
+
+/// The items of a list, or else the value alone, as `$type` takes its operand.
+pub(crate) fn one_or_many(value: &Bson) -> &[Bson] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 /// A count, which the server may send as any kind of number.
@@ -136,10 +142,13 @@ pub(crate) fn steps(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('.').map(|(at, _)| &path[..at]).chain([path])
 }
 
+/// A path makes this much nesting when it is set, which leaves as much again for its value.
+const MAX_PATH_NAMES: usize = MAX_DEPTH / 2;
+
 /// Refuses a path that the server would refuse, or would read as an operator.
 pub(crate) fn check_path(path: &str) -> Result<()> {
     let is_bad = |name: &str| name.is_empty() || name.starts_with('$') || name.contains('\0');
-    if path.split('.').any(is_bad) || path.split('.').count() > MAX_DEPTH / 2 {
+    if path.split('.').any(is_bad) || path.split('.').count() > MAX_PATH_NAMES {
         return Err(error!(BadKey, "{path:?} is not a field path")
             .with_hint("join names with single dots, and start none with $"));
     }

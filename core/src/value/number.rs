@@ -28,6 +28,9 @@ pub(crate) fn is_nan(value: &Bson) -> bool {
     number(value).is_some_and(f64::is_nan)
 }
 
+/// No double has more decimal places than this, so printing that many is exact.
+const DOUBLE_PLACES: usize = 1074;
+/// The first double above every `i64`.
 const TWO_TO_63: f64 = 9_223_372_036_854_775_808.0;
 
 /// NaN equals NaN and lies below every other number.
@@ -54,38 +57,57 @@ pub(super) fn hashed_integer(value: &Bson) -> i64 {
         Bson::Int64(n) => *n,
         // The server lets this one double overflow, and its indexes depend on that.
         Bson::Double(n) if *n == TWO_TO_63 => i64::MIN,
-        Bson::Decimal128(n) => match parts(n) {
-            Some((negative, coefficient, exponent)) => {
-                round_half_even(negative, coefficient, exponent)
-            }
+        Bson::Decimal128(n) => match Finite::of(n) {
+            Some(decimal) => decimal.round_half_even(),
             None => number(value).unwrap_or_default() as i64,
         },
         _ => number(value).unwrap_or_default() as i64,
     }
 }
 
-fn round_half_even(negative: bool, coefficient: u128, exponent: i32) -> i64 {
-    let magnitude = match (10u128.checked_pow(exponent.unsigned_abs()), exponent < 0) {
-        (None, true) => 0,
-        (Some(unit), true) => {
-            let (whole, rest) = (coefficient / unit, coefficient % unit);
-            whole + u128::from(rest * 2 > unit || (rest * 2 == unit && whole % 2 == 1))
-        }
-        (unit, false) => coefficient.saturating_mul(unit.unwrap_or(u128::MAX)),
-    };
-    let magnitude = magnitude.min(1 << 64) as i128;
-    let signed = if negative { -magnitude } else { magnitude };
-    signed.clamp(i64::MIN.into(), i64::MAX.into()) as i64
+/// A finite decimal, which is `±coefficient × 10^exponent`.
+struct Finite {
+    negative: bool,
+    coefficient: u128,
+    exponent: i32,
 }
 
-/// The sign, coefficient and exponent of a finite decimal (IEEE 754 binary integer encoding).
-fn parts(decimal: &Decimal128) -> Option<(bool, u128, i32)> {
-    let bits = u128::from_le_bytes(decimal.bytes());
-    let coefficient = bits & ((1 << 113) - 1);
-    let is_canonical = (bits >> 125) & 0b11 != 0b11 && coefficient < 10u128.pow(34);
-    let exponent = ((bits >> 113) & 0x3fff) as i32 - 6176;
-    let is_finite = (bits >> 123) & 0b1111 != 0b1111;
-    is_finite.then_some((bits >> 127 == 1, if is_canonical { coefficient } else { 0 }, exponent))
+impl Finite {
+    /// Reads the binary integer encoding of IEEE 754. `None` for NaN and the infinities.
+    fn of(decimal: &Decimal128) -> Option<Finite> {
+        const COEFFICIENT_BITS: u32 = 113;
+        const EXPONENT_MASK: u128 = 0x3fff;
+        const EXPONENT_BIAS: i32 = 6176;
+        const MAX_DIGITS: u32 = 34;
+        let bits = u128::from_le_bytes(decimal.bytes());
+        let after_sign = (bits >> 123) & 0b1111;
+        if after_sign == 0b1111 {
+            return None;
+        }
+        // The standard reads a coefficient that is too large as zero. One marked `11` always is.
+        let coefficient = bits & ((1 << COEFFICIENT_BITS) - 1);
+        let is_canonical = after_sign >> 2 != 0b11 && coefficient < 10u128.pow(MAX_DIGITS);
+        Some(Finite {
+            negative: bits >> 127 == 1,
+            coefficient: if is_canonical { coefficient } else { 0 },
+            exponent: ((bits >> COEFFICIENT_BITS) & EXPONENT_MASK) as i32 - EXPONENT_BIAS,
+        })
+    }
+
+    /// The nearest `i64`, and of two as near the even one.
+    fn round_half_even(self) -> i64 {
+        let Finite { negative, coefficient, exponent } = self;
+        let unit = 10u128.checked_pow(exponent.unsigned_abs()).unwrap_or(u128::MAX);
+        let magnitude = if exponent < 0 {
+            let (whole, rest) = (coefficient / unit, coefficient % unit);
+            whole + u128::from(rest * 2 > unit || (rest * 2 == unit && whole % 2 == 1))
+        } else {
+            coefficient.saturating_mul(unit)
+        };
+        let magnitude = i128::try_from(magnitude).unwrap_or(i128::MAX);
+        let signed = if negative { -magnitude } else { magnitude };
+        signed.clamp(i64::MIN.into(), i64::MAX.into()) as i64
+    }
 }
 
 /// A number as `sign × 0.digits × 10^scale`, with no zero at either end of the digits.
@@ -100,16 +122,16 @@ impl Exact {
         let rounded = number(value).unwrap_or_default();
         match value {
             Bson::Int64(n) => Exact::new(*n < 0, &n.unsigned_abs().to_string(), 0),
-            Bson::Decimal128(n) if let Some((negative, coefficient, exponent)) = parts(n) => {
+            Bson::Decimal128(n)
+                if let Some(Finite { negative, coefficient, exponent }) = Finite::of(n) =>
+            {
                 Exact::new(negative, &coefficient.to_string(), exponent)
             }
             _ if rounded.is_infinite() => Exact::new(rounded < 0.0, "1", i32::MAX - 1),
-            // No double has more than 1,074 decimal places.
-            _ => Exact::new(
-                rounded < 0.0,
-                &format!("{:.1074}", rounded.abs()).replace('.', ""),
-                -1074,
-            ),
+            _ => {
+                let digits = format!("{:.DOUBLE_PLACES$}", rounded.abs()).replace('.', "");
+                Exact::new(rounded < 0.0, &digits, -(DOUBLE_PLACES as i32))
+            }
         }
     }
 

@@ -134,3 +134,70 @@ pub(crate) fn compare_documents(a: &Document, b: &Document) -> Ordering {
 pub(crate) fn equal(a: &Bson, b: &Bson) -> bool {
     compare(a, b).is_eq()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::syntax::parse;
+
+    /// Checks every pair of a list in which each value is above the one before.
+    fn check_ascending(list: &str) {
+        let values = parse(list).unwrap().as_array().unwrap().clone();
+        for (at, a) in values.iter().enumerate() {
+            for (other, b) in values.iter().enumerate() {
+                assert_eq!(compare(a, b), at.cmp(&other), "{a} and {b}");
+            }
+        }
+    }
+
+    #[test]
+    fn types_come_in_the_servers_order() {
+        check_ascending(
+            "[MinKey, undefined, null, Infinity, '', {}, [], BinData(0, ''),
+              ObjectId('000000000000000000000000'), false, true, new Date(-1), new Date(0),
+              Timestamp(0, 9), Timestamp(1, 0), /a/, /a/i, /b/, Code('z'), Code('a', {}), MaxKey]",
+        );
+        assert!(Class::ALL.is_sorted_by_key(|(class, _)| *class));
+    }
+
+    #[test]
+    fn numbers_compare_exactly_across_types() {
+        check_ascending(
+            "[NaN, -Infinity, Decimal128('-1E+400'), -0.1, Decimal128('-0.1'), 0, Decimal128('1E-400'),
+              Decimal128('0.1'), 0.1, 9007199254740992.0, Long('9007199254740993'),
+              Long('9223372036854775807'), 9223372036854775808.0, Decimal128('1E+400'), Infinity]",
+        );
+    }
+
+    #[test]
+    fn equal_values_may_differ_in_type() {
+        for (a, b) in [
+            ("1", "Decimal128('1.00')"),
+            ("Long(0)", "-0.0"),
+            ("NaN", "Decimal128('NaN')"),
+            ("Infinity", "Decimal128('Infinity')"),
+            ("'a'", "BSONSymbol('a')"),
+            ("{ a: [1] }", "{ a: [1.0] }"),
+        ] {
+            assert!(equal(&parse(a).unwrap(), &parse(b).unwrap()), "{a} and {b}");
+        }
+    }
+
+    #[test]
+    fn strings_compare_by_their_bytes() {
+        check_ascending(r"['', 'B', 'a', 'a\0', 'ab', 'é', '\uffff', '😀']");
+    }
+
+    #[test]
+    fn documents_compare_by_type_then_name_then_value() {
+        check_ascending("[{}, { a: 1 }, { a: 1, b: 0 }, { a: 2 }, { b: 0 }, { a: '' }]");
+        check_ascending("[[], [1], [1, 9], [2], ['']]");
+    }
+
+    #[test]
+    fn binaries_compare_by_length_then_subtype_then_bytes() {
+        check_ascending(
+            "[HexData(0, '01'), HexData(0, 'ff'), HexData(1, '00'), HexData(0, '0000')]",
+        );
+    }
+}
