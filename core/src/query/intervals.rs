@@ -41,24 +41,45 @@ impl Cut<'_> {
 const FIRST: Cut = Cut::Start(Class::MinKey);
 const LAST: Cut = Cut::End(Class::MaxKey);
 
+/// The values between two cuts.
+#[derive(Clone, Copy)]
+struct Interval<'a> {
+    start: Cut<'a>,
+    end: Cut<'a>,
+}
+
+impl Interval<'_> {
+    fn is_empty(self) -> bool {
+        self.start.cmp(self.end).is_ge()
+    }
+
+    fn is_point(&self) -> bool {
+        matches!((self.start, self.end), (Cut::Below(a), Cut::Above(b)) if value::equal(a, b))
+    }
+}
+
 /// Sorted, disjoint and non-empty intervals.
 #[derive(Clone)]
-pub(crate) struct Intervals<'a>(Vec<(Cut<'a>, Cut<'a>)>);
+pub(crate) struct Intervals<'a>(Vec<Interval<'a>>);
 
 impl<'a> Intervals<'a> {
+    fn between(start: Cut<'a>, end: Cut<'a>) -> Intervals<'a> {
+        Intervals(vec![Interval { start, end }])
+    }
+
     pub(crate) fn all() -> Intervals<'a> {
-        Intervals(vec![(FIRST, LAST)])
+        Intervals::between(FIRST, LAST)
     }
 
     pub(crate) fn class(class: Class) -> Intervals<'a> {
-        Intervals(vec![(Cut::Start(class), Cut::End(class))])
+        Intervals::between(Cut::Start(class), Cut::End(class))
     }
 
     pub(crate) fn points(values: impl IntoIterator<Item = &'a Bson>) -> Intervals<'a> {
-        let mut points: Vec<_> =
-            values.into_iter().map(|it| (Cut::Below(it), Cut::Above(it))).collect();
-        points.sort_by(|a, b| a.0.cmp(b.0));
-        points.dedup_by(|a, b| a.0.cmp(b.0).is_eq());
+        let point = |value| Interval { start: Cut::Below(value), end: Cut::Above(value) };
+        let mut points: Vec<Interval> = values.into_iter().map(point).collect();
+        points.sort_by(|a, b| a.start.cmp(b.start));
+        points.dedup_by(|a, b| a.start.cmp(b.start).is_eq());
         Intervals(points)
     }
 
@@ -66,27 +87,44 @@ impl<'a> Intervals<'a> {
     pub(crate) fn compared(above: bool, inclusive: bool, operand: &'a Bson) -> Intervals<'a> {
         let (start, end) = match Class::of(operand) {
             Class::MinKey | Class::MaxKey => (FIRST, LAST),
-            Class::Null => return Intervals::points(inclusive.then_some(operand)),
+            Class::Null if inclusive => return Intervals::points([operand]),
+            Class::Null => return Intervals(Vec::new()),
             class => (Cut::Start(class), Cut::End(class)),
         };
-        let cut = if above == inclusive { Cut::Below(operand) } else { Cut::Above(operand) };
-        Intervals(vec![if above { (cut, end) } else { (start, cut) }])
+        match (above, inclusive) {
+            (true, true) => Intervals::between(Cut::Below(operand), end),
+            (true, false) => Intervals::between(Cut::Above(operand), end),
+            (false, true) => Intervals::between(start, Cut::Above(operand)),
+            (false, false) => Intervals::between(start, Cut::Below(operand)),
+        }
     }
 
+    /// The gaps before, between and after the intervals.
     pub(crate) fn complement(&self) -> Intervals<'a> {
-        let starts = [FIRST].into_iter().chain(self.0.iter().map(|it| it.1));
-        let ends = self.0.iter().map(|it| it.0).chain([LAST]);
-        Intervals(starts.zip(ends).filter(|(start, end)| start.cmp(*end).is_lt()).collect())
+        let starts = [FIRST].into_iter().chain(self.0.iter().map(|interval| interval.end));
+        let ends = self.0.iter().map(|interval| interval.start).chain([LAST]);
+        let gaps = starts.zip(ends).map(|(start, end)| Interval { start, end });
+        Intervals(gaps.filter(|gap| !gap.is_empty()).collect())
     }
 
+    /// Walks both lists together. Of the two intervals at the front, the one that ends first can
+    /// meet nothing further in the other list, so it is dropped.
     pub(crate) fn intersection(&self, other: &Intervals<'a>) -> Intervals<'a> {
-        let (mut a, mut b, mut both) = (&self.0[..], &other.0[..], Vec::new());
-        while let (Some(ours), Some(theirs)) = (a.first(), b.first()) {
-            let start = if ours.0.cmp(theirs.0).is_gt() { ours.0 } else { theirs.0 };
-            let (end, spent) =
-                if ours.1.cmp(theirs.1).is_lt() { (ours.1, &mut a) } else { (theirs.1, &mut b) };
-            both.extend(start.cmp(end).is_lt().then_some((start, end)));
-            *spent = &spent[1..];
+        let (mut ours, mut theirs) = (&self.0[..], &other.0[..]);
+        let mut both = Vec::new();
+        while let ([a, after_a @ ..], [b, after_b @ ..]) = (ours, theirs) {
+            let start = if a.start.cmp(b.start).is_gt() { a.start } else { b.start };
+            let end = if a.end.cmp(b.end).is_lt() {
+                ours = after_a;
+                a.end
+            } else {
+                theirs = after_b;
+                b.end
+            };
+            let overlap = Interval { start, end };
+            if !overlap.is_empty() {
+                both.push(overlap);
+            }
         }
         Intervals(both)
     }
@@ -101,15 +139,108 @@ impl<'a> Intervals<'a> {
 
     /// How many single values there are, if there is nothing else.
     pub(crate) fn point_count(&self) -> Option<usize> {
-        let is_point =
-            |it: &(Cut, Cut)| matches!(it, (Cut::Below(a), Cut::Above(b)) if value::equal(a, b));
-        self.0.iter().all(is_point).then_some(self.0.len())
+        self.0.iter().all(Interval::is_point).then_some(self.0.len())
     }
 
-    /// Whether a value in it could hold a string, and so depend on a collation.
+    /// Whether a value in it could hold a string, and so depend on a collation. Strings, objects
+    /// and arrays can, and they are neighbours in the order.
     pub(crate) fn may_hold_text(&self) -> bool {
-        self.0
-            .iter()
-            .any(|(start, end)| start.class() <= Class::Array && end.class() >= Class::String)
+        self.0.iter().any(|interval| {
+            interval.start.class() <= Class::Array && interval.end.class() >= Class::String
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::syntax::parse;
+
+    const ONE: &Bson = &Bson::Int32(1);
+    const TWO: &Bson = &Bson::Int32(2);
+    const THREE: &Bson = &Bson::Int32(3);
+
+    /// Which of some values of several types lie in the intervals.
+    fn members(intervals: &Intervals) -> String {
+        let is_member = |text: &&str| {
+            let value = parse(text).unwrap();
+            !Intervals::points([&value]).intersection(intervals).is_empty()
+        };
+        let probes = ["MinKey", "null", "1", "2", "3", "'a'", "MaxKey"];
+        probes.into_iter().filter(is_member).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn a_comparison_stays_within_its_type() {
+        assert_eq!(members(&Intervals::compared(true, false, TWO)), "3");
+        assert_eq!(members(&Intervals::compared(true, true, TWO)), "2 3");
+        assert_eq!(members(&Intervals::compared(false, false, TWO)), "1");
+        assert_eq!(members(&Intervals::compared(false, true, TWO)), "1 2");
+    }
+
+    #[test]
+    fn the_ends_of_the_order_compare_with_every_type_and_null_with_none() {
+        assert_eq!(
+            members(&Intervals::compared(true, false, &Bson::MinKey)),
+            "null 1 2 3 'a' MaxKey"
+        );
+        assert_eq!(
+            members(&Intervals::compared(false, false, &Bson::MaxKey)),
+            "MinKey null 1 2 3 'a'"
+        );
+        assert_eq!(Intervals::compared(true, true, &Bson::Null).point_count(), Some(1));
+        assert!(Intervals::compared(true, false, &Bson::Null).is_empty());
+    }
+
+    #[test]
+    fn the_complement_holds_all_the_rest() {
+        assert_eq!(
+            members(&Intervals::points([THREE, ONE]).complement()),
+            "MinKey null 2 'a' MaxKey"
+        );
+        assert_eq!(
+            members(&Intervals::class(Class::Number).complement()),
+            "MinKey null 'a' MaxKey"
+        );
+        assert!(Intervals::all().complement().is_empty());
+    }
+
+    #[test]
+    fn an_intersection_holds_what_both_do() {
+        let not_two = Intervals::points([TWO]).complement();
+        let numbers = Intervals::class(Class::Number);
+        assert_eq!(members(&not_two.intersection(&numbers)), "1 3");
+        assert_eq!(members(&numbers.intersection(&not_two)), "1 3");
+        let from_two = Intervals::compared(true, true, TWO);
+        assert_eq!(
+            from_two.intersection(&Intervals::compared(false, true, TWO)).point_count(),
+            Some(1)
+        );
+        assert!(from_two.intersection(&Intervals::compared(false, false, TWO)).is_empty());
+    }
+
+    #[test]
+    fn within_goes_one_way() {
+        let (above, from) =
+            (Intervals::compared(true, false, ONE), Intervals::compared(true, true, ONE));
+        assert!(above.is_within(&from) && from.is_within(&from));
+        assert!(!from.is_within(&above));
+    }
+
+    #[test]
+    fn equal_points_count_once_and_a_range_is_no_point() {
+        assert_eq!(Intervals::points([TWO, ONE, &Bson::Double(2.0)]).point_count(), Some(2));
+        let range = Intervals::compared(true, true, ONE)
+            .intersection(&Intervals::compared(false, true, TWO));
+        assert_eq!(range.point_count(), None);
+    }
+
+    #[test]
+    fn only_strings_objects_and_arrays_may_hold_text() {
+        for (class, _) in Class::ALL {
+            let wanted = matches!(class, Class::String | Class::Object | Class::Array);
+            assert_eq!(Intervals::class(class).may_hold_text(), wanted, "{class:?}");
+        }
+        assert!(Intervals::all().may_hold_text());
     }
 }

@@ -6,7 +6,7 @@
 
 use bson::{Bson, Document, doc};
 
-use super::{Sort, and, compare_collated};
+use super::Logic;
 use crate::value::{self, Class};
 
 /// One end of a range.
@@ -48,7 +48,8 @@ pub(crate) fn equals(path: &str, value: &Bson) -> Document {
 
 /// Disjoint branches that together select the values of `path` from `lower` to `upper`.
 pub(crate) fn range(path: &str, lower: Option<Bound>, upper: Option<Bound>) -> Vec<Document> {
-    let (mut branches, mut whole_types) = (Vec::new(), Vec::new());
+    let mut branches = Vec::new();
+    let mut whole_types = Vec::new();
     for (class, names) in Class::ALL {
         let is_outside = lower.is_some_and(|lower| class < lower.class())
             || upper.is_some_and(|upper| class > upper.class());
@@ -58,22 +59,18 @@ pub(crate) fn range(path: &str, lower: Option<Bound>, upper: Option<Bound>) -> V
         let lower = lower.filter(|lower| lower.class() == class);
         let upper = upper.filter(|upper| upper.class() == class);
         let has_one_value = matches!(class, Class::MinKey | Class::Null | Class::MaxKey);
+        let excludes = |end: Option<Bound>| end.is_some_and(|bound| !bound.inclusive);
+        if has_one_value && (excludes(lower) || excludes(upper)) {
+            continue;
+        }
         match class {
-            _ if has_one_value && lower.iter().chain(&upper).any(|bound| !bound.inclusive) => {}
             Class::Null => {
                 branches.push(doc! { path: null });
                 whole_types.push("undefined");
             }
             _ if has_one_value || (lower.is_none() && upper.is_none()) => whole_types.extend(names),
             Class::Number => branches.extend(numbers(path, lower, upper)),
-            // The query operators refuse a regex as their operand.
-            Class::Regex => {
-                let tests = comparisons(lower, upper).into_iter().map(|(operator, value)| {
-                    doc! { operator: [format!("${path}"), { "$literal": value }] }
-                });
-                let tests: Vec<Document> = tests.collect();
-                branches.push(doc! { path: { "$type": "regex" }, "$expr": { "$and": tests } });
-            }
+            Class::Regex => branches.push(regexes(path, lower, upper)),
             _ => branches.push(doc! { path: comparisons(lower, upper) }),
         }
     }
@@ -84,91 +81,112 @@ pub(crate) fn range(path: &str, lower: Option<Bound>, upper: Option<Bound>) -> V
 }
 
 fn comparisons(lower: Option<Bound>, upper: Option<Bound>) -> Document {
-    let lower = lower.map(|bound| (if bound.inclusive { "$gte" } else { "$gt" }, bound.value));
-    let upper = upper.map(|bound| (if bound.inclusive { "$lte" } else { "$lt" }, bound.value));
-    lower
-        .into_iter()
-        .chain(upper)
-        .map(|(operator, value)| (operator.into(), value.clone()))
-        .collect()
+    let mut tests = Document::new();
+    if let Some(lower) = lower {
+        tests.insert(if lower.inclusive { "$gte" } else { "$gt" }, lower.value);
+    }
+    if let Some(upper) = upper {
+        tests.insert(if upper.inclusive { "$lte" } else { "$lt" }, upper.value);
+    }
+    tests
 }
 
 /// NaN sorts below every other number, but no comparison with another number matches it.
 fn numbers(path: &str, lower: Option<Bound>, upper: Option<Bound>) -> Vec<Document> {
     let is_nan = |bound: Bound| value::is_nan(bound.value);
-    let holds_nan = lower.is_none_or(|lower| is_nan(lower) && lower.inclusive)
-        && upper.is_none_or(|upper| !is_nan(upper) || upper.inclusive);
-    let least = Bson::Double(f64::NEG_INFINITY);
-    let lower = if lower.is_some_and(is_nan) { Bound::including(&least) } else { lower };
-    let others = (!upper.is_some_and(is_nan)).then(|| doc! { path: comparisons(lower, upper) });
-    others.into_iter().chain(holds_nan.then(|| doc! { path: f64::NAN })).collect()
+    let mut branches = Vec::new();
+    if !upper.is_some_and(is_nan) {
+        let least = Bson::Double(f64::NEG_INFINITY);
+        let lower = if lower.is_some_and(is_nan) { Bound::including(&least) } else { lower };
+        branches.push(doc! { path: comparisons(lower, upper) });
+    }
+    let starts_by_nan = lower.is_none_or(|lower| is_nan(lower) && lower.inclusive);
+    let reaches_nan = upper.is_none_or(|upper| !is_nan(upper) || upper.inclusive);
+    if starts_by_nan && reaches_nan {
+        branches.push(doc! { path: f64::NAN });
+    }
+    branches
 }
 
-/// One end of a range of compound keys, and whether the key itself is inside the range.
-pub(crate) type KeyBound<'a> = Option<(&'a [Bson], bool)>;
-
-/// Disjoint branches that select the keys from `start` to `end`, in the order of `key`.
-///
-/// Under a collation we cannot tell how two strings compare. With `collated`, the branches are
-/// right whichever way they do, and the server drops those that turn out empty.
-pub(crate) fn between(key: &Sort, start: KeyBound, end: KeyBound, collated: bool) -> Vec<Document> {
-    let ((start, holds_start), (end, holds_end)) =
-        (start.unwrap_or_default(), end.unwrap_or_default());
-    Span { holds_start, holds_end, collated }.branches(&key.0, start, end)
+/// The query operators refuse a regex as their operand, so this compares in an `$expr`.
+fn regexes(path: &str, lower: Option<Bound>, upper: Option<Bound>) -> Document {
+    let test = |(operator, value): (String, Bson)| {
+        doc! { operator: [format!("${path}"), { "$literal": value }] }
+    };
+    let tests: Vec<Document> = comparisons(lower, upper).into_iter().map(test).collect();
+    doc! { path: { "$type": "regex" }, "$expr": { Logic::And.name(): tests } }
 }
 
-struct Span {
-    holds_start: bool,
-    holds_end: bool,
-    collated: bool,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        query::matches,
+        syntax::{parse, print_document},
+    };
 
-impl Span {
-    /// An empty `start` or `end` is an open end.
-    fn branches(&self, key: &[(String, i32)], start: &[Bson], end: &[Bson]) -> Vec<Document> {
-        let (from, to) = (start.first(), end.first());
-        let Some(((path, direction), deeper)) = key.split_first().filter(|_| from.or(to).is_some())
-        else {
-            return vec![Document::new()];
-        };
-        let ascends = *direction > 0;
-        let first =
-            from.map(|value| Bound { value, inclusive: self.holds_start && deeper.is_empty() });
-        let last = to.map(|value| Bound { value, inclusive: self.holds_end && deeper.is_empty() });
-        let inside = if ascends { range(path, first, last) } else { range(path, last, first) };
-        if deeper.is_empty() {
-            return inside;
-        }
-        let under = |pins: Vec<Document>, start: &[Bson], end: &[Bson]| -> Vec<Document> {
-            let (start, end) =
-                (start.get(1..).unwrap_or_default(), end.get(1..).unwrap_or_default());
-            let rest = self.branches(deeper, start, end);
-            pins.iter()
-                .flat_map(|pin| rest.iter().map(|rest| and(pin.clone(), rest.clone())))
-                .collect()
-        };
-        let pin = |value: Option<&Bson>| match value {
-            None => Vec::new(),
-            // Undefined gets a branch beside null only near the end, to keep the growth linear.
-            Some(null @ Bson::Null) if deeper.len() <= 3 => {
-                range(path, Bound::including(null), Bound::including(null))
+    /// Values in the server's order, each above the one before.
+    const ASCENDING: &str =
+        "[MinKey, null, NaN, -Infinity, 1, 2.5, '', BSONSymbol('a'), 'b', {}, { x: 1 },
+        BinData(0, 'AA=='), ObjectId('000000000000000000000001'), false, true, new Date(0),
+        Timestamp(1, 1), Code('f'), MaxKey]";
+
+    #[test]
+    fn each_value_between_the_bounds_is_in_exactly_one_branch() {
+        let values = parse(ASCENDING).unwrap().as_array().unwrap().clone();
+        let mut bounds = vec![None];
+        bounds.extend(
+            values.iter().flat_map(|value| [Bound::including(value), Bound::excluding(value)]),
+        );
+        let precedes =
+            |a, b, or_equals| value::compare(a, b).is_lt() || (or_equals && value::equal(a, b));
+        for lower in &bounds {
+            for upper in &bounds {
+                let branches = range("a", *lower, *upper);
+                for value in &values {
+                    let is_inside = lower
+                        .is_none_or(|lower| precedes(lower.value, value, lower.inclusive))
+                        && upper.is_none_or(|upper| precedes(value, upper.value, upper.inclusive));
+                    let row = doc! { "a": value };
+                    let holders =
+                        branches.iter().filter(|branch| matches(branch, &row, false).unwrap());
+                    assert_eq!(holders.count(), usize::from(is_inside), "{row} in {branches:?}");
+                }
             }
-            Some(value) => vec![equals(path, value)],
-        };
-        match from.zip(to) {
-            Some((a, b)) if value::equal(a, b) => under(pin(from), start, end),
-            Some((a, b)) if compare_collated(a, b, self.collated).is_err() => {
-                let (before, after) = if ascends { ("$lt", "$gt") } else { ("$gt", "$lt") };
-                [
-                    under(vec![doc! { path: { "$eq": a, before: b } }], start, &[]),
-                    inside,
-                    under(vec![doc! { path: { "$eq": b, after: a } }], &[], end),
-                    under(vec![doc! { path: { "$gte": a, "$lte": a, "$eq": b } }], start, end),
-                ]
-                .concat()
-            }
-            Some((a, b)) if value::compare(a, b).is_gt() == ascends => Vec::new(),
-            _ => [under(pin(from), start, &[]), inside, under(pin(to), &[], end)].concat(),
         }
+    }
+
+    fn shown(lower: Option<Bound>, upper: Option<Bound>) -> Vec<String> {
+        range("a", lower, upper).iter().map(print_document).collect()
+    }
+
+    #[test]
+    fn undefined_goes_with_null() {
+        for value in [Bson::Null, Bson::Undefined] {
+            let only = Bound::including(&value);
+            assert_eq!(shown(only, only), ["{ a: null }", r#"{ a: { $type: ["undefined"] } }"#]);
+        }
+    }
+
+    #[test]
+    fn arrays_are_left_out() {
+        let row = doc! { "a": [] };
+        assert!(!range("a", None, None).iter().any(|branch| matches(branch, &row, false).unwrap()));
+    }
+
+    #[test]
+    fn regexes_are_compared_in_an_expression() {
+        let [a, b] = ["/a/", "/b/"].map(|text| parse(text).unwrap());
+        let tests = r#"[{ $gte: ["$a", { $literal: /a/ }] }, { $lt: ["$a", { $literal: /b/ }] }]"#;
+        let wanted = format!(r#"{{ a: {{ $type: "regex" }}, $expr: {{ $and: {tests} }} }}"#);
+        assert_eq!(shown(Bound::including(&a), Bound::excluding(&b)), [wanted]);
+    }
+
+    #[test]
+    fn a_value_never_becomes_an_operator_or_a_pattern() {
+        let equal_to = |text| print_document(&equals("a", &parse(text).unwrap()));
+        assert_eq!(equal_to("{ b: 1 }"), "{ a: { b: 1 } }");
+        assert_eq!(equal_to("{ $gt: 1 }"), "{ a: { $eq: { $gt: 1 } } }");
+        assert_eq!(equal_to("/x/"), "{ a: { $eq: /x/ } }");
     }
 }

@@ -1,14 +1,19 @@
 //! A sort as a list of pairs, because its order is its meaning.
 
+use std::fmt;
+
 use bson::{Bson, Document};
 
 use crate::{
     error::{Error, Result, error},
-    syntax::print,
+    syntax::{print, print_document},
     value::{self, FromValue},
 };
 
 /// Field paths, each ascending or descending.
+///
+/// Building one fails with [`Code::BadKey`](crate::Code::BadKey) if a path is not valid or appears
+/// twice, if a direction is not 1 or -1, or past 32 fields.
 ///
 /// ```
 /// use keywise::{Sort, bson::doc};
@@ -19,30 +24,69 @@ use crate::{
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Sort(pub(crate) Vec<(String, i32)>);
 
+/// The most fields that the server sorts by.
 const MAX_FIELDS: usize = 32;
 
 impl Sort {
-    /// Sorts by one field, ascending. Fails with [`Code::BadKey`](crate::Code::BadKey).
+    /// Sorts by one field, ascending.
+    ///
+    /// Fails with [`Code::BadKey`](crate::Code::BadKey) if the path is not valid.
+    ///
+    /// ```
+    /// assert_eq!(keywise::Sort::ascending("age")?.to_string(), "{ age: 1 }");
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn ascending(path: &str) -> Result<Sort> {
         Sort::default().then(path, 1)
     }
 
     /// Sorts by one field, descending.
+    ///
+    /// Fails with [`Code::BadKey`](crate::Code::BadKey) if the path is not valid.
+    ///
+    /// ```
+    /// assert_eq!(keywise::Sort::descending("age")?.to_string(), "{ age: -1 }");
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn descending(path: &str) -> Result<Sort> {
         Sort::default().then(path, -1)
     }
 
     /// Breaks ties by another field, ascending.
+    ///
+    /// Fails with [`Code::BadKey`](crate::Code::BadKey) if the path is not valid, is already in
+    /// the sort, or would be its 33rd.
+    ///
+    /// ```
+    /// let sort = keywise::Sort::descending("age")?.then_ascending("name")?;
+    /// assert_eq!(sort.to_string(), "{ age: -1, name: 1 }");
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn then_ascending(self, path: &str) -> Result<Sort> {
         self.then(path, 1)
     }
 
     /// Breaks ties by another field, descending.
+    ///
+    /// Fails with [`Code::BadKey`](crate::Code::BadKey) if the path is not valid, is already in
+    /// the sort, or would be its 33rd.
+    ///
+    /// ```
+    /// let sort = keywise::Sort::ascending("name")?.then_descending("age")?;
+    /// assert_eq!(sort.to_string(), "{ name: 1, age: -1 }");
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn then_descending(self, path: &str) -> Result<Sort> {
         self.then(path, -1)
     }
 
     /// The sort as the server takes it.
+    ///
+    /// ```
+    /// use keywise::{Sort, bson::doc};
+    /// assert_eq!(Sort::descending("age")?.to_document(), doc! { "age": -1 });
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn to_document(&self) -> Document {
         self.0.iter().map(|(path, direction)| (path.clone(), Bson::Int32(*direction))).collect()
     }
@@ -73,7 +117,8 @@ impl Sort {
 
     /// The projection of these fields alone, which an index on them covers.
     pub(crate) fn projection(&self) -> Document {
-        let is_inside = |path: &&str| self.paths().any(|it| value::below(path, it).is_some());
+        let is_inside =
+            |path: &&str| self.paths().any(|parent| value::below(path, parent).is_some());
         let mut projection: Document = self
             .paths()
             .filter(|path| !is_inside(path))
@@ -88,6 +133,22 @@ impl Sort {
     /// The document's place in this order.
     pub(crate) fn key_of(&self, document: &Document) -> Result<Vec<Bson>> {
         self.paths().map(|path| value::key_at(document, path)).collect()
+    }
+
+    pub(crate) fn of_pairs(pairs: Vec<(String, Bson)>) -> Result<Sort> {
+        let mut sort = Sort::default();
+        for (path, given) in pairs {
+            let direction = match (value::integer(&given), given.as_str()) {
+                (Some(1), _) | (_, Some("asc" | "ascending")) => 1,
+                (Some(-1), _) | (_, Some("desc" | "descending")) => -1,
+                _ => {
+                    return Err(error!(BadKey, "the direction of `{path}` is {}", print(&given))
+                        .with_hint("use 1 or -1"));
+                }
+            };
+            sort = sort.then(&path, direction)?;
+        }
+        Ok(sort)
     }
 
     /// The pairs in a document, a list of pairs, or names where `-age` descends.
@@ -118,23 +179,52 @@ impl FromValue for Sort {
     }
 }
 
-impl Sort {
-    pub(crate) fn of_pairs(pairs: Vec<(String, Bson)>) -> Result<Sort> {
-        pairs.into_iter().try_fold(Sort::default(), |sort, (path, direction)| {
-            match (value::integer(&direction), direction.as_str()) {
-                (Some(1), _) | (_, Some("asc" | "ascending")) => sort.then(&path, 1),
-                (Some(-1), _) | (_, Some("desc" | "descending")) => sort.then(&path, -1),
-                _ => Err(error!(BadKey, "the direction of `{path}` is {}", print(&direction))
-                    .with_hint("use 1 or -1")),
-            }
-        })
-    }
-}
-
+/// Reads `{ "last": 1, "age": -1 }`. See [`Sort`] for an example and the failures.
 impl TryFrom<Document> for Sort {
     type Error = Error;
 
     fn try_from(document: Document) -> Result<Sort> {
         Sort::from_value(document.into())
+    }
+}
+
+/// The sort as a shell takes it.
+impl fmt::Display for Sort {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&print_document(&self.to_document()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::syntax::parse;
+
+    fn read(text: &str) -> Result<Sort> {
+        Sort::from_value(parse(text).unwrap())
+    }
+
+    #[test]
+    fn each_spelling_gives_the_same_sort() {
+        for text in ["{ a: 1.0, b: -1 }", "['a', '-b']", "[['a', 'asc'], ['b', 'descending']]"] {
+            assert_eq!(read(text).unwrap().to_string(), "{ a: 1, b: -1 }", "{text}");
+        }
+        assert_eq!(read("['a', '-b']").unwrap().reversed().to_string(), "{ a: -1, b: 1 }");
+    }
+
+    #[test]
+    fn what_the_server_would_refuse_is_refused() {
+        for text in ["{ a: 2 }", "['a', '-a']", "'a..b'", "'$a'", "[5]"] {
+            assert!(read(text).is_err(), "{text}");
+        }
+        let of_length = |count| Sort::from_value((0..count).map(|at| format!("f{at}")).collect());
+        assert!(of_length(32).is_ok() && of_length(33).is_err());
+    }
+
+    #[test]
+    fn the_projection_has_no_colliding_paths_and_no_needless_id() {
+        let projection = |text| print_document(&read(text).unwrap().projection());
+        assert_eq!(projection("['a.b', 'a']"), "{ a: 1, _id: 0 }");
+        assert_eq!(projection("['_id.x']"), r#"{ "_id.x": 1 }"#);
     }
 }

@@ -1,0 +1,322 @@
+//! Takes a filter apart into a [`Conjunction`].
+
+use std::borrow::Cow;
+
+use bson::{Bson, Document};
+
+use super::{
+    Conjunction, Leaf, Logic, Test, clauses, is_anchored, list,
+    operator::{ElementMatch, Inequality},
+    operators,
+};
+use crate::{error::Result, value};
+
+/// Where in a document a condition applies.
+#[derive(Clone, Default)]
+struct Place<'a> {
+    /// Empty at the top of the document.
+    path: Cow<'a, str>,
+    /// The `$elemMatch` that it is inside.
+    element: Option<&'a Document>,
+}
+
+impl<'a> Place<'a> {
+    fn field(&self, name: &'a str) -> Place<'a> {
+        let path =
+            if self.path.is_empty() { name.into() } else { format!("{}.{name}", self.path).into() };
+        Place { path, element: self.element }
+    }
+
+    fn inside(&self, element: Option<&'a Document>) -> Place<'a> {
+        Place { path: self.path.clone(), element }
+    }
+
+    fn leaf(&self, test: Test<'a>, negated: bool) -> Leaf<'a> {
+        Leaf { path: self.path.clone(), test, negated, element: self.element, in_expr: false }
+    }
+}
+
+impl<'a> Conjunction<'a> {
+    /// Reads a filter whose depth has been checked.
+    pub(crate) fn of(filter: &'a Document) -> Result<Conjunction<'a>> {
+        Conjunction::at(&Place::default(), filter)
+    }
+
+    fn at(place: &Place<'a>, filter: &'a Document) -> Result<Conjunction<'a>> {
+        let mut all = Conjunction::default();
+        all.add_filter(place, filter)?;
+        Ok(all)
+    }
+
+    fn add_filter(&mut self, place: &Place<'a>, filter: &'a Document) -> Result<()> {
+        for (name, condition) in filter {
+            match name.as_str() {
+                _ if let Some(logic) = Logic::named(name) => {
+                    self.add_logic(place, logic, condition)?
+                }
+                "$expr" => self.add_expression(condition),
+                "$where" | "$sampleRate" => self.opaque.push(name),
+                "$alwaysFalse" => self.is_impossible = true,
+                "$comment" | "$alwaysTrue" => {}
+                _ if name.starts_with('$') && place.element.is_none() => {
+                    self.unmodelled = Some(name)
+                }
+                _ => self.add_condition(&place.field(name), condition)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn add_logic(&mut self, place: &Place<'a>, logic: Logic, operand: &'a Bson) -> Result<()> {
+        // Old servers show an empty filter this way.
+        if logic == Logic::And && operand.as_array().is_some_and(Vec::is_empty) {
+            return Ok(());
+        }
+        let clauses = clauses(logic.name(), operand)?;
+        match logic {
+            Logic::And => {
+                for clause in clauses {
+                    self.add_filter(place, clause)?;
+                }
+            }
+            Logic::Or => {
+                let branches = clauses.into_iter().map(|clause| Conjunction::at(place, clause));
+                self.add_or(branches.collect::<Result<_>>()?);
+            }
+            Logic::Nor => match clauses[..] {
+                [only] => self.add_negation(Conjunction::at(place, only)?, logic.name()),
+                _ => self.opaque.push(logic.name()),
+            },
+        }
+        Ok(())
+    }
+
+    fn add_condition(&mut self, place: &Place<'a>, condition: &'a Bson) -> Result<()> {
+        let Some(tests) = operators(condition) else {
+            self.leaves.push(place.leaf(Test::like(condition), false));
+            return Ok(());
+        };
+        for (operator, operand) in tests {
+            match operator.as_str() {
+                "$in" => self.add_list(place, list(operator, operand)?, false),
+                "$nin" => self.add_list(place, list(operator, operand)?, true),
+                "$all" => self.add_all(place, list(operator, operand)?)?,
+                "$not" => self.add_not(place, operand)?,
+                "$elemMatch" => self.add_element_match(place, operand)?,
+                "$ne" => self.leaves.push(place.leaf(Test::equal_to(operand), true)),
+                "$exists" => self.leaves.push(place.leaf(Test::Exists, !value::truthy(operand))),
+                "$options" => {}
+                _ => match plain_test(operator, operand, tests) {
+                    Some(test) => self.leaves.push(place.leaf(test, false)),
+                    None => self.unmodelled = Some(operator),
+                },
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds an `$in` or a `$nin`. A list with a pattern in it is scanned as its patterns are.
+    fn add_list(&mut self, place: &Place<'a>, values: &'a [Bson], negated: bool) {
+        if values.is_empty() {
+            self.is_impossible |= !negated;
+            return;
+        }
+        let is_pattern = |value: &Bson| matches!(value, Bson::RegularExpression(_));
+        let is_unanchored = |value| matches!(Test::like(value), Test::Regex { anchored: false });
+        let test = if values.iter().any(is_pattern) {
+            Test::Regex { anchored: !values.iter().any(is_unanchored) }
+        } else {
+            Test::In(values.into())
+        };
+        self.leaves.push(place.leaf(test, negated));
+    }
+
+    fn add_all(&mut self, place: &Place<'a>, conditions: &'a [Bson]) -> Result<()> {
+        self.is_impossible |= conditions.is_empty();
+        conditions.iter().try_for_each(|condition| self.add_condition(place, condition))
+    }
+
+    fn add_not(&mut self, place: &Place<'a>, condition: &'a Bson) -> Result<()> {
+        // Read outside our own `$elemMatch`, so that only one inside the `$not` makes it opaque.
+        let mut inner = Conjunction::default();
+        inner.add_condition(&place.inside(None), condition)?;
+        let first_added = self.leaves.len();
+        self.add_negation(inner, "$not");
+        for leaf in &mut self.leaves[first_added..] {
+            leaf.element = place.element;
+        }
+        Ok(())
+    }
+
+    fn add_element_match(&mut self, place: &Place<'a>, operand: &'a Bson) -> Result<()> {
+        match ElementMatch::of(operand)? {
+            ElementMatch::Value(tests) => self.add_condition(&place.inside(Some(tests)), operand),
+            ElementMatch::Fields(filter) => self.add_filter(&place.inside(Some(filter)), filter),
+        }
+    }
+}
+
+/// The test of an operator that is never negated. `siblings` may hold a pattern's `$options`.
+fn plain_test<'a>(operator: &str, operand: &'a Bson, siblings: &Document) -> Option<Test<'a>> {
+    Some(match operator {
+        "$eq" => Test::equal_to(operand),
+        "$regex" if let Some(pattern) = operand.as_str() => {
+            let flags = siblings.get_str("$options").unwrap_or("");
+            Test::Regex { anchored: is_anchored(pattern, flags) }
+        }
+        "$regex" => Test::like(operand),
+        "$type" => Test::Type(operand),
+        "$mod" => Test::Mod,
+        "$size" | "$bitsAllSet" | "$bitsAnySet" | "$bitsAllClear" | "$bitsAnyClear" => Test::Never,
+        _ => Test::compare(Inequality::named(operator)?, operand),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        code::Code,
+        syntax::{document, print},
+    };
+
+    fn shown_leaf(leaf: &Leaf) -> String {
+        let test = match &leaf.test {
+            Test::In(values) => format!("in {}", print(&values.to_vec().into())),
+            Test::Compare { above, inclusive, operand } => {
+                let sign = if *above { ">" } else { "<" };
+                format!("{sign}{} {}", if *inclusive { "=" } else { "" }, print(operand))
+            }
+            Test::Regex { anchored: true } => "prefix".into(),
+            Test::Regex { anchored: false } => "pattern".into(),
+            Test::Exists => "exists".into(),
+            Test::Type(_) => "type".into(),
+            Test::Mod => "mod".into(),
+            Test::Never => "never".into(),
+        };
+        let not = if leaf.negated { "not " } else { "" };
+        let element = if leaf.element.is_some() { "[]" } else { "" };
+        let expr = if leaf.in_expr { "$" } else { "" };
+        format!("{expr}{}{element} {not}{test}", leaf.path)
+    }
+
+    fn shown(all: &Conjunction) -> String {
+        if let Some(operator) = all.unmodelled {
+            return format!("unknown {operator}");
+        }
+        if all.is_impossible {
+            return "impossible".into();
+        }
+        let mut parts: Vec<String> = all.leaves.iter().map(shown_leaf).collect();
+        for or in &all.ors {
+            parts.push(format!("({})", or.iter().map(shown).collect::<Vec<_>>().join(" | ")));
+        }
+        parts.extend(all.opaque.iter().map(|operator| operator.to_string()));
+        parts.join(", ")
+    }
+
+    fn check(cases: &[(&str, &str)]) {
+        for (filter, wanted) in cases {
+            assert_eq!(shown(&Conjunction::of(&document(filter)).unwrap()), *wanted, "{filter}");
+        }
+    }
+
+    #[test]
+    fn each_operator_becomes_its_test() {
+        check(&[
+            ("{ a: 1, b: { $ne: 2 }, $comment: 'x' }", "a in [1], b not in [2]"),
+            ("{ a: { $gt: 1, $gte: 2, $lt: 3, $lte: 4 } }", "a > 1, a >= 2, a < 3, a <= 4"),
+            ("{ a: { $in: [1, 2], $nin: [3] } }", "a in [1, 2], a not in [3]"),
+            ("{ a: { $in: [] } }", "impossible"),
+            ("{ a: { $nin: [] } }", ""),
+            ("{ a: { $in: [1, /^x/] }, b: { $in: [/^x/, /y/] } }", "a prefix, b pattern"),
+            ("{ a: { $regex: '^x' }, b: { $regex: '^x', $options: 'i' } }", "a prefix, b pattern"),
+            ("{ a: { $eq: /x/ } }", "a in [/x/]"),
+            ("{ a: { $all: [1, 2] } }", "a in [1], a in [2]"),
+            ("{ a: { $all: [] } }", "impossible"),
+            ("{ a: { $exists: 0, $size: 1 } }", "a not exists, a never"),
+            ("{ a: { $id: 1 } }", "a in [{ $id: 1 }]"),
+            ("{ a: { $near: [0, 0] } }", "unknown $near"),
+            ("{ $text: {} }", "unknown $text"),
+            ("{ $where: 'f' }", "$where"),
+        ]);
+    }
+
+    #[test]
+    fn an_or_is_simplified_as_the_server_does() {
+        check(&[
+            ("{ $or: [{ a: 1 }, { a: { $in: [2, 3] } }] }", "a in [1, 2, 3]"),
+            ("{ $or: [{ a: 1 }, { b: 2 }, { a: 3 }] }", "(a in [1, 3] | b in [2])"),
+            ("{ $or: [{ a: 1 }, { a: { $ne: 2 } }] }", "(a in [1] | a not in [2])"),
+            ("{ $or: [{ a: 1 }, { a: 2, $where: 'f' }] }", "(a in [1] | a in [2], $where)"),
+            (
+                "{ $or: [{ a: 1 }, { $or: [{ b: 1 }, { c: 1 }] }] }",
+                "(a in [1] | b in [1] | c in [1])",
+            ),
+            (
+                "{ $or: [{ a: 1 }, { d: 1, $or: [{ b: 1 }, { c: 1 }] }] }",
+                "(a in [1] | d in [1], (b in [1] | c in [1]))",
+            ),
+            ("{ $or: [{ a: 1 }, {}] }", ""),
+            ("{ $or: [{ a: 1 }, { b: { $in: [] } }] }", "a in [1]"),
+            ("{ $or: [{ $alwaysFalse: 1 }] }", "impossible"),
+            ("{ $or: [{ a: 1 }, { $text: {} }] }", "unknown $text"),
+            ("{ $and: [] }", ""),
+        ]);
+    }
+
+    #[test]
+    fn only_the_negation_of_one_plain_test_is_a_leaf() {
+        check(&[
+            ("{ $nor: [{ a: 1 }] }", "a not in [1]"),
+            ("{ $nor: [{ a: 1 }, { b: 1 }] }", "$nor"),
+            ("{ a: { $not: { $ne: 1 } } }", "a in [1]"),
+            ("{ a: { $not: { $gt: 1, $lt: 5 } } }", "$not"),
+            ("{ a: { $not: { $elemMatch: { $gt: 1 } } } }", "$not"),
+            ("{ a: { $elemMatch: { $not: { $gt: 1 } } } }", "a[] not > 1"),
+        ]);
+    }
+
+    #[test]
+    fn an_element_match_tests_the_element_or_its_fields() {
+        check(&[
+            ("{ a: { $elemMatch: { $gt: 1 } } }", "a[] > 1"),
+            ("{ a: { $elemMatch: { b: 1 } } }", "a.b[] in [1]"),
+            (
+                "{ a: { $elemMatch: { $or: [{ b: 1 }, { c: 1 }] } } }",
+                "(a.b[] in [1] | a.c[] in [1])",
+            ),
+        ]);
+    }
+
+    #[test]
+    fn an_expression_is_a_leaf_where_it_compares_a_field_with_a_constant() {
+        check(&[
+            ("{ $expr: { $eq: ['$a', { $literal: 1 }] } }", "$a in [1]"),
+            ("{ $expr: { $and: [{ $gt: ['$a', 1] }, { $gte: [5, '$b'] }] } }", "$a > 1, $b <= 5"),
+            (
+                "{ $expr: { $or: [{ $eq: ['$a', 1] }, { $eq: ['$a', 2] }] } }",
+                "($a in [1] | $a in [2])",
+            ),
+            ("{ $expr: { $eq: ['$a', '$b'] } }", "$expr"),
+            ("{ $expr: { $eq: ['$$a', 1] } }", "$expr"),
+            ("{ $expr: { $ne: ['$a', 1] } }", "$expr"),
+            ("{ $expr: { $lt: ['$a', { $rand: {} }] } }", "$expr"),
+            ("{ $expr: { $lt: ['$a', { $add: ['$b', 1] }] } }", "$expr"),
+            (
+                "{ $expr: { $lt: ['$a', { $add: [1, 2] }] } }",
+                "unknown an $expr with a computed constant",
+            ),
+        ]);
+    }
+
+    #[test]
+    fn a_malformed_filter_is_refused() {
+        for filter in
+            ["{ $or: [] }", "{ $and: [1] }", "{ a: { $in: 1 } }", "{ a: { $elemMatch: 1 } }"]
+        {
+            let code = Conjunction::of(&document(filter)).err().map(|error| error.code());
+            assert_eq!(code, Some(Code::BadFilter), "{filter}");
+        }
+    }
+}
