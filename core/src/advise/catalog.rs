@@ -6,13 +6,20 @@ use std::collections::{BTreeMap, HashMap};
 use bson::{Bson, DateTime, Document};
 
 use crate::{
-    error::{Error, Result, error},
-    index::Index,
+    error::{Result, error},
+    index::{Index, Listing},
     model::Model,
-    query, syntax,
+    query,
     target::Namespace,
-    value::{self, FromValue},
+    value,
 };
+
+/// The name under which a list is kept that does not say what collection it is for.
+const UNNAMED: &str = "";
+/// A sample may just have missed two equal documents, which make two ordered pairs.
+const UNSEEN_PAIRS: f64 = 2.0;
+/// When no sampled document passes a filter, the truth lies between none of them and one.
+const LEAST_PASSING: f64 = 0.5;
 
 /// One collection.
 #[derive(Clone, Debug, Default)]
@@ -36,34 +43,46 @@ impl Facts {
     }
 
     /// The share of documents that have the same values at these paths as a typical one.
+    ///
+    /// A document matches itself, and each other one as often as two of the sample match.
     pub(crate) fn share_equal(&self, paths: &[&str]) -> Option<f64> {
-        let (size, count) = (self.sample.len() as f64, self.count? as f64);
-        if size < 2.0 || paths.iter().any(|path| value::within_any(path, &self.array_paths)) {
+        let count = self.count? as f64;
+        let holds_arrays = paths.iter().any(|path| value::within_any(path, &self.array_paths));
+        if self.sample.len() < 2 || holds_arrays {
             return None;
         }
-        let mut groups: HashMap<Vec<i64>, f64> = HashMap::new();
-        let digest = |it: &Bson| {
-            value::number(it).map_or_else(|| value::hash_key(it), |it| it.to_bits() as i64)
+        let sampled = self.sample.len() as f64;
+        let unseen_pairs = if sampled < count { UNSEEN_PAIRS } else { 0.0 };
+        let equal_pairs = self.equal_pairs(paths) + unseen_pairs;
+        let equal_others = (count - 1.0) * equal_pairs / (sampled * (sampled - 1.0));
+        Some((1.0 + equal_others) / count.max(1.0))
+    }
+
+    /// The ordered pairs of sampled documents that have the same values at these paths.
+    fn equal_pairs(&self, paths: &[&str]) -> f64 {
+        // The server's hash cuts a number to an integer, which would make 0.1 equal 0.2.
+        let digest = |value: &Bson| match value::number(value) {
+            Some(number) => number.to_bits() as i64,
+            None => value::hash_key(value),
         };
+        let mut group_sizes: HashMap<Vec<i64>, f64> = HashMap::new();
         for document in &self.sample {
-            *groups
-                .entry(paths.iter().map(|it| value::at(document, it).map_or(0, digest)).collect())
-                .or_default() += 1.0;
+            let key = paths.iter().map(|path| value::at(document, path).map_or(0, digest));
+            *group_sizes.entry(key.collect()).or_default() += 1.0;
         }
-        // Unless the sample is everything, allow for one more pair than it happened to hold.
-        let pairs = groups.values().map(|it| it * (it - 1.0)).sum::<f64>()
-            + if size < count { 2.0 } else { 0.0 };
-        Some((1.0 + (count - 1.0) * pairs / (size * (size - 1.0))) / count.max(1.0))
+        group_sizes.values().map(|size| size * (size - 1.0)).sum()
     }
 
     /// The share of documents that pass a filter, and never quite none: a sample can miss them.
     pub(crate) fn share_passing(&self, filter: &Document) -> Option<f64> {
-        let passing = self
-            .sample
-            .iter()
-            .map(|it| query::matches(filter, it, false).ok().map(u32::from))
-            .sum::<Option<u32>>()?;
-        (!self.sample.is_empty()).then(|| f64::from(passing).max(0.5) / self.sample.len() as f64)
+        if self.sample.is_empty() {
+            return None;
+        }
+        let mut passing = 0;
+        for document in &self.sample {
+            passing += u32::from(query::matches(filter, document, false).ok()?);
+        }
+        Some(f64::from(passing).max(LEAST_PASSING) / self.sample.len() as f64)
     }
 
     /// The collection's default collation.
@@ -81,7 +100,7 @@ impl Facts {
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
-    /// By `db.coll`, by a bare collection name, or under `""` for a list that names none.
+    /// By `db.coll`, by a bare collection name, or under [`UNNAMED`] for a list that names none.
     pub(crate) facts: BTreeMap<String, Facts>,
     /// The server's clock.
     pub(crate) now: Option<DateTime>,
@@ -90,77 +109,77 @@ pub struct Catalog {
 
 impl Catalog {
     /// Sets the indexes of `db.coll`, or of the collections of that bare name in any database.
+    ///
+    /// ```
+    /// use keywise::{Catalog, Index, bson::doc};
+    /// let mut catalog = Catalog::default();
+    /// catalog.insert("shop.orders", vec![Index::try_from(doc! { "status": 1 })?]);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn insert(&mut self, collection: &str, indexes: Vec<Index>) {
         self.facts.insert(collection.to_owned(), Facts::of(indexes));
     }
 
     /// Adds the indexes and shard keys that a model calls for.
+    ///
+    /// ```
+    /// let model = keywise::Model::parse("version = 1\n[collections.users]\nkeys = ['email']")?;
+    /// let mut catalog = keywise::Catalog::default();
+    /// catalog.add_model(&model);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn add_model(&mut self, model: &Model) {
-        for it in model.collections() {
-            self.facts.insert(
-                it.name.clone(),
-                Facts { shard_key: it.sharded_by.clone(), ..Facts::of(it.indexes()) },
-            );
+        for collection in model.collections() {
+            let shard_key = collection.sharded_by.clone();
+            let facts = Facts { shard_key, ..Facts::of(collection.indexes()) };
+            self.facts.insert(collection.name.clone(), facts);
         }
     }
 
-    /// Reads the output of `getIndexes()`, a mongodump metadata file, or a document of such lists
-    /// by collection. `collection` names the collection where the text does not.
+    /// Adds the indexes that some text lists.
+    ///
+    /// The text is the output of `getIndexes()`, a mongodump metadata file, indexes by name as
+    /// drivers give them, or a document of such lists by collection. `collection` names the
+    /// collection of a single list.
+    ///
+    /// Fails with [`Code::Syntax`](crate::Code::Syntax) if the text is empty or cannot be parsed,
+    /// with [`Code::BadArgument`](crate::Code::BadArgument) if it holds no list, and with
+    /// [`Code::BadKey`](crate::Code::BadKey) if a key pattern is not valid.
+    ///
+    /// ```
+    /// let mut catalog = keywise::Catalog::default();
+    /// catalog.read(None, "{ 'shop.orders': [{ a: 1 }, { a: 1, b: 1 }] }")?;
+    /// let advice = keywise::advise(&keywise::Workload::new(), &catalog)?;
+    /// assert_eq!(advice.drop[0].name, "a_1");
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn read(&mut self, collection: Option<&str>, text: &str) -> Result<()> {
-        let prompted = text
-            .lines()
-            .find_map(|line| line.split_once(".getIndexes(")?.0.split_once("db.").map(|it| it.1));
-        let prompted = prompted
-            .map(|it| it.trim_start_matches("getCollection(").trim_matches(['"', '\'', ')']));
-        let mut values = syntax::parse_all(&syntax::without_prompts(text))?;
-        if values.is_empty() {
-            return Err(error!(Syntax, "expected a list of indexes, but the text is empty"));
-        }
-        self.add_value(
-            collection.or(prompted),
-            if values.len() == 1 { values.remove(0) } else { values.into() },
-        )
+        self.add_listing(collection, Listing::read_text(text)?);
+        Ok(())
     }
 
+    /// Like [`Catalog::read`], for a value in any of the forms that [`Listing`] reads.
     pub(crate) fn add_value(&mut self, collection: Option<&str>, value: Bson) -> Result<()> {
-        match value {
-            Bson::Array(specs) => {
-                let own = specs
-                    .iter()
-                    .find_map(|it| it.as_document()?.get_str("ns").ok())
-                    .map(str::to_owned);
-                self.insert(
-                    collection.or(own.as_deref()).unwrap_or_default(),
-                    Vec::from_value(specs.into())?,
-                );
-            }
-            Bson::Document(mut metadata) if is_metadata(&metadata) => {
-                let indexes = metadata.remove("indexes").unwrap_or_default();
-                self.add_value(collection.or(metadata.get_str("collectionName").ok()), indexes)?;
-            }
-            Bson::Document(spec) if spec.get_document("key").is_ok() => {
-                self.add_value(collection, vec![spec].into())?
-            }
-            Bson::Document(named)
-                if named
-                    .values()
-                    .any(|it| it.as_document().is_some_and(|it| it.contains_key("key"))) =>
-            {
-                self.insert(collection.unwrap_or_default(), Index::list(named.into())?);
-            }
-            Bson::Document(lists) => {
-                lists.into_iter().try_for_each(|(name, list)| {
-                    Index::list(list).map(|it| self.insert(&name, it))
-                })?;
-            }
-            other => return Err(Error::expected("a list of indexes", &other)),
-        }
+        self.add_listing(collection, Listing::read(value)?);
         Ok(())
+    }
+
+    fn add_listing(&mut self, given_name: Option<&str>, listing: Listing) {
+        match listing {
+            Listing::One { collection, indexes } => {
+                self.insert(given_name.or(collection.as_deref()).unwrap_or(UNNAMED), indexes)
+            }
+            Listing::ByCollection(lists) => {
+                for list in lists {
+                    self.insert(&list.collection, list.indexes);
+                }
+            }
+        }
     }
 
     /// What is known of each of these collections, and of any other that is named in full.
     pub(crate) fn resolve(&self, queried: &[&Namespace]) -> Result<BTreeMap<Namespace, Facts>> {
-        let unnamed = self.facts.get("");
+        let unnamed = self.facts.get(UNNAMED);
         if unnamed.is_some() && queried.len() > 1 {
             return Err(error!(
                 BadArgument,
@@ -169,25 +188,18 @@ impl Catalog {
             )
             .with_hint(format!("name it, as in {}=FILE or {{\"{0}\": indexes}}", queried[0])));
         }
-        let is_bare = |name: &str| queried.iter().any(|it| it.collection() == name);
-        let named = self
-            .facts
-            .iter()
-            .filter(|(name, _)| !is_bare(name))
-            .filter_map(|(name, it)| Some((name.parse().ok()?, it.clone())));
-        let mut all: BTreeMap<Namespace, Facts> = named.collect();
+        let mut all = BTreeMap::new();
+        for (name, facts) in &self.facts {
+            // A bare name may hold a dot, and so look like a full one.
+            let is_bare = queried.iter().any(|namespace| namespace.collection() == name);
+            if !is_bare && let Ok(namespace) = name.parse::<Namespace>() {
+                all.insert(namespace, facts.clone());
+            }
+        }
         for namespace in queried {
             let facts = self.facts.get(namespace.collection()).or(unnamed);
             all.entry((*namespace).clone()).or_insert_with(|| facts.cloned().unwrap_or_default());
         }
         Ok(all)
     }
-}
-
-fn is_metadata(document: &Document) -> bool {
-    let fields = ["indexes", "options", "uuid", "collectionName", "type"];
-    document.get_array("indexes").is_ok()
-        && document
-            .iter()
-            .all(|(name, it)| fields.contains(&name.as_str()) || it.as_array().is_none())
 }

@@ -40,39 +40,35 @@ pub(crate) fn redundant_among<'a>(
     indexes: &'a [Index],
     needs: &Needs,
 ) -> Vec<(&'a Index, &'a Index)> {
-    let covers =
+    let replaces =
         |long: usize, short: usize| long != short && indexes[long].replaces(&indexes[short], needs);
     // Of two that replace each other, the first stays.
-    let beats = |long, short| covers(long, short) && (long < short || !covers(short, long));
+    let beats = |long, short| replaces(long, short) && (long < short || !replaces(short, long));
     let all = 0..indexes.len();
-    let stays: Vec<usize> =
-        all.clone().filter(|at| !all.clone().any(|it| beats(it, *at))).collect();
-    let with_cover =
-        |short| Some((&indexes[short], &indexes[*stays.iter().find(|it| beats(**it, short))?]));
-    all.filter_map(with_cover).collect()
+    let is_unbeaten = |short: &usize| !all.clone().any(|long| beats(long, *short));
+    let staying: Vec<usize> = all.clone().filter(is_unbeaten).collect();
+    let mut redundant = Vec::new();
+    for short in all {
+        if let Some(long) = staying.iter().find(|long| beats(**long, short)) {
+            redundant.push((&indexes[short], &indexes[*long]));
+        }
+    }
+    redundant
 }
 
 impl Index {
     fn replaces(&self, short: &Index, needs: &Needs) -> bool {
-        let Some((head, suffix)) = self.fields.split_at_checked(short.fields.len()) else {
-            return false;
-        };
-        let runs = |way: i32| {
-            head.iter().zip(&short.fields).all(|((a, ours), (b, theirs))| {
-                a == b
-                    && *ours
-                        == theirs.direction().map_or(theirs.clone(), |it| Kind::ordered(it * way))
-            })
-        };
+        let Some(further) = self.fields.get(short.fields.len()..) else { return false };
         // A multikey index reads a key for each element, where the short one reads one.
-        let multiplies = suffix.iter().any(|(path, _)| value::within_any(path, needs.array_paths));
+        let multiplies = further.iter().any(|(path, _)| value::within_any(path, needs.array_paths));
+        let keeps_unique = self.options.unique && further.is_empty();
         let has_own_duty = short.is_id()
             || short.ttl().is_some()
             || short.options.prepare_unique
-            || (short.options.unique && !(self.options.unique && suffix.is_empty()))
+            || (short.options.unique && !keeps_unique)
             || needs.hinted.contains(&short.name)
             || needs.shard_key.is_some_and(|key| short.supports(key) && !self.supports(key));
-        (runs(1) || runs(-1))
+        (self.starts_like(short, Kind::clone) || self.starts_like(short, Kind::reversed))
             && self.is_plain()
             && self.is_usable()
             && self.options.sparse == short.options.sparse
@@ -80,5 +76,13 @@ impl Index {
             && same_collation(self.collation(), short.collation())
             && !multiplies
             && !has_own_duty
+    }
+
+    /// Whether its first fields are those of `short`, once each of those is turned by `turn`.
+    fn starts_like(&self, short: &Index, turn: fn(&Kind) -> Kind) -> bool {
+        let mut pairs = self.fields.iter().zip(&short.fields);
+        pairs.all(|((path, kind), (short_path, short_kind))| {
+            path == short_path && *kind == turn(short_kind)
+        })
     }
 }
