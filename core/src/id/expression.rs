@@ -3,7 +3,7 @@
 //! These expressions go into validators. MongoDB 8.3.7 crashes on the first write to a collection
 //! whose validator has a `$convert`, `$toLong` or `$toDate`, so they convert only where they must.
 
-use bson::{Bson, DateTime, Document, bson, doc};
+use bson::{Bson, DateTime, Document, bson, doc, spec::BinarySubtype};
 
 use super::{IdKind, kind::CROCKFORD};
 use crate::target::Version;
@@ -24,33 +24,47 @@ impl IdKind {
 
     /// The expression for the milliseconds in `_id`, or null if it is not of this kind.
     pub(crate) fn time_expression(self) -> Document {
-        let is = |name: &str| doc! { "$eq": [{ "$type": "$_id" }, name] };
-        let text = bson!({ "$cond": [is("string"), "$_id", ""] });
-        let binary = |subtype: i32, format: &str| {
-            let ends = [0, u128::MAX].map(|bits| self.write(bits));
-            let fits =
-                doc! { "$and": [{ "$gte": ["$_id", &ends[0]] }, { "$lte": ["$_id", &ends[1]] }] };
-            let to = doc! { "type": "string", "subtype": subtype };
-            bson!({ "$cond": [fits, { "$toLower": { "$convert": { "input": "$_id", "to": to, "format": format } } }, ""] })
-        };
-        let uuid_digits = (0..13).filter(|at| *at != 8);
+        let text = bson!({ "$cond": [id_has_type("string"), "$_id", ""] });
+        // The time is the first 48 bits: 12 hex digits, with a hyphen after 8 in a UUID, or 10 of a ULID.
+        let uuid_digits = (0..8).chain(9..13);
         match self {
-            // The server reads the seconds as signed, which is wrong from 2038.
-            IdKind::ObjectId => {
-                let made =
-                    doc! { "$dateAdd": { "startDate": "$_id", "unit": "second", "amount": 0 } };
-                let signed = doc! { "$subtract": [made, DateTime::from_millis(0)] };
-                let span = 1000i64 << 32;
-                doc! { "$cond": [is("objectId"), { "$mod": [{ "$add": [signed, span] }, span] }, null] }
+            IdKind::ObjectId => object_id_millis(),
+            IdKind::Uuid7 => {
+                number(self.binary_as_text(BinarySubtype::Uuid, "uuid"), UUID7, HEX, uuid_digits)
             }
-            IdKind::Uuid7 => number(binary(4, "uuid"), UUID7, HEX, uuid_digits),
             IdKind::Uuid7Text => number(text, UUID7, HEX, uuid_digits),
             IdKind::Ulid => {
                 number(text, &format!(r"^[0-7][{CROCKFORD}]{{25}}\z"), CROCKFORD, 0..10)
             }
-            IdKind::UlidBinary => number(binary(0, "hex"), r"^[0-9a-f]{32}\z", HEX, 0..12),
+            IdKind::UlidBinary => number(
+                self.binary_as_text(BinarySubtype::Generic, "hex"),
+                r"^[0-9a-f]{32}\z",
+                HEX,
+                0..12,
+            ),
         }
     }
+
+    /// `_id` as lower-case text if it is a binary of this kind's length and subtype, or else `""`.
+    fn binary_as_text(self, subtype: BinarySubtype, format: &str) -> Bson {
+        let fits = doc! { "$and": [{ "$gte": ["$_id", self.write(0)] }, { "$lte": ["$_id", self.greatest()] }] };
+        let to = doc! { "type": "string", "subtype": i32::from(u8::from(subtype)) };
+        let text = doc! { "$convert": { "input": "$_id", "to": to, "format": format } };
+        bson!({ "$cond": [fits, { "$toLower": text }, ""] })
+    }
+}
+
+fn id_has_type(name: &str) -> Document {
+    doc! { "$eq": [{ "$type": "$_id" }, name] }
+}
+
+/// The server reads an ObjectId's seconds as signed, which is wrong from 2038, so this wraps them.
+fn object_id_millis() -> Document {
+    const SPAN_MILLIS: i64 = 1000 << 32;
+    let made = doc! { "$dateAdd": { "startDate": "$_id", "unit": "second", "amount": 0 } };
+    let signed = doc! { "$subtract": [made, DateTime::from_millis(0)] };
+    let unsigned = doc! { "$mod": [{ "$add": [signed, SPAN_MILLIS] }, SPAN_MILLIS] };
+    doc! { "$cond": [id_has_type("objectId"), unsigned, null] }
 }
 
 /// The number that the digits at `places` spell, if the text fits the pattern.

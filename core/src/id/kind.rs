@@ -10,6 +10,13 @@ use crate::{
 };
 
 /// A kind of id, and the form in which it is stored.
+///
+/// ```
+/// use keywise::{IdKind, bson::DateTime};
+/// let id = keywise::min_id(DateTime::from_millis(1), IdKind::Ulid)?;
+/// assert_eq!(id.as_str(), Some("00000000010000000000000000"));
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum IdKind {
@@ -27,7 +34,12 @@ pub enum IdKind {
 }
 
 pub(super) const CROCKFORD: &str = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
+const ULID_DIGITS: u32 = 26;
+/// The bits that follow the time in a UUIDv7 or a ULID.
 const RANDOM_BITS: u32 = 80;
+/// The bits that follow the time in an ObjectId that is padded to 128 bits.
+const OBJECT_ID_TAIL_BITS: u32 = 96;
+/// A UUID's version and variant, as version 7 has them.
 const UUID7_MARKS: u128 = 0x7000_8000 << 48;
 const UUID_MARKS_MASK: u128 = 0xf000_c000 << 48;
 
@@ -38,15 +50,15 @@ impl IdKind {
     /// The kind that the other languages spell as `kind` and `form`.
     pub(crate) fn named(kind: Option<&str>, form: Option<&str>) -> Result<IdKind> {
         let kind = kind.unwrap_or("objectid");
-        let of_kind = || IdKind::ALL.into_iter().filter(|known| known.names().0 == kind);
-        if of_kind().next().is_none() {
+        let of_kind = IdKind::ALL.into_iter().filter(|known| known.name() == kind);
+        let forms: Vec<&str> = of_kind.clone().map(IdKind::form).collect();
+        let Some(usual_form) = forms.first() else {
             return Err(error!(BadArgument, "unknown kind of id {kind:?}")
                 .suggesting(kind, &["objectid", "uuid7", "ulid"]));
-        }
-        of_kind().find(|known| form.is_none_or(|form| known.names().1 == form)).ok_or_else(|| {
-            let (form, forms) = (form.unwrap_or_default(), of_kind().map(|known| known.names().1));
-            error!(BadArgument, "a {kind} has no {form:?} form")
-                .suggesting(form, &Vec::from_iter(forms))
+        };
+        let form = form.unwrap_or(usual_form);
+        of_kind.into_iter().find(|known| known.form() == form).ok_or_else(|| {
+            error!(BadArgument, "a {kind} has no {form:?} form").suggesting(form, &forms)
         })
     }
 
@@ -56,13 +68,23 @@ impl IdKind {
         IdKind::named(kind.as_deref(), form.as_deref())
     }
 
+    /// Its `kind` and its `form`.
     pub(crate) fn names(self) -> (&'static str, &'static str) {
+        (self.name(), self.form())
+    }
+
+    pub(crate) fn name(self) -> &'static str {
         match self {
-            IdKind::ObjectId => ("objectid", "binary"),
-            IdKind::Uuid7 => ("uuid7", "binary"),
-            IdKind::Uuid7Text => ("uuid7", "text"),
-            IdKind::Ulid => ("ulid", "text"),
-            IdKind::UlidBinary => ("ulid", "binary"),
+            IdKind::ObjectId => "objectid",
+            IdKind::Uuid7 | IdKind::Uuid7Text => "uuid7",
+            IdKind::Ulid | IdKind::UlidBinary => "ulid",
+        }
+    }
+
+    pub(crate) fn form(self) -> &'static str {
+        match self {
+            IdKind::ObjectId | IdKind::Uuid7 | IdKind::UlidBinary => "binary",
+            IdKind::Uuid7Text | IdKind::Ulid => "text",
         }
     }
 
@@ -82,7 +104,7 @@ impl IdKind {
     /// The least valid id of a tick.
     pub(crate) fn least(self, tick: i64) -> Bson {
         match self {
-            IdKind::ObjectId => self.write((tick as u128) << 96),
+            IdKind::ObjectId => self.write((tick as u128) << OBJECT_ID_TAIL_BITS),
             IdKind::Uuid7 | IdKind::Uuid7Text => {
                 self.write((tick as u128) << RANDOM_BITS | UUID7_MARKS)
             }
@@ -112,45 +134,63 @@ impl IdKind {
             IdKind::Ulid => {
                 let digit =
                     |at: u32| CROCKFORD.as_bytes()[(bits >> (5 * at)) as usize % 32] as char;
-                Bson::String((0..26).rev().map(digit).collect())
+                Bson::String((0..ULID_DIGITS).rev().map(digit).collect())
             }
         }
     }
 
     /// The bits of an id in any spelling of this kind.
     pub(crate) fn bits(self, id: &Bson) -> Option<u128> {
-        let of_object_id = |id: ObjectId| {
-            u128::from_be_bytes(std::array::from_fn(|at| id.bytes().get(at).copied().unwrap_or(0)))
-        };
-        let bits = match (self.names().0, id) {
-            ("objectid", Bson::ObjectId(id)) => of_object_id(*id),
-            ("objectid", Bson::String(text)) => of_object_id(ObjectId::parse_str(text).ok()?),
-            ("uuid7", Bson::Binary(binary)) => u128::from_be_bytes(binary.to_uuid().ok()?.bytes()),
-            ("uuid7", Bson::String(text)) => {
-                u128::from_be_bytes(Uuid::parse_str(text).ok()?.bytes())
-            }
-            ("ulid", Bson::Binary(Binary { subtype: BinarySubtype::Generic, bytes })) => {
-                u128::from_be_bytes(bytes.as_slice().try_into().ok()?)
-            }
-            ("ulid", Bson::String(text)) if text.len() == 26 => {
-                text.chars().try_fold(0u128, |bits, c| {
-                    Some(bits.checked_mul(32)? | CROCKFORD.find(c.to_ascii_uppercase())? as u128)
-                })?
-            }
-            _ => return None,
-        };
-        (self.names().0 != "uuid7" || bits & UUID_MARKS_MASK == UUID7_MARKS).then_some(bits)
+        match self {
+            IdKind::ObjectId => object_id_bits(id),
+            IdKind::Uuid7 | IdKind::Uuid7Text => uuid7_bits(id),
+            IdKind::Ulid | IdKind::UlidBinary => ulid_bits(id),
+        }
     }
 
     /// The time in an id in any spelling of this kind, in milliseconds.
     pub(super) fn read_loosely(self, id: &Bson) -> Option<i64> {
-        let shift = if self == IdKind::ObjectId { 96 } else { RANDOM_BITS };
+        let shift = if self == IdKind::ObjectId { OBJECT_ID_TAIL_BITS } else { RANDOM_BITS };
         Some((self.bits(id)? >> shift) as i64 * self.tick_millis())
     }
 
     /// The time in an id that is stored in exactly this form, and so sorts among its kind.
     pub(crate) fn read(self, id: &Bson) -> Option<i64> {
         self.read_loosely(id).filter(|_| self.bits(id).is_some_and(|bits| self.write(bits) == *id))
+    }
+}
+
+fn object_id_bits(id: &Bson) -> Option<u128> {
+    let bytes = match id {
+        Bson::ObjectId(id) => id.bytes(),
+        Bson::String(text) => ObjectId::parse_str(text).ok()?.bytes(),
+        _ => return None,
+    };
+    Some(u128::from_be_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0))))
+}
+
+fn uuid7_bits(id: &Bson) -> Option<u128> {
+    let uuid = match id {
+        Bson::Binary(binary) => binary.to_uuid().ok()?,
+        Bson::String(text) => Uuid::parse_str(text).ok()?,
+        _ => return None,
+    };
+    let bits = u128::from_be_bytes(uuid.bytes());
+    (bits & UUID_MARKS_MASK == UUID7_MARKS).then_some(bits)
+}
+
+fn ulid_bits(id: &Bson) -> Option<u128> {
+    match id {
+        Bson::Binary(Binary { subtype: BinarySubtype::Generic, bytes }) => {
+            Some(u128::from_be_bytes(bytes.as_slice().try_into().ok()?))
+        }
+        Bson::String(text) if text.len() == ULID_DIGITS as usize => {
+            text.chars().try_fold(0u128, |bits, digit| {
+                let digit = CROCKFORD.find(digit.to_ascii_uppercase())?;
+                Some(bits.checked_mul(32)? | digit as u128)
+            })
+        }
+        _ => None,
     }
 }
 

@@ -3,9 +3,11 @@
 //! An id's time is unsigned, so ObjectIds run from 1970 to 2106. A range bound outside an id's
 //! span clamps to its end and never wraps.
 
+mod duration;
 mod expression;
 mod kind;
 mod when;
+mod zone;
 
 use bson::{Bson, DateTime, Document, doc};
 
@@ -14,8 +16,9 @@ use crate::{
     syntax::print,
 };
 
+pub(crate) use duration::{describe_duration, millis};
 pub use kind::IdKind;
-pub(crate) use when::{Rounding, When, describe_duration, millis};
+pub(crate) use when::{Rounding, When};
 
 /// The least id of the second (ObjectId) or millisecond (UUIDv7, ULID) that holds `when`.
 ///
@@ -31,9 +34,10 @@ pub(crate) use when::{Rounding, When, describe_duration, millis};
 pub fn min_id(when: DateTime, kind: IdKind) -> Result<Bson> {
     let tick = kind.tick(when.timestamp_millis());
     if !(0..=kind.last_tick()).contains(&tick) {
-        let last = if kind == IdKind::ObjectId { 2106 } else { 10889 };
-        return Err(error!(TimeOutOfRange, "no {kind} holds {}", print(&when.into()))
-            .with_hint(format!("they run from 1970 to {last}; id_range clamps a bound to that")));
+        let last_year = if kind == IdKind::ObjectId { 2106 } else { 10889 };
+        return Err(error!(TimeOutOfRange, "no {kind} holds {}", print(&when.into())).with_hint(
+            format!("they run from 1970 to {last_year}; id_range clamps a bound to that"),
+        ));
     }
     Ok(kind.least(tick))
 }
@@ -53,17 +57,16 @@ pub fn id_time(id: &Bson) -> Result<DateTime> {
 
 /// Like [`id_time`], for an id that must be of one of these kinds.
 pub(crate) fn id_time_of(id: &Bson, kinds: &[IdKind]) -> Result<DateTime> {
-    kinds.iter().find_map(|kind| kind.read_loosely(id)).map(DateTime::from_millis).ok_or_else(
-        || {
-            let wanted = match kinds {
-                [kind] => format!("a valid {kind}"),
-                _ => "an id that holds a time".into(),
-            };
-            error!(BadId, "{} is not {wanted}", print(id)).with_hint(
-                "an ObjectId has 24 hex digits, a ULID 26 characters, and a UUID must be version 7",
-            )
-        },
-    )
+    if let Some(millis) = kinds.iter().find_map(|kind| kind.read_loosely(id)) {
+        return Ok(DateTime::from_millis(millis));
+    }
+    let wanted = match kinds {
+        [kind] => format!("a valid {kind}"),
+        _ => "an id that holds a time".into(),
+    };
+    Err(error!(BadId, "{} is not {wanted}", print(id)).with_hint(
+        "an ObjectId has 24 hex digits, a ULID 26 characters, and a UUID must be version 7",
+    ))
 }
 
 /// The condition on `_id` for ids made from `start` up to, but not at, `end`.

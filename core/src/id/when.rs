@@ -1,19 +1,20 @@
-//! Times and durations as people type them. A time that could mean two instants is refused.
-
-use std::time::Duration;
+//! Times as people type them. A time that could mean two instants is refused.
 
 use bson::{Bson, DateTime};
 use jiff::{
-    Span, SpanRelativeTo, Timestamp, civil,
-    fmt::temporal::{DateTimeParser, Pieces},
-    tz::TimeZone,
+    Span, Timestamp, civil,
+    fmt::temporal::Pieces,
+    tz::{AmbiguousOffset, Offset, TimeZone},
 };
 
+use super::{duration::parse_duration, zone};
 use crate::{
     error::{Error, Result, error},
     syntax,
-    value::{self, FromValue},
 };
+
+const NANOS_IN_MILLI: i128 = 1_000_000;
+const NANOS_IN_SECOND: i128 = 1_000_000_000;
 
 /// Which way a time moves to reach a whole millisecond.
 #[derive(Clone, Copy)]
@@ -29,16 +30,9 @@ pub(crate) struct When {
 }
 
 impl When {
-    /// `zone` is an IANA name such as `Europe/Berlin`, or an offset such as `+09:00`.
+    /// `zone` is an IANA name such as `Europe/Berlin`, or an offset such as `+09:00` or `UTC+9`.
     pub(crate) fn new(zone: Option<&str>, now: Option<DateTime>) -> Result<When> {
-        let zone = zone.map(|name| {
-            DateTimeParser::new().parse_time_zone(name).map_err(|_| {
-                error!(BadTime, "unknown time zone {name:?}").with_hint(
-                    "give a name such as Europe/Berlin or UTC, or an offset such as +09:00",
-                )
-            })
-        });
-        Ok(When { zone: zone.transpose()?, now })
+        Ok(When { zone: zone.map(zone::read).transpose()?, now })
     }
 
     /// The instant that a date or a piece of text stands for.
@@ -51,18 +45,15 @@ impl When {
         if let Ok(Bson::DateTime(date)) = syntax::parse(text) {
             return Ok(date);
         }
-        let nanos = match text.to_lowercase().as_str() {
-            "now" => self.now()?.as_nanosecond(),
-            "today" => self.day(0)?,
-            "yesterday" => self.day(-1)?,
-            "tomorrow" => self.day(1)?,
-            relative if let Some(span) = relative.strip_suffix(" ago") => {
-                self.now()?.as_nanosecond() - parse_duration(span)?.as_nanos() as i128
-            }
-            _ => self.written(text)?,
+        let nanos = match zone::split_offset(text) {
+            Some((time, offset)) => self.nanos_at_offset(time, offset)?,
+            None => self.nanos(text)?,
         };
-        let slack = if matches!(rounding, Rounding::Up) { 999_999 } else { 0 };
-        let millis = (nanos + slack).div_euclid(1_000_000);
+        let slack = match rounding {
+            Rounding::Down => 0,
+            Rounding::Up => NANOS_IN_MILLI - 1,
+        };
+        let millis = (nanos + slack).div_euclid(NANOS_IN_MILLI);
         Ok(DateTime::from_millis(millis.clamp(i64::MIN.into(), i64::MAX.into()) as i64))
     }
 
@@ -70,6 +61,31 @@ impl When {
     pub(crate) fn local(&self, date: DateTime) -> Option<String> {
         let instant = Timestamp::from_millisecond(date.timestamp_millis()).ok()?;
         Some(instant.display_with_offset(self.zone.as_ref()?.to_offset(instant)).to_string())
+    }
+
+    /// The nanoseconds from 1970 to a time.
+    fn nanos(&self, text: &str) -> Result<i128> {
+        match text.to_lowercase().as_str() {
+            "now" => Ok(self.now()?.as_nanosecond()),
+            "today" => self.day(0),
+            "yesterday" => self.day(-1),
+            "tomorrow" => self.day(1),
+            relative if let Some(span) = relative.strip_suffix(" ago") => {
+                Ok(self.now()?.as_nanosecond() - parse_duration(span)?.as_nanos() as i128)
+            }
+            _ => self.written(text),
+        }
+    }
+
+    /// Reads a time that had an offset such as `UTC+1` after it, which overrides the zone.
+    fn nanos_at_offset(&self, time: &str, offset: Offset) -> Result<i128> {
+        let states_zone =
+            |pieces: Pieces| pieces.offset().is_some() || pieces.time_zone_annotation().is_some();
+        if Pieces::parse(&compact(time)).is_ok_and(states_zone) {
+            return Err(error!(BadTime, "{time} has a time zone, and another follows it")
+                .with_hint("remove one of them"));
+        }
+        When { zone: Some(TimeZone::fixed(offset)), now: self.now }.nanos(time)
     }
 
     fn now(&self) -> Result<Timestamp> {
@@ -90,7 +106,7 @@ impl When {
     }
 
     fn written(&self, text: &str) -> Result<i128> {
-        let compact = text.replace(" UTC", "Z").replace(" +", "+").replace(" -", "-");
+        let compact = compact(text);
         let pieces = Pieces::parse(&compact).map_err(|_| {
             error!(BadTime, "cannot read {text:?} as a time").with_hint(
                 "write it year first, as 2024-03-10 or 2024-03-10T09:00+09:00, \
@@ -102,22 +118,29 @@ impl When {
         let named = pieces.to_time_zone().map_err(|cause| error!(BadTime, "{cause}"))?;
         let offset = match (pieces.to_numeric_offset(), named.as_ref().or(self.zone.as_ref())) {
             (Some(offset), _) => offset,
-            (None, Some(zone)) => match zone.to_ambiguous_timestamp(clock).offset() {
-                jiff::tz::AmbiguousOffset::Unambiguous { offset } => offset,
-                _ => {
-                    return Err(error!(
-                        BadTime,
-                        "{text} is skipped or repeated when the clocks change"
-                    )
-                    .with_hint("write it with its offset"));
-                }
-            },
+            (None, Some(zone)) => only_offset(zone, clock).ok_or_else(|| {
+                error!(BadTime, "{text} is skipped or repeated when the clocks change")
+                    .with_hint("write it with its offset")
+            })?,
             (None, None) => {
                 return Err(error!(NaiveTime, "{text} has no time zone")
                     .with_hint("add Z or an offset, or say what it means with tz"));
             }
         };
-        Ok(utc_nanos(clock) - i128::from(offset.seconds()) * 1_000_000_000)
+        Ok(utc_nanos(clock) - i128::from(offset.seconds()) * NANOS_IN_SECOND)
+    }
+}
+
+/// A time without the space that people put before its offset.
+fn compact(text: &str) -> String {
+    text.replace(" UTC", "Z").replace(" +", "+").replace(" -", "-")
+}
+
+/// The zone's offset when its clocks show this time, if they show it exactly once.
+fn only_offset(zone: &TimeZone, clock: civil::DateTime) -> Option<Offset> {
+    match zone.to_ambiguous_timestamp(clock).offset() {
+        AmbiguousOffset::Unambiguous { offset } => Some(offset),
+        _ => None,
     }
 }
 
@@ -125,49 +148,44 @@ fn utc_nanos(clock: civil::DateTime) -> i128 {
     clock.duration_since(civil::date(1970, 1, 1).into()).as_nanos()
 }
 
-/// Reads `5s`, `1h 30m` or `7 days`. A day is 24 hours.
-pub(crate) fn parse_duration(text: &str) -> Result<Duration> {
-    let span = text.trim().parse::<Span>().ok();
-    span.and_then(|span| {
-        span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
-    })
-    .ok_or_else(|| {
-        error!(BadTime, "cannot read {text:?} as a length of time")
-            .with_hint("write a positive number with a unit up to weeks: 500ms, 5s, 24h, 7d")
-    })
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::code::Code;
 
-/// A duration in whole milliseconds, rounded up, and small enough to add to any id's time.
-pub(crate) fn millis(duration: Duration) -> i64 {
-    duration.as_nanos().div_ceil(1_000_000).min(1 << 52) as i64
-}
-
-/// Milliseconds as text that [`parse_duration`] reads: `2s`, `1h 30m`.
-pub(crate) fn describe_duration(millis: i64) -> String {
-    let mut rest = millis.unsigned_abs();
-    let mut parts = Vec::new();
-    for (unit, size) in [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1000), ("ms", 1)]
-    {
-        if rest >= size {
-            parts.push(format!("{}{unit}", rest / size));
-        }
-        rest %= size;
+    fn read(text: &str) -> Result<String> {
+        let now = syntax::iso_date("2024-03-10T23:30:00Z");
+        let date = When::new(Some("Asia/Tokyo"), now)?.read(&text.into(), Rounding::Down)?;
+        Ok(syntax::iso(date).unwrap())
     }
-    let sign = if millis < 0 { "-" } else { "" };
-    if parts.is_empty() { "0s".into() } else { format!("{sign}{}", parts.join(" ")) }
-}
 
-/// A duration is text, or `{ms: n}`. A bare number would leave its unit to guesswork.
-impl FromValue for Duration {
-    fn from_value(value: Bson) -> Result<Duration> {
-        match &value {
-            Bson::String(text) => parse_duration(text),
-            Bson::Document(length) if let Some(ms) = length.get("ms").and_then(value::number) => {
-                Duration::try_from_secs_f64(ms / 1000.0)
-                    .map(|_| Duration::from_millis(ms.ceil() as u64))
-                    .map_err(|_| error!(BadTime, "{ms} ms is not a positive length of time"))
-            }
-            other => Err(Error::expected("a length of time such as \"5s\"", other)),
+    #[test]
+    fn an_offset_after_a_time_overrides_the_zone() {
+        for (text, wanted) in [
+            ("2024-03-10 09:00", "2024-03-10T00:00:00Z"),
+            ("2024-03-10 09:00 UTC", "2024-03-10T09:00:00Z"),
+            ("2024-03-10 09:00 UTC+1", "2024-03-10T08:00:00Z"),
+            ("2024-03-10T09:00GMT-5", "2024-03-10T14:00:00Z"),
+            ("2024-03-10 09:00:00 utc +05:30", "2024-03-10T03:30:00Z"),
+            ("2024-03-10 UTC+1", "2024-03-09T23:00:00Z"),
+            ("today UTC+1", "2024-03-10T23:00:00Z"),
+            ("2024-03-10T09:00[Etc/GMT+1]", "2024-03-10T10:00:00Z"),
+        ] {
+            assert_eq!(read(text).unwrap(), wanted, "{text}");
+        }
+    }
+
+    #[test]
+    fn two_zones_or_a_doubtful_one_are_refused() {
+        for text in [
+            "2024-03-10T09:00Z UTC+1",
+            "2024-03-10 09:00 +02:00 UTC+1",
+            "2024-03-10 09:00 CET+1",
+            "2024-03-10 09:00 Etc/GMT+1",
+            "2024-03-10T09:00[UTC+1]",
+            "UTC+1",
+        ] {
+            assert_eq!(read(text).unwrap_err().code(), Code::BadTime, "{text}");
         }
     }
 }
