@@ -5,6 +5,13 @@ use std::fmt;
 use crate::code::Code;
 
 /// The result of anything in keywise that can fail.
+///
+/// ```
+/// fn newest_first() -> keywise::Result<keywise::Sort> {
+///     keywise::Sort::descending("created_at")
+/// }
+/// assert!(newest_first().is_ok());
+/// ```
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A failure. Match on [`Error::code`]; the wording may change.
@@ -21,23 +28,33 @@ struct Details {
     code: Code,
     message: String,
     hint: Option<String>,
-    place: Option<(usize, usize)>,
+    place: Option<Place>,
     path: Vec<String>,
     server_code: Option<i32>,
     finished: Vec<String>,
 }
 
+/// A place in some text. Both count from 1.
+#[derive(Clone, Copy, Debug)]
+struct Place {
+    line: usize,
+    column: usize,
+}
+
+/// A name whose Jaro-Winkler similarity to a word is above this is likely what was meant. One slip
+/// in a short word scores about 0.9, and unrelated words seldom pass 0.7.
+const LIKELY_TYPO: f64 = 0.8;
+
 impl Error {
     pub(crate) fn new(code: Code, message: impl Into<String>) -> Error {
-        let (message, path, finished) = (message.into(), Vec::new(), Vec::new());
         Error(Box::new(Details {
             code,
-            message,
+            message: message.into(),
             hint: None,
             place: None,
-            path,
+            path: Vec::new(),
             server_code: None,
-            finished,
+            finished: Vec::new(),
         }))
     }
 
@@ -58,7 +75,7 @@ impl Error {
         let closeness =
             |name: &str| strsim::jaro_winkler(&word.to_lowercase(), &name.to_lowercase());
         match known.iter().max_by(|a, b| closeness(a).total_cmp(&closeness(b))) {
-            Some(name) if closeness(name) > 0.8 => {
+            Some(name) if closeness(name) > LIKELY_TYPO => {
                 self.with_hint(format!("did you mean `{name}`?"))
             }
             Some(_) => self.with_hint(format!("expected one of: {}", known.join(", "))),
@@ -70,7 +87,10 @@ impl Error {
     pub(crate) fn at(mut self, text: &str, offset: usize) -> Error {
         let before = &text[..text.floor_char_boundary(offset)];
         let last_line = before.rsplit('\n').next().unwrap_or_default();
-        self.0.place = Some((before.matches('\n').count() + 1, last_line.chars().count() + 1));
+        self.0.place = Some(Place {
+            line: before.matches('\n').count() + 1,
+            column: last_line.chars().count() + 1,
+        });
         self
     }
 
@@ -97,36 +117,75 @@ impl Error {
     }
 
     /// The steps that an [`apply`](crate::apply) had finished when it failed.
+    ///
+    /// ```
+    /// fn report(error: &keywise::Error) -> String {
+    ///     format!("failed after {} steps", error.finished().len())
+    /// }
+    /// assert_eq!(report(&keywise::parse("{").unwrap_err()), "failed after 0 steps");
+    /// ```
     pub fn finished(&self) -> &[String] {
         &self.0.finished
     }
 
     /// The stable name of this kind of failure.
+    ///
+    /// ```
+    /// let error = keywise::parse("{ a: oops }").unwrap_err();
+    /// assert_eq!(error.code(), keywise::Code::Syntax);
+    /// ```
     pub fn code(&self) -> Code {
         self.0.code
     }
 
     /// What went wrong.
+    ///
+    /// ```
+    /// let error = keywise::parse("{ a: oops }").unwrap_err();
+    /// assert_eq!(error.message(), "`oops` is not a value");
+    /// ```
     pub fn message(&self) -> &str {
         &self.0.message
     }
 
     /// What to do next.
+    ///
+    /// ```
+    /// let error = keywise::parse("{ a: oops }").unwrap_err();
+    /// assert_eq!(error.hint(), Some("put a string in quotes"));
+    /// ```
     pub fn hint(&self) -> Option<&str> {
         self.0.hint.as_deref()
     }
 
     /// The line of the input, counted from 1.
+    ///
+    /// ```
+    /// let error = keywise::parse("{ a: oops }").unwrap_err();
+    /// assert_eq!(error.line(), Some(1));
+    /// ```
     pub fn line(&self) -> Option<usize> {
-        self.0.place.map(|(line, _)| line)
+        self.0.place.map(|place| place.line)
     }
 
     /// The column of the input, counted in characters from 1.
+    ///
+    /// ```
+    /// let error = keywise::parse("{ a: oops }").unwrap_err();
+    /// assert_eq!(error.column(), Some(6));
+    /// ```
     pub fn column(&self) -> Option<usize> {
-        self.0.place.map(|(_, column)| column)
+        self.0.place.map(|place| place.column)
     }
 
     /// The server's own error code, when it refused a command.
+    ///
+    /// ```
+    /// fn is_unauthorized(error: &keywise::Error) -> bool {
+    ///     error.server_code() == Some(13)
+    /// }
+    /// assert!(!is_unauthorized(&keywise::parse("{").unwrap_err()));
+    /// ```
     pub fn server_code(&self) -> Option<i32> {
         self.0.server_code
     }
@@ -134,7 +193,7 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some((line, column)) = self.0.place {
+        if let Some(Place { line, column }) = self.0.place {
             write!(f, "line {line}, column {column}: ")?;
         }
         f.write_str(self.message())?;

@@ -1,8 +1,16 @@
 //! Lints and advice. A finding is returned as data and never raised.
 
-use crate::code::Code;
+use std::fmt;
+
+use crate::{code::Code, error::Error};
 
 /// How much a [`Finding`] matters.
+///
+/// ```
+/// use keywise::Severity;
+/// assert!(Severity::Warning < Severity::Error);
+/// assert_eq!(Severity::Warning.to_string(), "warning");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Severity {
@@ -16,6 +24,10 @@ pub enum Severity {
 
 impl Severity {
     /// `"info"`, `"warning"` or `"error"`.
+    ///
+    /// ```
+    /// assert_eq!(keywise::Severity::Info.as_str(), "info");
+    /// ```
     pub fn as_str(self) -> &'static str {
         match self {
             Severity::Info => "info",
@@ -25,7 +37,22 @@ impl Severity {
     }
 }
 
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
 /// Something that keywise noticed, with its reason and its remedy.
+///
+/// ```
+/// use keywise::{Code, Index, bson::doc};
+/// let indexes = [Index::try_from(doc! { "a": 1 })?, Index::try_from(doc! { "a": 1, "b": 1 })?];
+/// let finding = &keywise::redundant(&indexes)[0];
+/// assert_eq!(finding.code, Code::RedundantIndex);
+/// assert!(finding.to_string().starts_with("warning [redundant_index] a_1_b_1 does all"));
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Finding {
@@ -53,10 +80,13 @@ impl Finding {
     }
 
     /// The same cause, for a call that cannot go on because of it.
-    pub(crate) fn into_error(self) -> crate::error::Error {
+    pub(crate) fn into_error(self) -> Error {
         let place = self.namespace.map(|name| format!("{name}: ")).unwrap_or_default();
-        let error = crate::error::Error::new(self.code, place + &self.message);
-        self.hint.into_iter().fold(error, crate::error::Error::with_hint)
+        let error = Error::new(self.code, place + &self.message);
+        match self.hint {
+            Some(hint) => error.with_hint(hint),
+            None => error,
+        }
     }
 
     pub(crate) fn on_index(self, name: &str) -> Finding {
@@ -65,6 +95,21 @@ impl Finding {
 
     pub(crate) fn in_namespace(self, namespace: impl ToString) -> Finding {
         Finding { namespace: Some(namespace.to_string()), ..self }
+    }
+}
+
+/// Its severity, code, collection and message, and any hint on a second line.
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} [{}] ", self.severity, self.code)?;
+        if let Some(namespace) = &self.namespace {
+            write!(f, "{namespace}: ")?;
+        }
+        f.write_str(&self.message)?;
+        if let Some(hint) = &self.hint {
+            write!(f, "\n    {hint}")?;
+        }
+        Ok(())
     }
 }
 

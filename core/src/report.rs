@@ -2,7 +2,12 @@
 
 use comfy_table::{CellAlignment, Table, presets};
 
-use crate::finding::Finding;
+use crate::finding::{Finding, counted, thousands};
+
+/// A report lists this many of anything, which is about a screen. Its data has them all.
+pub(crate) const MAX_LISTED: usize = 30;
+/// The longest bar, which leaves room in 80 columns for its label and its count.
+const BAR_WIDTH: f64 = 30.0;
 
 /// Columns under a header. A heading that starts with `>` aligns its column to the right.
 pub(crate) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
@@ -35,19 +40,14 @@ pub(crate) fn printable(text: &str) -> String {
 
 /// A bar in proportion to the largest. Anything above zero shows.
 pub(crate) fn bar(count: u64, largest: u64) -> String {
-    match (count as f64 / largest.max(1) as f64 * 30.0).round() as usize {
+    match (count as f64 / largest.max(1) as f64 * BAR_WIDTH).round() as usize {
         0 if count > 0 => "▏".into(),
         width => "█".repeat(width),
     }
 }
 
 pub(crate) fn findings(findings: &[Finding]) -> String {
-    let describe = |finding: &Finding| {
-        let place = finding.namespace.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
-        let hint = finding.hint.as_ref().map(|hint| format!("\n    {hint}")).unwrap_or_default();
-        format!("{} [{}] {place}{}{hint}", finding.severity.as_str(), finding.code, finding.message)
-    };
-    findings.iter().map(describe).collect::<Vec<_>>().join("\n")
+    findings.iter().map(Finding::to_string).collect::<Vec<_>>().join("\n")
 }
 
 /// The sections that have any text, with a blank line between them.
@@ -57,6 +57,27 @@ pub(crate) fn sections(sections: impl IntoIterator<Item = String>) -> String {
     printable(&sections.join("\n\n"))
 }
 
+/// The line that ends a list of which only `shown` are shown, if any are left.
+pub(crate) fn more(count: usize, shown: usize, noun: &str) -> String {
+    match count.saturating_sub(shown) {
+        0 => String::new(),
+        left => format!("\n… and {}", counted(left as u64, &format!("more {noun}"))),
+    }
+}
+
+/// A time that something took, in the unit that keeps it short.
+pub(crate) fn elapsed(millis: u64) -> String {
+    const SECOND: u64 = 1000;
+    const MINUTE: u64 = 60 * SECOND;
+    const TEN_MINUTES: u64 = 10 * MINUTE;
+    match millis {
+        ..SECOND => format!("{millis} ms"),
+        SECOND..TEN_MINUTES => format!("{:.1} s", millis as f64 / SECOND as f64),
+        _ => format!("{} min", thousands(millis / MINUTE)),
+    }
+}
+
+/// The first `width` characters, with an ellipsis if there are more.
 pub(crate) fn clipped(text: String, width: usize) -> String {
     match text.char_indices().nth(width) {
         Some((at, _)) => format!("{}…", &text[..at]),

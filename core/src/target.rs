@@ -6,6 +6,9 @@ use crate::error::{Error, Result, error};
 
 /// A collection and its database.
 ///
+/// Parsing fails with [`Code::BadArgument`](crate::Code::BadArgument) unless the text is
+/// `database.collection`.
+///
 /// ```
 /// let logs: keywise::Namespace = "shop.logs.2024".parse()?;
 /// assert_eq!((logs.database(), logs.collection()), ("shop", "logs.2024"));
@@ -19,16 +22,28 @@ pub struct Namespace {
 
 impl Namespace {
     /// Names `collection` in `database`.
+    ///
+    /// ```
+    /// assert_eq!(keywise::Namespace::new("shop", "orders").to_string(), "shop.orders");
+    /// ```
     pub fn new(database: impl Into<String>, collection: impl Into<String>) -> Namespace {
         Namespace { database: database.into(), collection: collection.into() }
     }
 
     /// The database's name.
+    ///
+    /// ```
+    /// assert_eq!(keywise::Namespace::new("shop", "orders").database(), "shop");
+    /// ```
     pub fn database(&self) -> &str {
         &self.database
     }
 
     /// The collection's name.
+    ///
+    /// ```
+    /// assert_eq!(keywise::Namespace::new("shop", "orders").collection(), "orders");
+    /// ```
     pub fn collection(&self) -> &str {
         &self.collection
     }
@@ -55,6 +70,16 @@ impl fmt::Display for Namespace {
 }
 
 /// A server release, such as 8.0. Patch levels change nothing that keywise depends on.
+///
+/// The default is 8.0. Parsing fails with [`Code::BadArgument`](crate::Code::BadArgument) unless the
+/// major and any minor version are numbers.
+///
+/// ```
+/// use keywise::Version;
+/// assert_eq!("7.0.14".parse::<Version>()?, Version(7, 0));
+/// assert!(Version(7, 0) < Version::default());
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version(pub u32, pub u32);
 
@@ -83,6 +108,10 @@ impl fmt::Display for Version {
 }
 
 /// How a deployment is put together.
+///
+/// ```
+/// assert_eq!(keywise::Topology::ReplicaSet.to_string(), "replica_set");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Topology {
@@ -96,11 +125,21 @@ pub enum Topology {
 
 impl Topology {
     /// `"standalone"`, `"replica_set"` or `"sharded"`.
+    ///
+    /// ```
+    /// assert_eq!(keywise::Topology::Sharded.as_str(), "sharded");
+    /// ```
     pub fn as_str(self) -> &'static str {
         match self {
             Topology::Standalone => "standalone",
             Topology::ReplicaSet => "replica_set",
             Topology::Sharded => "sharded",
         }
+    }
+}
+
+impl fmt::Display for Topology {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
     }
 }

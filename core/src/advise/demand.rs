@@ -28,27 +28,9 @@ pub(super) struct Demand<'a> {
 }
 
 impl Shape {
-    fn examined(&self) -> u64 {
-        self.keys_examined.max(self.docs_examined)
-    }
-
     /// Whether the log says what the query examined.
     fn is_measured(&self) -> bool {
         self.examined() > 0 || !self.plan.is_empty()
-    }
-
-    /// Whether `returned` is all that the filter matched, or all that was wanted of it.
-    pub(super) fn returns_matches(&self) -> bool {
-        !self.example.reduces && !self.example.is_joined
-    }
-
-    /// The keys and documents that it examined and did not return.
-    pub fn wasted(&self) -> u64 {
-        self.examined().saturating_sub(if self.returns_matches() {
-            self.returned
-        } else {
-            self.count
-        })
     }
 
     /// The indexes that its logged plan used.

@@ -1,58 +1,15 @@
-//! Workloads and advice as text.
+//! Advice as text.
 
 use crate::{
     advise::{Advice, CreateIndex, DropIndex},
     finding::{bytes, counted, thousands},
-    report::{clipped, findings, sections, table},
+    report::{MAX_LISTED, elapsed, findings, more, sections, table},
     syntax::print_document,
-    workload::{ReadCounts, Shape, Workload},
+    workload::{Workload, report::shapes},
 };
 
-/// A report lists this many of anything. Its data has them all.
-const MOST: usize = 30;
-
-fn time(millis: u64) -> String {
-    match millis {
-        ..1000 => format!("{millis} ms"),
-        1000..600_000 => format!("{:.1} s", millis as f64 / 1000.0),
-        _ => format!("{} min", thousands(millis / 60_000)),
-    }
-}
-
-fn read(read: ReadCounts) -> String {
-    format!("Read {} with {}.", counted(read.lines, "line"), counted(read.queries, "query"))
-}
-
-fn more(count: usize, shown: usize, noun: &str) -> String {
-    match count.saturating_sub(shown) {
-        0 => String::new(),
-        left => format!("\n… and {}", counted(left as u64, &format!("more {noun}"))),
-    }
-}
-
-fn shapes(shapes: &[&Shape], most: usize, with_namespace: bool) -> String {
-    let row = |it: &&Shape| {
-        let place = if with_namespace { format!("{}: ", it.namespace) } else { String::new() };
-        let examined = thousands(it.keys_examined.max(it.docs_examined));
-        vec![
-            thousands(it.count),
-            time(it.millis),
-            examined,
-            thousands(it.returned),
-            place + &clipped(it.description.clone(), 110),
-        ]
-    };
-    table(&[">runs", ">time", ">examined", ">returned", "shape"], shapes.iter().take(most).map(row))
-        + &more(shapes.len(), most, "shape")
-}
-
 pub(crate) fn workload(workload: &Workload) -> String {
-    let mut all: Vec<&Shape> = workload.shapes().iter().collect();
-    all.sort_by_key(|it| std::cmp::Reverse((it.millis, it.wasted())));
-    sections([
-        read(workload.read()),
-        if all.is_empty() { String::new() } else { shapes(&all, MOST, true) },
-    ])
+    workload.to_string()
 }
 
 fn created((rank, it): (usize, &CreateIndex)) -> String {
@@ -73,10 +30,10 @@ pub(crate) fn advice(advice: &Advice) -> String {
             print_document(&it.index.key()),
             it.shapes.len().to_string(),
             thousands(it.wasted),
-            time(it.millis),
+            elapsed(it.millis),
         ]
     };
-    let ranked = || advice.create.iter().enumerate().take(MOST);
+    let ranked = || advice.create.iter().enumerate().take(MAX_LISTED);
     let create = match advice.create.len() {
         0 => "No new index is advised.".into(),
         count => {
@@ -87,7 +44,7 @@ pub(crate) fn advice(advice: &Advice) -> String {
             format!(
                 "Create {}:\n\n{table}{}",
                 counted(count as u64, "index"),
-                more(count, MOST, "index")
+                more(count, MAX_LISTED, "index")
             )
         }
     };
@@ -99,9 +56,12 @@ pub(crate) fn advice(advice: &Advice) -> String {
             advice.drop.iter().map(dropped).collect::<String>()
         ),
     };
-    let noticed = findings(&advice.findings[..advice.findings.len().min(MOST)])
-        + &more(advice.findings.len(), MOST, "finding");
+    let noticed = findings(&advice.findings[..advice.findings.len().min(MAX_LISTED)])
+        + &more(advice.findings.len(), MAX_LISTED, "finding");
     sections(
-        [read(advice.read), create].into_iter().chain(ranked().map(created)).chain([drop, noticed]),
+        [format!("Read {}.", advice.read), create]
+            .into_iter()
+            .chain(ranked().map(created))
+            .chain([drop, noticed]),
     )
 }

@@ -3,8 +3,12 @@
 use bson::{DateTime, Document};
 
 use super::Query;
-use crate::value::{self, count_at};
+use crate::{
+    query::Logic,
+    value::{self, count_at},
+};
 
+/// What one operation cost the server.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Cost {
     pub millis: u64,
@@ -16,6 +20,7 @@ pub(super) struct Cost {
 }
 
 impl Cost {
+    /// The counters of a log line that [`Cost::add`] takes in.
     pub(super) const COUNTERS: [&str; 9] = [
         "durationMillis",
         "keysExamined",
@@ -27,25 +32,40 @@ impl Cost {
         "nModified",
         "nUpserted",
     ];
+
+    fn of(fields: &Document) -> Cost {
+        let sorts_in_memory = fields.get("hasSortStage").is_some_and(value::truthy);
+        let mut cost = Cost { sorts_in_memory, ..Cost::default() };
+        for (name, count) in fields {
+            cost.add(name, value::number(count).unwrap_or(0.0) as u64);
+        }
+        cost
+    }
+
     pub(super) fn examined(&self) -> u64 {
         self.keys.max(self.documents)
     }
 
     /// Takes in a counter of the server's, if it is one that matters.
     pub(super) fn add(&mut self, name: &str, count: u64) {
-        let totals = match name {
-            "durationMillis" | "millis" => [Some(&mut self.millis), None],
-            "keysExamined" => [Some(&mut self.keys), None],
-            "docsExamined" => [Some(&mut self.documents), None],
-            "nreturned" | "nMatched" => [Some(&mut self.returned), None],
-            "ndeleted" => [Some(&mut self.returned), Some(&mut self.written)],
-            "ninserted" | "nModified" | "nUpserted" => [Some(&mut self.written), None],
-            _ => return,
-        };
-        totals.into_iter().flatten().for_each(|total| *total = total.saturating_add(count));
+        let add_to = |total: &mut u64| *total = total.saturating_add(count);
+        match name {
+            "durationMillis" | "millis" => add_to(&mut self.millis),
+            "keysExamined" => add_to(&mut self.keys),
+            "docsExamined" => add_to(&mut self.documents),
+            "nreturned" | "nMatched" => add_to(&mut self.returned),
+            "ndeleted" => {
+                add_to(&mut self.returned);
+                add_to(&mut self.written);
+            }
+            "ninserted" | "nModified" | "nUpserted" => add_to(&mut self.written),
+            _ => {}
+        }
     }
 }
 
+/// The default is a line that tells of no operation.
+#[derive(Default)]
 pub(super) struct Entry<'a> {
     pub namespace: &'a str,
     pub time: Option<DateTime>,
@@ -64,31 +84,21 @@ impl<'a> Entry<'a> {
     pub(super) fn of(document: &'a Document) -> Option<Entry<'a>> {
         let fields = match document.get_str("msg") {
             Ok("Slow query") => document.get_document("attr").ok()?,
-            Ok(_) => return Some(Entry::NOTHING),
+            Ok(_) => return Some(Entry::default()),
             Err(_) => document.get_str("op").ok().map(|_| document)?,
         };
-        let mut cost = Cost {
-            sorts_in_memory: fields.get("hasSortStage").is_some_and(value::truthy),
-            ..Cost::default()
-        };
-        fields
-            .iter()
-            .for_each(|(name, it)| cost.add(name, value::number(it).unwrap_or(0.0) as u64));
         let origin = fields.get_document("originatingCommand").ok();
         let command = origin.or(fields.get_document("command").ok());
-        let is_cut = value::at(
-            document,
-            if origin.is_some() { "truncated.originatingCommand" } else { "truncated.command" },
-        )
-        .is_some()
-            || command.is_some_and(|it| it.contains_key("$truncated"));
-        let is_insert = command.is_some_and(|it| it.contains_key("insert"))
-            || count_at(fields, "ninserted").is_some();
+        let command_has = |name: &str| command.is_some_and(|command| command.contains_key(name));
+        let cut_mark =
+            if origin.is_some() { "truncated.originatingCommand" } else { "truncated.command" };
+        let is_cut = value::at(document, cut_mark).is_some() || command_has("$truncated");
+        let is_insert = command_has("insert") || count_at(fields, "ninserted").is_some();
         Some(Entry {
             namespace: fields.get_str("ns").unwrap_or_default(),
             time: document.get_datetime("t").or(document.get_datetime("ts")).ok().copied(),
             plan: fields.get_str("planSummary").unwrap_or_default(),
-            cost,
+            cost: Cost::of(fields),
             continues: origin.is_some(),
             is_truncated: is_cut && !is_insert,
             command,
@@ -97,31 +107,14 @@ impl<'a> Entry<'a> {
         })
     }
 
-    const NOTHING: Entry<'static> = Entry {
-        namespace: "",
-        time: None,
-        plan: "",
-        cost: Cost {
-            millis: 0,
-            keys: 0,
-            documents: 0,
-            returned: 0,
-            written: 0,
-            sorts_in_memory: false,
-        },
-        continues: false,
-        is_truncated: false,
-        command: None,
-        is_routed: false,
-    };
-
     fn name(&self) -> &str {
-        self.command.and_then(|it| it.keys().next()).map_or("", String::as_str)
+        self.command.and_then(|command| command.keys().next()).map_or("", String::as_str)
     }
 
     /// Whether this is a mongod's line for a whole write command, whose statements have their own.
     fn is_summary(&self) -> bool {
-        let names_collection = self.command.is_some_and(|it| it.get_str(self.name()).is_ok());
+        let names_collection =
+            self.command.is_some_and(|command| command.get_str(self.name()).is_ok());
         matches!(self.name(), "update" | "delete") && names_collection && !self.is_routed
     }
 
@@ -139,16 +132,15 @@ impl<'a> Entry<'a> {
     }
 
     pub(super) fn queries(&self) -> Vec<Query> {
-        let (Some(command), Ok(namespace), false) =
-            (self.command, self.namespace.parse(), self.is_summary())
-        else {
-            return Vec::new();
-        };
+        let Some(command) = self.command.filter(|_| !self.is_summary()) else { return Vec::new() };
+        let Ok(namespace) = self.namespace.parse() else { return Vec::new() };
         let mut queries = Query::all_in(&namespace, command);
-        // What is left of a conjunction still holds, but an `$or` may have lost a branch.
-        queries.retain(|it| {
-            !self.is_truncated || !(it.filter.is_empty() || it.filter.contains_key("$or"))
-        });
+        if self.is_truncated {
+            // What is left of a conjunction still holds, but an `$or` may have lost a branch.
+            queries.retain(|query| {
+                !query.filter.is_empty() && !query.filter.contains_key(Logic::Or.name())
+            });
+        }
         queries
     }
 }

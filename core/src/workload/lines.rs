@@ -8,11 +8,15 @@ use memchr::{memchr, memchr_iter, memmem};
 use super::{Workload, entry::Entry, quick};
 use crate::{
     error::{Result, error},
-    syntax,
+    syntax, value,
 };
 
 /// The longest line, and the longest export that is not an entry to a line.
 const MAX_LINE_BYTES: usize = 64 << 20;
+/// After this many lines of a text log and no readable one, the rest is not worth reading.
+const MAX_OLD_STYLE_LINES: u64 = 100;
+/// A text log's line has its date and its thread's name within this many bytes.
+const OLD_STYLE_HEAD_BYTES: usize = 200;
 
 /// The file that is being read.
 #[derive(Clone, Debug, Default)]
@@ -33,7 +37,16 @@ impl Workload {
     /// Reads the next bytes of a log, or of an export of the profiler. A chunk may end anywhere.
     ///
     /// A line that cannot be read is counted and skipped. Fails with
-    /// [`Code::TooLarge`](crate::Code::TooLarge) past 64 MB in a line or 100,000 shapes.
+    /// [`Code::TooLarge`](crate::Code::TooLarge) past 64 MB in a line or 100,000 shapes, and with
+    /// [`Code::TextLog`](crate::Code::TextLog) once it is plain that the log is from before 4.4.
+    ///
+    /// ```
+    /// let mut workload = keywise::Workload::new();
+    /// workload.feed(br#"{"op": "query", "ns": "shop.orders", "#)?;
+    /// workload.feed(b"\"command\": {\"find\": \"orders\"}}\n")?;
+    /// assert_eq!(workload.read().queries, 1);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn feed(&mut self, mut chunk: &[u8]) -> Result<()> {
         if self.file.pending.is_empty() {
             // A log that was truncated under a running server starts with a hole.
@@ -51,11 +64,21 @@ impl Workload {
             chunk = rest;
         }
         self.keep(chunk)?;
-        if self.file.old_style >= 100 { self.check_format() } else { Ok(()) }
+        if self.file.old_style >= MAX_OLD_STYLE_LINES { self.check_format() } else { Ok(()) }
     }
 
-    /// Ends one file. Fails with [`Code::TextLog`](crate::Code::TextLog) if it is from before 4.4,
-    /// and with [`Code::BadLog`](crate::Code::BadLog) if none of it could be read.
+    /// Ends one file, and reads its last line.
+    ///
+    /// Fails with [`Code::TextLog`](crate::Code::TextLog) if the file is from before 4.4, with
+    /// [`Code::BadLog`](crate::Code::BadLog) if none of it could be read, and with
+    /// [`Code::Syntax`](crate::Code::Syntax) if it is an indented export that cannot be parsed.
+    ///
+    /// ```
+    /// let mut workload = keywise::Workload::new();
+    /// workload.feed(b"not a log")?;
+    /// assert_eq!(workload.end_file().unwrap_err().code(), keywise::Code::BadLog);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn end_file(&mut self) -> Result<()> {
         let rest = std::mem::take(&mut self.file.pending);
         let read = if self.file.is_export { self.export(&rest) } else { self.line(&rest) };
@@ -91,6 +114,7 @@ impl Workload {
         if line.is_empty() {
             return Ok(());
         }
+        // An indented export starts with a lone bracket, perhaps after the prompt of a shell.
         if self.file.readable == 0 && self.file.lines <= 1 && matches!(line, b"[" | b"{" | b"[{") {
             self.read.lines -= self.file.lines;
             self.read.unreadable -= self.file.lines;
@@ -137,8 +161,7 @@ impl Workload {
 
     fn export(&mut self, bytes: &[u8]) -> Result<()> {
         for value in syntax::parse_all(&syntax::without_prompts(&String::from_utf8_lossy(bytes)))? {
-            let entries = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
-            for entry in entries.iter().filter_map(Bson::as_document) {
+            for entry in value::one_or_many(&value).iter().filter_map(Bson::as_document) {
                 self.file.lines += 1;
                 self.file.readable += u64::from(Entry::of(entry).is_some());
                 self.add_document(entry)?;
@@ -159,7 +182,6 @@ fn is_old_style(line: &[u8]) -> bool {
     static PATTERN: LazyLock<Option<regex_lite::Regex>> = LazyLock::new(|| {
         regex_lite::Regex::new(r"\d\d:\d\d:\d\d\S* +([IWEFD]\d? +\S+ +)?\[[^\]]+\] ").ok()
     });
-    PATTERN
-        .as_ref()
-        .is_some_and(|it| it.is_match(&String::from_utf8_lossy(&line[..line.len().min(200)])))
+    let head = String::from_utf8_lossy(&line[..line.len().min(OLD_STYLE_HEAD_BYTES)]);
+    PATTERN.as_ref().is_some_and(|pattern| pattern.is_match(&head))
 }

@@ -5,8 +5,11 @@
 
 mod entry;
 mod lines;
+mod pipeline;
 mod query;
 mod quick;
+pub(crate) mod report;
+mod shape;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -19,10 +22,23 @@ use crate::{
 
 use entry::{Cost, Entry};
 pub(crate) use query::Query;
+pub use shape::Shape;
 
+/// This bounds the memory for a log whose field names are data, where each query is a new shape.
 const MAX_SHAPES: usize = 100_000;
+const INTERNAL_DATABASES: [&str; 3] = ["admin", "config", "local"];
+/// How the names start of the collections that a server keeps for itself in a user's database.
+const INTERNAL_PREFIXES: [&str; 4] = ["system.", "$cmd", "tmp.agg_out.", "enxcol_."];
 
 /// How much was read.
+///
+/// ```
+/// let mut workload = keywise::Workload::new();
+/// workload.feed(br#"{"op": "query", "ns": "shop.orders", "command": {"find": "orders"}}"#)?;
+/// workload.end_file()?;
+/// assert_eq!(workload.read().to_string(), "1 line with 1 query");
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ReadCounts {
@@ -36,32 +52,6 @@ pub struct ReadCounts {
     pub truncated: u64,
 }
 
-/// The queries that differ only in their values, and what they cost in all.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Shape {
-    /// The collection that they read.
-    pub namespace: Namespace,
-    /// The operation, the filter with `?` for its values, and the sort.
-    pub description: String,
-    /// How often it ran.
-    pub count: u64,
-    /// The time that it took.
-    pub millis: u64,
-    /// The index keys that it examined. A mongos does not log this or the next.
-    pub keys_examined: u64,
-    /// The documents that it examined.
-    pub docs_examined: u64,
-    /// The documents that it returned or changed.
-    pub returned: u64,
-    /// Its costliest run.
-    pub(crate) example: Query,
-    pub(crate) most_examined: u64,
-    /// The `planSummary` of that run.
-    pub(crate) plan: String,
-    pub(crate) sorts_in_memory: bool,
-}
-
 /// A collection's writes, each of which a new index would slow.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Writes {
@@ -71,11 +61,14 @@ pub(crate) struct Writes {
 
 /// Query shapes, gathered from JSON logs of MongoDB 4.4 or later, or from the profiler.
 ///
+/// It displays as a table of the shapes that took longest.
+///
 /// ```
 /// let mut workload = keywise::Workload::new();
 /// workload.feed(br#"{"op": "query", "ns": "shop.orders", "command": {"find": "orders", "filter": {"to": "Ann"}}}"#)?;
 /// workload.end_file()?;
 /// assert_eq!(workload.shapes()[0].description, "find { to: ? }");
+/// assert!(workload.to_string().starts_with("Read 1 line with 1 query."));
 /// # Ok::<(), keywise::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
@@ -95,11 +88,23 @@ pub struct Workload {
 
 impl Workload {
     /// An empty workload.
+    ///
+    /// ```
+    /// assert!(keywise::Workload::new().shapes().is_empty());
+    /// ```
     pub fn new() -> Workload {
         Workload::default()
     }
 
     /// Keeps only this collection, database or pattern with `*`, and any others so named.
+    ///
+    /// ```
+    /// let mut workload = keywise::Workload::new().namespace("blog").namespace("shop.user*");
+    /// workload.feed(br#"{"op": "query", "ns": "shop.orders", "command": {"find": "orders"}}"#)?;
+    /// workload.end_file()?;
+    /// assert!(workload.shapes().is_empty());
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn namespace(mut self, pattern: &str) -> Workload {
         self.namespaces.push(if pattern.contains(['.', '*']) {
             pattern.to_owned()
@@ -110,29 +115,59 @@ impl Workload {
     }
 
     /// Keeps only what ran from `since` up to, but not at, `until`.
+    ///
+    /// ```
+    /// use keywise::{Workload, bson::DateTime};
+    /// let march = DateTime::parse_rfc3339_str("2024-03-01T00:00:00Z").unwrap();
+    /// let mut workload = Workload::new().between(Some(march), None);
+    /// workload.feed(br#"{"ts": {"$date": "2024-02-29T12:00:00Z"}, "op": "query", "#)?;
+    /// workload.feed(br#""ns": "shop.orders", "command": {"find": "orders"}}"#)?;
+    /// workload.end_file()?;
+    /// assert!(workload.shapes().is_empty());
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn between(self, since: Option<DateTime>, until: Option<DateTime>) -> Workload {
         Workload { since, until, ..self }
     }
 
     /// The shapes, in the order in which they first appeared.
+    ///
+    /// ```
+    /// let mut workload = keywise::Workload::new();
+    /// workload.feed(br#"{"op": "query", "ns": "shop.orders", "command": {"find": "orders"}}"#)?;
+    /// workload.end_file()?;
+    /// assert_eq!(workload.shapes()[0].count, 1);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn shapes(&self) -> &[Shape] {
         &self.shapes
     }
 
     /// How much was read.
+    ///
+    /// ```
+    /// let mut workload = keywise::Workload::new();
+    /// workload.feed(br#"{"op": "query", "ns": "shop.orders", "command": {"find": "orders"}}"#)?;
+    /// workload.end_file()?;
+    /// assert_eq!(workload.read().unreadable, 0);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn read(&self) -> ReadCounts {
         self.read
     }
 
     /// The shapes of one database, for advice. Nothing more can be fed to it.
     pub(crate) fn only(&self, database: &str) -> Workload {
-        let shapes =
-            self.shapes.iter().filter(|it| it.namespace.database() == database).cloned().collect();
-        let (namespaces, writes) = (self.namespaces.clone(), self.writes.clone());
+        let shapes = self
+            .shapes
+            .iter()
+            .filter(|shape| shape.namespace.database() == database)
+            .cloned()
+            .collect();
         Workload {
             shapes,
-            namespaces,
-            writes,
+            namespaces: self.namespaces.clone(),
+            writes: self.writes.clone(),
             read: self.read,
             blind_writes: self.blind_writes,
             ..Workload::default()
@@ -142,23 +177,23 @@ impl Workload {
     /// Whether a namespace is a user's own, and among those asked for.
     pub(crate) fn wants(&self, namespace: &str) -> bool {
         let Some((database, collection)) = namespace.split_once('.') else { return false };
-        let is_internal = matches!(database, "admin" | "config" | "local")
-            || ["system.", "$cmd", "tmp.agg_out.", "enxcol_."]
-                .iter()
-                .any(|it| collection.starts_with(it));
-        !is_internal
-            && (self.namespaces.is_empty() || self.namespaces.iter().any(|it| fits(namespace, it)))
+        let is_internal = INTERNAL_DATABASES.contains(&database)
+            || INTERNAL_PREFIXES.iter().any(|prefix| collection.starts_with(prefix));
+        let is_asked_for = || self.namespaces.iter().any(|pattern| fits(namespace, pattern));
+        !is_internal && (self.namespaces.is_empty() || is_asked_for())
     }
 
     pub(crate) fn is_narrowed(&self) -> bool {
         !self.namespaces.is_empty() || self.since.or(self.until).is_some()
     }
 
+    /// An entry with no time is kept. The time is read only if a period was asked for.
     fn is_in_period(&self, time: impl FnOnce() -> Option<DateTime>) -> bool {
-        self.since.or(self.until).and_then(|_| time()).is_none_or(|time| {
-            self.since.is_none_or(|since| since <= time)
-                && self.until.is_none_or(|until| time < until)
-        })
+        if self.since.is_none() && self.until.is_none() {
+            return true;
+        }
+        let Some(time) = time() else { return true };
+        self.since.is_none_or(|since| since <= time) && self.until.is_none_or(|until| time < until)
     }
 
     /// Adds an entry of the profiler.
@@ -177,24 +212,23 @@ impl Workload {
             return Ok(None);
         }
         self.read.truncated += u64::from(entry.is_truncated);
-        let (queries, writes) = (entry.queries(), entry.is_write());
         let is_blind = entry.is_blind();
         self.blind_writes += u64::from(is_blind);
         let mut shapes = Vec::new();
-        for query in queries
-            .into_iter()
-            .filter(|it| self.wants(&it.namespace.to_string()))
-            .collect::<Vec<_>>()
-        {
+        for query in entry.queries() {
+            if !self.wants(&query.namespace.to_string()) {
+                continue;
+            }
             let at = self.shape_of(&query)?;
             let shape = &mut self.shapes[at];
             if shape.count == 0 || entry.cost.examined() > shape.most_examined {
-                (shape.example, shape.most_examined, shape.plan) =
-                    (query, entry.cost.examined(), entry.plan.to_owned());
+                shape.example = query;
+                shape.most_examined = entry.cost.examined();
+                shape.plan = entry.plan.to_owned();
             }
             shapes.push(at);
         }
-        let known = quick::Known { shapes, writes, continues: entry.continues };
+        let known = quick::Known { shapes, writes: entry.is_write(), continues: entry.continues };
         self.charge(entry.namespace, &known, entry.cost);
         Ok((!entry.is_truncated && !is_blind).then_some(known))
     }
@@ -208,19 +242,8 @@ impl Workload {
             return Err(error!(TooLarge, "the workload has over {MAX_SHAPES} query shapes")
                 .with_hint("read one namespace or period at a time"));
         }
-        self.shapes.push(Shape {
-            namespace: key.0.clone(),
-            description: key.1.clone(),
-            count: 0,
-            millis: 0,
-            keys_examined: 0,
-            docs_examined: 0,
-            returned: 0,
-            example: query.clone(),
-            most_examined: 0,
-            plan: String::new(),
-            sorts_in_memory: false,
-        });
+        let (_, description) = &key;
+        self.shapes.push(Shape::of(query.clone(), description.clone()));
         self.by_description.insert(key, self.shapes.len() - 1);
         Ok(self.shapes.len() - 1)
     }
@@ -233,17 +256,10 @@ impl Workload {
             let shape = &mut self.shapes[*at];
             // A cursor whose first batch was quick is seen only in its `getMore`.
             shape.count = if known.continues { shape.count.max(1) } else { shape.count + 1 };
-            shape.sorts_in_memory |= cost.sorts_in_memory;
-            for (total, more) in [
-                (&mut shape.millis, cost.millis),
-                (&mut shape.keys_examined, cost.keys),
-                (&mut shape.docs_examined, cost.documents),
-                (&mut shape.returned, cost.returned),
-            ] {
-                *total = total.saturating_add(more / statements.max(1));
-            }
+            shape.add_share(cost, statements);
         }
         if known.writes {
+            // `entry` would copy the name for every line.
             if !self.writes.contains_key(namespace) {
                 self.writes.insert(namespace.to_owned(), Writes::default());
             }
@@ -259,10 +275,13 @@ impl Workload {
 fn fits(text: &str, pattern: &str) -> bool {
     let Some((head, rest)) = pattern.split_once('*') else { return text == pattern };
     let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = text.strip_prefix(head).and_then(|it| it.strip_suffix(tail));
-    inner
-        .and_then(|inner| {
-            middle.split('*').try_fold(inner, |left, piece| Some(left.split_once(piece)?.1))
-        })
-        .is_some()
+    let Some(mut left) = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail)) else {
+        return false;
+    };
+    // Taking each piece at its first place leaves the most room for those after it.
+    for piece in middle.split('*') {
+        let Some((_, after)) = left.split_once(piece) else { return false };
+        left = after;
+    }
+    true
 }

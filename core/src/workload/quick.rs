@@ -14,6 +14,16 @@ use crate::query::is_anchored;
 
 /// Past this many bytes of forms, the cache starts afresh.
 const MAX_CACHED_BYTES: usize = 16 << 20;
+/// About what a cached form takes besides its own bytes: its slot in the map, and its `Known`.
+const ENTRY_OVERHEAD_BYTES: usize = 100;
+/// A run that examines over this many times what its shape's example did is parsed in full, to
+/// become the example. Doubling keeps such runs few, even when costs only rise.
+const COSTLIER_FACTOR: u64 = 2;
+/// Room for the form of most commands, so that it seldom grows.
+const USUAL_FORM_BYTES: usize = 256;
+
+/// How the form of one statement of a write starts: with its filter, `q`.
+const STATEMENT_START: &[u8] = b"{q\0";
 
 /// What each entry of one form adds to.
 #[derive(Clone, Debug, Default)]
@@ -34,7 +44,7 @@ impl Seen {
         if self.bytes > MAX_CACHED_BYTES {
             *self = Seen::default();
         }
-        self.bytes += form.len() + 100;
+        self.bytes += form.len() + ENTRY_OVERHEAD_BYTES;
         self.forms.insert(form, known);
     }
 }
@@ -53,13 +63,10 @@ impl Workload {
         if !self.wants(attr.namespace) || !self.is_in_period(|| crate::syntax::iso_date(t.date)) {
             return Outcome::Added;
         }
-        // A costlier run becomes its shape's example.
-        let is_usual = |known: &&Known| {
-            known
-                .shapes
-                .iter()
-                .all(|at| attr.cost.examined() <= self.shapes[*at].most_examined.saturating_mul(2))
+        let is_usual_for = |at: &usize| {
+            attr.cost.examined() <= self.shapes[*at].most_examined.saturating_mul(COSTLIER_FACTOR)
         };
+        let is_usual = |known: &&Known| known.shapes.iter().all(is_usual_for);
         match self.seen.forms.get(&attr.form).filter(is_usual).cloned() {
             Some(known) => self.charge(attr.namespace, &known, attr.cost),
             None => return Outcome::New(Some(attr.form)),
@@ -91,8 +98,10 @@ struct Attributes<'a> {
 
 impl<'de: 'a, 'a> Deserialize<'de> for Attributes<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_map(Attributes { form: Vec::with_capacity(256), ..Attributes::default() })
+        deserializer.deserialize_map(Attributes {
+            form: Vec::with_capacity(USUAL_FORM_BYTES),
+            ..Attributes::default()
+        })
     }
 }
 
@@ -115,14 +124,12 @@ impl<'de: 'a, 'a> Visitor<'de> for Attributes<'a> {
                 }
                 "hasSortStage" => self.cost.sorts_in_memory = fields.next_value()?,
                 _ if Cost::COUNTERS.contains(&name) => self.cost.add(name, fields.next_value()?),
-                _ => {
-                    self.form.extend(
-                        name.bytes()
-                            .next()
-                            .filter(|_| matches!(name, "locks" | "planSummary" | "nShards")),
-                    );
+                // Which of these a line has tells a mongos from a mongod.
+                "locks" | "planSummary" | "nShards" => {
+                    self.form.push(name.as_bytes()[0]);
                     fields.next_value::<IgnoredAny>()?;
                 }
+                _ => _ = fields.next_value::<IgnoredAny>()?,
             }
         }
         Ok(self)
@@ -132,13 +139,36 @@ impl<'de: 'a, 'a> Visitor<'de> for Attributes<'a> {
 /// How much of a value belongs to the form.
 #[derive(Clone, Copy, PartialEq)]
 enum Keep {
+    /// The fields of a command that bear on its plan.
     Command,
     /// Its structure, and the kind of each value.
     Kinds,
+    /// Whether it is an anchored pattern.
     Pattern,
     All,
 }
 
+impl Keep {
+    /// How much to keep of a field of such a value, or `None` to skip it.
+    fn of_field(self, name: &str) -> Option<Keep> {
+        match (self, name) {
+            (Keep::All, _) => Some(Keep::All),
+            (Keep::Command, "sort" | "hint" | "collation") => Some(Keep::All),
+            (Keep::Command, "filter" | "query" | "q" | "pipeline") => Some(Keep::Kinds),
+            (Keep::Command, "updates" | "deletes") => Some(Keep::Command),
+            (Keep::Command, _) => None,
+            (_, "$regex" | "pattern") => Some(Keep::Pattern),
+            (
+                _,
+                "$sort" | "as" | "$exists" | "$options" | "options" | "from" | "coll"
+                | "foreignField" | "connectToField",
+            ) => Some(Keep::All),
+            _ => Some(Keep::Kinds),
+        }
+    }
+}
+
+/// Writes the form of the value that it visits.
 struct Form<'a> {
     out: &'a mut Vec<u8>,
     keep: Keep,
@@ -195,6 +225,7 @@ impl<'de> Visitor<'de> for Form<'_> {
 
     fn visit_str<E: Error>(self, text: &str) -> Result<(), E> {
         match self.keep {
+            // The flags may come later, and `m` decides whether a `^` anchors.
             Keep::Pattern => {
                 self.out.extend(["", "m"].map(|flags| b'0' + u8::from(is_anchored(text, flags))))
             }
@@ -211,8 +242,8 @@ impl<'de> Visitor<'de> for Form<'_> {
         let mut last = self.out.len()..self.out.len();
         while items.next_element_seed(Form { out: self.out, keep: self.keep })?.is_some() {
             // A list of like values has the form of one. Statements count, so they all stay.
-            let is_repeat = self.out[last.clone()] == self.out[last.end..]
-                && !self.out[last.end..].starts_with(b"{q\0");
+            let item = &self.out[last.end..];
+            let is_repeat = self.out[last.clone()] == *item && !item.starts_with(STATEMENT_START);
             if is_repeat { self.out.truncate(last.end) } else { last = last.end..self.out.len() }
         }
         self.out.push(b']');
@@ -224,21 +255,7 @@ impl<'de> Visitor<'de> for Form<'_> {
         while let Some(Name(name)) = fields.next_key()? {
             self.out.extend_from_slice(name.as_bytes());
             self.out.push(0);
-            let keep = match (self.keep, &*name) {
-                (Keep::All, _) => Some(Keep::All),
-                (Keep::Command, "sort" | "hint" | "collation") => Some(Keep::All),
-                (Keep::Command, "filter" | "query" | "q" | "pipeline") => Some(Keep::Kinds),
-                (Keep::Command, "updates" | "deletes") => Some(Keep::Command),
-                (Keep::Command, _) => None,
-                (_, "$regex" | "pattern") => Some(Keep::Pattern),
-                (
-                    _,
-                    "$sort" | "as" | "$exists" | "$options" | "options" | "from" | "coll"
-                    | "foreignField" | "connectToField",
-                ) => Some(Keep::All),
-                _ => Some(Keep::Kinds),
-            };
-            match keep {
+            match self.keep.of_field(&name) {
                 Some(keep) => fields.next_value_seed(Form { out: self.out, keep })?,
                 None => _ = fields.next_value::<IgnoredAny>()?,
             }

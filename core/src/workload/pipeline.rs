@@ -1,0 +1,201 @@
+//! The queries in an aggregation: the stages that the server moves to the front, where an index
+//! can serve them, and the reads of other collections.
+
+use bson::{Bson, Document, doc};
+
+use super::Query;
+use crate::{
+    query::{self, Sort},
+    target::Namespace,
+    value::{self, documents_at},
+};
+
+/// The stages that take their documents from somewhere other than a scan that we could improve.
+const SOURCES: [&str; 13] = [
+    "$changeStream",
+    "$collStats",
+    "$indexStats",
+    "$planCacheStats",
+    "$currentOp",
+    "$listSessions",
+    "$listSearchIndexes",
+    "$documents",
+    "$geoNear",
+    "$sample",
+    "$search",
+    "$searchMeta",
+    "$vectorSearch",
+];
+
+/// The queries of the `pipeline` in `holder`, which starts from the documents that `query` reads.
+pub(super) fn queries(query: Query, holder: &Document) -> Vec<Query> {
+    let mut walk = Walk {
+        query,
+        joins: Vec::new(),
+        reads_collection: true,
+        written: Some(Vec::new()),
+        may_sort: true,
+        skips: false,
+    };
+    let stages = documents_at(holder, "pipeline").filter_map(|stage| stage.iter().next());
+    for (at, (name, body)) in stages.enumerate() {
+        if at == 0 && SOURCES.contains(&name.as_str()) {
+            walk.reads_collection = false;
+        }
+        walk.add_stage(name, body);
+    }
+    walk.query.reduces |= walk.skips;
+    if walk.reads_collection {
+        walk.joins.insert(0, walk.query);
+    }
+    walk.joins
+}
+
+/// What is known after some of a pipeline's stages.
+struct Walk {
+    /// The read of the pipeline's own collection.
+    query: Query,
+    /// The reads of other collections.
+    joins: Vec<Query>,
+    reads_collection: bool,
+    /// The paths that earlier stages wrote, until a stage comes that no `$match` can pass.
+    written: Option<Vec<String>>,
+    /// Whether only `$match` and `$sort` have come so far.
+    may_sort: bool,
+    skips: bool,
+}
+
+impl Walk {
+    fn add_stage(&mut self, name: &str, body: &Bson) {
+        let empty = Document::new();
+        let fields = body.as_document().unwrap_or(&empty);
+        self.may_sort &= matches!(name, "$match" | "$sort");
+        match name {
+            "$match" => self.add_match(fields),
+            "$sort" if self.may_sort => {
+                self.query.sort = Sort::try_from(fields.clone()).unwrap_or_default()
+            }
+            "$sort" | "$unset" => {}
+            "$project" => {
+                for (path, _) in fields.iter().filter(|(_, value)| !value::is_flag(value)) {
+                    self.write(path);
+                }
+            }
+            "$addFields" | "$set" => fields.keys().for_each(|path| self.write(path)),
+            "$lookup" | "$graphLookup" => {
+                self.join(fields);
+                self.query.reduces = true;
+                if let Ok(path) = fields.get_str("as") {
+                    self.write(path);
+                }
+            }
+            "$unwind" => {
+                self.query.reduces = true;
+                if let Some(path) = body.as_str().or(fields.get_str("path").ok()) {
+                    self.write(path.trim_start_matches('$'));
+                }
+            }
+            _ => self.add_barrier(name, body, fields),
+        }
+    }
+
+    /// Adds a stage that no later `$match` can move past.
+    fn add_barrier(&mut self, name: &str, body: &Bson, fields: &Document) {
+        self.written = None;
+        match name {
+            "$limit" if !self.query.reduces => {
+                self.query.limit =
+                    self.query.limit.or(value::number(body).map(|limit| limit as u64))
+            }
+            "$skip" => self.skips = true,
+            "$unionWith" => self.join(fields),
+            "$facet" => {
+                let stages = fields.keys().flat_map(|facet| documents_at(fields, facet));
+                for lookup in stages.filter_map(|stage| stage.get_document("$lookup").ok()) {
+                    self.join(lookup);
+                }
+                self.query.reduces = true;
+            }
+            _ => self.query.reduces = true,
+        }
+    }
+
+    fn add_match(&mut self, filter: &Document) {
+        let mut moved = Document::new();
+        for (name, condition) in filter {
+            let alone = doc! { name: condition };
+            if self.can_move_to_front(&alone) {
+                moved.extend(alone);
+            } else {
+                self.query.reduces = true;
+            }
+        }
+        self.query.filter = query::and(std::mem::take(&mut self.query.filter), moved);
+    }
+
+    /// Whether a condition reads none of the paths that were written before it.
+    fn can_move_to_front(&self, condition: &Document) -> bool {
+        let Some(written) = &self.written else { return false };
+        let is_read = |path: &String| {
+            // An operator such as `$expr` may read any path.
+            query::paths(condition).iter().any(|tested| {
+                tested.starts_with('$')
+                    || value::within(tested, path)
+                    || value::within(path, tested)
+            })
+        };
+        !written.iter().any(is_read)
+    }
+
+    fn write(&mut self, path: &str) {
+        if let Some(written) = &mut self.written {
+            written.push(path.to_owned());
+        }
+    }
+
+    /// Adds the queries of a `$lookup`, a `$graphLookup` or a `$unionWith`.
+    fn join(&mut self, stage: &Document) {
+        let Ok(from) = stage.get_str("from").or(stage.get_str("coll")) else { return };
+        let field = stage.get_str("foreignField").or(stage.get_str("connectToField"));
+        let foreign = Query {
+            namespace: Namespace::new(self.query.namespace.database(), from),
+            operation: if stage.contains_key("from") { "$lookup" } else { "$unionWith" },
+            // The join asks for equality with values that the log does not show. Any will do.
+            filter: field.map(|field| doc! { field: 0 }).unwrap_or_default(),
+            sort: Sort::default(),
+            collation: self.query.collation.clone(),
+            hint: None,
+            limit: None,
+            reduces: false,
+            is_joined: true,
+        };
+        self.joins.extend(queries(foreign, stage));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::syntax::document;
+
+    fn described(stages: &str) -> String {
+        let command = document(&format!("{{ aggregate: 'c', pipeline: [{stages}] }}"));
+        let queries = Query::all_in(&Namespace::new("d", "c"), &command);
+        queries.iter().map(Query::describe).collect::<Vec<_>>().join("; ")
+    }
+
+    #[test]
+    fn only_what_can_move_to_the_front_is_part_of_the_query() {
+        for (stages, wanted) in [
+            ("{ $sort: { s: 1 } }, { $match: { a: 1 } }", "aggregate { a: ? } sort { s: 1 }"),
+            ("{ $set: { a: 1 } }, { $match: { 'a.x': 1, b: 1 } }", "aggregate { b: ? }"),
+            ("{ $project: { a: 1, b: '$c' } }, { $match: { a: 1, b: 1 } }", "aggregate { a: ? }"),
+            ("{ $unwind: '$a' }, { $match: { a: 1 } }, { $sort: { s: 1 } }", "aggregate {}"),
+            ("{ $limit: 5 }, { $match: { a: 1 } }", "aggregate {}"),
+            ("{ $lookup: { from: 'o', foreignField: 'f' } }", "aggregate {}; $lookup { f: ? }"),
+            ("{ $sample: { size: 1 } }, { $match: { a: 1 } }", ""),
+        ] {
+            assert_eq!(described(stages), wanted, "{stages}");
+        }
+    }
+}
