@@ -105,12 +105,12 @@ impl<'a> Conjunction<'a> {
         false
     }
 
+    /// Takes in the conditions of a branch that is not impossible.
     fn merge(&mut self, other: Conjunction<'a>) {
         self.leaves.extend(other.leaves);
         self.ors.extend(other.ors);
         self.opaque.extend(other.opaque);
         self.unmodelled = self.unmodelled.or(other.unmodelled);
-        self.is_impossible |= other.is_impossible;
     }
 
     fn is_one_or(&self) -> bool {
@@ -170,6 +170,13 @@ mod tests {
             ("{ a: { $type: 'date' } }", "{ a: { $type: 'string' } }"),
             ("{ a: { $not: { $type: 'date' } } }", "{ a: { $type: 'date' } }"),
             ("{ $or: [{ a: 5 }, { b: 1 }] }", "{ a: { $gt: 1 } }"),
+            (
+                "{ a: 1 }",
+                "{ $and: [{ $or: [{ a: 1 }, { b: 1 }] }, { $or: [{ c: 1 }, { d: 1 }] }] }",
+            ),
+            ("{ a: 1 }", "{ a: { $ne: 1 } }"),
+            ("{ a: { $type: 'date' } }", "{ a: { $not: { $type: 'date' } } }"),
+            ("{ a: { $not: { $gt: null } } }", "{ a: { $exists: true } }"),
             ("{ c: 1 }", "{ $or: [{ a: 1 }, { b: 1 }] }"),
             ("{ a: 1 }", "{ a: 1, b: { $geoWithin: {} } }"),
             ("{ $expr: { $lt: ['$a', 5] } }", "{ a: { $lt: 9 } }"),
@@ -184,5 +191,16 @@ mod tests {
         assert!(implies("{ a: 'x' }", "{ a: 'x' }", true));
         assert!(!implies("{ a: 'x' }", "{ a: 'x' }", false));
         assert!(implies("{ a: 1 }", "{ a: 1 }", false));
+    }
+
+    #[test]
+    fn the_server_misses_some_implications_that_are_true() {
+        assert!(!implies("{ a: { $in: [1, 2] } }", "{ a: { $in: [1, 2, 3] } }", true));
+        assert!(!implies("{ a: { $elemMatch: { $gt: 5 } } }", "{ a: { $gt: 1 } }", true));
+    }
+
+    #[test]
+    fn a_filter_with_an_unmodelled_operator_is_not_empty() {
+        assert!(!Conjunction::of(&document("{ $text: {} }")).unwrap().is_empty());
     }
 }

@@ -219,8 +219,9 @@ mod tests {
 
     #[test]
     fn undefined_goes_with_a_pinned_null() {
-        let start = [Bson::Null, 1.into()];
-        let branches = between(&sort("{ a: 1, b: 1 }"), Some((&start, false)), None, false);
+        let start = [Bson::Null, 1.into(), 1.into(), 1.into()];
+        let key = sort("{ a: 1, b: 1, c: 1, d: 1 }");
+        let branches = between(&key, Some((&start, false)), None, false);
         let row = doc! { "a": Bson::Undefined, "b": 2 };
         assert!(branches.iter().any(|branch| matches(branch, &row, false).unwrap()));
     }

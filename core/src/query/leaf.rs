@@ -226,4 +226,12 @@ mod tests {
             assert_eq!(read.join(" "), wanted, "{condition}");
         }
     }
+
+    #[test]
+    fn leaves_are_alike_only_if_each_implies_the_other() {
+        let are_alike = |a, b| ask(a, |a| ask(b, |b| a.is_like(b)));
+        assert!(are_alike("1", "{ $in: [1.0] }"));
+        assert!(!are_alike("1", "{ $gte: 1 }"));
+        assert!(!are_alike("{ $gte: 1 }", "1"));
+    }
 }

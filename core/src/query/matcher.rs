@@ -301,6 +301,7 @@ mod tests {
         check("{ $mod: [3, 1] }", "4; 4.9", "3; -2; NaN; '4'");
         check("/^x/i", "'Xy'; ['a', 'x']; /^x/i", "'ax'; 1");
         check("{ $regex: '^x', $options: 'i' }", "'X'; BSONSymbol('x')", "'y'");
+        check("/x$/u", "'ax'", "'xa'");
         check("{ $eq: /x/ }", "/x/", "'x'");
     }
 
@@ -328,6 +329,7 @@ mod tests {
             ("{ $where: 'f' }", "{}"),
             ("{ a: { $bitsAllSet: 1 } }", "{ a: 1 }"),
             ("{ a: /x(?=y)/ }", "{ a: 'xy' }"),
+            ("{ a: /(?i)é/ }", "{ a: 'É' }"),
             ("{ a: /é/i }", "{ a: 'É' }"),
             ("{ a: /x$/ }", r"{ a: 'x\n' }"),
         ] {
@@ -341,6 +343,8 @@ mod tests {
         assert_eq!(answer("{ a: 'x' }", "{ a: 'X' }", true), Err(Code::NeedsServer));
         assert_eq!(answer("{ a: { b: 'x' } }", "{ a: { b: 'X' } }", true), Err(Code::NeedsServer));
         assert_eq!(answer("{ a: 'x' }", "{ a: 'x' }", true), Ok(true));
+        let order = compare_collated(&"x".into(), &vec!["a"].into(), true);
+        assert_eq!(order.unwrap(), Ordering::Less);
         assert_eq!(answer("{ a: 1 }", "{ a: 2 }", true), Ok(false));
     }
 }

@@ -187,6 +187,7 @@ mod tests {
         let equal_to = |text| print_document(&equals("a", &parse(text).unwrap()));
         assert_eq!(equal_to("{ b: 1 }"), "{ a: { b: 1 } }");
         assert_eq!(equal_to("{ $gt: 1 }"), "{ a: { $eq: { $gt: 1 } } }");
+        assert_eq!(equal_to("{ b: 1, $gt: 1 }"), "{ a: { $eq: { b: 1, $gt: 1 } } }");
         assert_eq!(equal_to("/x/"), "{ a: { $eq: /x/ } }");
     }
 }

@@ -231,6 +231,8 @@ mod tests {
             ("{ a: { $nin: [] } }", ""),
             ("{ a: { $in: [1, /^x/] }, b: { $in: [/^x/, /y/] } }", "a prefix, b pattern"),
             ("{ a: { $regex: '^x' }, b: { $regex: '^x', $options: 'i' } }", "a prefix, b pattern"),
+            ("{ a: { $regex: /^x/ } }", "a prefix"),
+            ("{ a: { $ref: 'c' } }", r#"a in [{ $ref: "c" }]"#),
             ("{ a: { $eq: /x/ } }", "a in [/x/]"),
             ("{ a: { $all: [1, 2] } }", "a in [1], a in [2]"),
             ("{ a: { $all: [] } }", "impossible"),
@@ -257,6 +259,7 @@ mod tests {
                 "{ $or: [{ a: 1 }, { d: 1, $or: [{ b: 1 }, { c: 1 }] }] }",
                 "(a in [1] | d in [1], (b in [1] | c in [1]))",
             ),
+            ("{ $or: [{ b: 1 }, { a: 2 }, { a: 3 }] }", "(b in [1] | a in [2, 3])"),
             ("{ $or: [{ a: 1 }, {}] }", ""),
             ("{ $or: [{ a: 1 }, { b: { $in: [] } }] }", "a in [1]"),
             ("{ $or: [{ $alwaysFalse: 1 }] }", "impossible"),
@@ -269,6 +272,9 @@ mod tests {
     fn only_the_negation_of_one_plain_test_is_a_leaf() {
         check(&[
             ("{ $nor: [{ a: 1 }] }", "a not in [1]"),
+            ("{ $nor: [{ $expr: { $eq: ['$a', 1] } }] }", "$nor"),
+            ("{ $nor: [{ a: 1, $or: [{ b: 1 }, { c: 1 }] }] }", "$nor"),
+            ("{ a: { $not: { $geoWithin: {} } } }", "unknown $geoWithin"),
             ("{ $nor: [{ a: 1 }, { b: 1 }] }", "$nor"),
             ("{ a: { $not: { $ne: 1 } } }", "a in [1]"),
             ("{ a: { $not: { $gt: 1, $lt: 5 } } }", "$not"),
@@ -281,6 +287,8 @@ mod tests {
     fn an_element_match_tests_the_element_or_its_fields() {
         check(&[
             ("{ a: { $elemMatch: { $gt: 1 } } }", "a[] > 1"),
+            ("{ a: { $elemMatch: { $id: 1 } } }", "a.$id[] in [1]"),
+            ("{ a: { $elemMatch: { $gt: 1 } }, b: { $not: { $gt: 2 } } }", "a[] > 1, b not > 2"),
             ("{ a: { $elemMatch: { b: 1 } } }", "a.b[] in [1]"),
             (
                 "{ a: { $elemMatch: { $or: [{ b: 1 }, { c: 1 }] } } }",
@@ -300,6 +308,11 @@ mod tests {
             ),
             ("{ $expr: { $eq: ['$a', '$b'] } }", "$expr"),
             ("{ $expr: { $eq: ['$$a', 1] } }", "$expr"),
+            ("{ $expr: { $eq: ['$a', ['$b']] } }", "$expr"),
+            (
+                "{ $expr: { $lt: [{ $add: [1, 2] }, '$a'] } }",
+                "unknown an $expr with a computed constant",
+            ),
             ("{ $expr: { $ne: ['$a', 1] } }", "$expr"),
             ("{ $expr: { $lt: ['$a', { $rand: {} }] } }", "$expr"),
             ("{ $expr: { $lt: ['$a', { $add: ['$b', 1] }] } }", "$expr"),
@@ -318,5 +331,17 @@ mod tests {
             let code = Conjunction::of(&document(filter)).err().map(|error| error.code());
             assert_eq!(code, Some(Code::BadFilter), "{filter}");
         }
+    }
+
+    #[test]
+    fn simplifying_an_or_loses_no_condition() {
+        const B_OR_C: &str = "$or: [{ b: 1 }, { c: 1 }]";
+        check(&[
+            (&format!("{{ $or: [{{ $where: 'f', {B_OR_C} }}] }}"), "(b in [1] | c in [1]), $where"),
+            (
+                &format!("{{ $or: [{{ $and: [{{ {B_OR_C} }}, {{ {B_OR_C} }}] }}] }}"),
+                "(b in [1] | c in [1]), (b in [1] | c in [1])",
+            ),
+        ]);
     }
 }

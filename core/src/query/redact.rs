@@ -122,6 +122,11 @@ mod tests {
                 "{ a: { $elemMatch: { $or: [{ b: 1 }] } } }",
                 "{ a: { $elemMatch: { $or: [{ b: ? }] } } }",
             ),
+            ("{ $expr: { $in: ['$a', [1, 2, 3]] } }", r#"{ $expr: { $in: ["$a", [?]] } }"#),
+            (
+                "{ $expr: { $eq: ['$a', { $const: '$secret' }] } }",
+                r#"{ $expr: { $eq: ["$a", ?] } }"#,
+            ),
             ("{ $text: { $search: 'secret' } }", "{ $text: ? }"),
             ("{ $expr: { $eq: ['$a', '$5'] } }", r#"{ $expr: { $eq: ["$a", ?] } }"#),
             (
