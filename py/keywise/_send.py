@@ -79,7 +79,7 @@ class Sender:
 def _as_keywords(fields: Any) -> Document:
     """PyMongo takes a filter as it is, but a collation only as a dict and an order as pairs."""
     keywords = dict(fields)
-    for name in ("sort", "hint", "min", "max"):
+    for name in ("sort", "hint"):
         if isinstance(keywords.get(name), RawBSONDocument):
             keywords[name] = list(keywords[name].items())
     if "collation" in keywords:

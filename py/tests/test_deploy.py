@@ -108,14 +108,15 @@ def test_collmod_is_preferred_to_a_rebuild(either):
 @pytest.mark.parametrize(
     ("live", "declared", "steps"),
     [
-        ({"unique": True}, "", ["create", "drop"]),
-        ({}, ", sparse = true", ["create", "drop"]),
+        ({"unique": True}, "", ["create", "drop", "create", "drop"]),
+        ({}, ", sparse = true", ["create", "drop", "create", "drop"]),
+        ({"name": "other"}, ", sparse = true", ["create", "drop"]),
         ({"expireAfterSeconds": 5}, "", ["create", "drop", "create", "drop"]),
         ({"name": "n"}, ', name = "n", sparse = true', ["create", "drop", "create", "drop"]),
     ],
 )
 def test_a_rebuild_never_leaves_the_field_without_an_index(db, live, declared, steps):
-    name = db.c.create_index("a", **live)
+    db.c.create_index("a", **live)
     wanted = indexes(f'{{ fields = ["a"]{declared} }}')
 
     def still_served(_):
@@ -123,7 +124,7 @@ def test_a_rebuild_never_leaves_the_field_without_an_index(db, live, declared, s
 
     assert [it.action for it in kw.apply(db, wanted, True, finished=still_served).done] == steps
     assert not kw.diff(db, wanted) and len(names(db.c)) == 1
-    assert "name" not in live or names(db.c) == [name]
+    assert names(db.c) == [wanted["c"].indexes[0]["name"]]
 
 
 def test_a_text_index_is_replaced_only_on_request(db):

@@ -12,8 +12,6 @@ pub(crate) struct Stage {
     pub subject: Option<String>,
     pub index: Option<String>,
     pub bounds: Option<Document>,
-    /// The paths at which the index holds arrays.
-    pub array_paths: Vec<String>,
     /// Whether the index leaves documents out, so that reading all of it is no waste.
     pub is_selective: bool,
     pub filter: Option<Document>,
@@ -175,13 +173,6 @@ impl Stage {
             subject: text_at(plan, "foreignCollection"),
             index: text_at(plan, "indexName").or(is_by_id.then(|| "_id_".into())),
             bounds: document_at(plan, "indexBounds").cloned(),
-            array_paths: (document_at(plan, "multiKeyPaths")
-                .into_iter()
-                .flat_map(Document::values))
-            .filter_map(Bson::as_array)
-            .flatten()
-            .filter_map(|path| path.as_str().map(str::to_owned))
-            .collect(),
             is_selective: ["isSparse", "isPartial"]
                 .iter()
                 .any(|flag| plan.get(*flag).is_some_and(value::truthy)),

@@ -74,6 +74,13 @@ def connected(args: argparse.Namespace) -> Iterator[MongoClient[Any]]:
         with client:
             client.admin.command("ping")
             yield client
+    except KeywiseError as error:
+        # A write that the connection broke under keeps its words, and the steps that finished.
+        if isinstance(error, ConnectionFailure):
+            raise KeywiseError(
+                error.message, "connection", error.hint, finished=error.finished
+            ) from None
+        raise
     except ConnectionFailure as cause:
         reason = re.split(r" \(configured timeouts|, Timeout:|, full error", str(cause))[0]
         raise KeywiseError(f"cannot reach the server: {reason}", "connection") from None
