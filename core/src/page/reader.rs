@@ -154,7 +154,13 @@ impl Reader<'_> {
                 return Ok(None);
             }
         }
-        Ok((self.count_at(&key).await? > 1).then_some(key))
+        let second = Find {
+            skip: 1,
+            projection: self.travel.projection(),
+            collation: self.base.collation.clone(),
+            ..Find::one(self.filter_at(&key))
+        };
+        Ok(self.conn.find_one(self.namespace, second).await?.map(|_| key))
     }
 
     fn filter_at(&self, key: &[Bson]) -> Document {
