@@ -49,7 +49,9 @@ def of_shapes(count: int) -> kw.Workload:
     r, workload = random.Random(1), kw.Workload()
     fields = list(itertools.permutations([f"f{n}" for n in range(14)], 4))
     r.shuffle(fields)
-    shapes = dict.fromkeys((at % 10, *sorted(it[:2]), *it[2:]) for at, it in enumerate(fields))
+    shapes = dict.fromkeys(
+        (at % 10, *sorted(names[:2]), *names[2:]) for at, names in enumerate(fields)
+    )
     lines = []
     for collection, a, b, sort, ranged in itertools.islice(shapes, count):
         find = {"find": "c", "filter": {a: 1, b: 1, ranged: {"$gt": 1}}, "sort": {sort: 1}}

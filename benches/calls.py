@@ -40,7 +40,7 @@ def in_rust(name: str) -> float:
 def with_hashlib(keys: list[str]) -> list[int]:
     pack, unpack, md5 = struct.Struct("<iii").pack, struct.Struct("<q").unpack_from, hashlib.md5
     texts = (key.encode() for key in keys)
-    return [unpack(md5(pack(0, 15, len(it) + 1) + it + b"\0").digest())[0] for it in texts]
+    return [unpack(md5(pack(0, 15, len(text) + 1) + text + b"\0").digest())[0] for text in texts]
 
 
 def run(db: Database[Any], uri: str) -> Iterator[Row]:

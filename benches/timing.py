@@ -35,6 +35,6 @@ def quicker(work: str, beside: str, ours: float, theirs: float, target: float) -
 
 def seconds(time: float) -> str:
     size, unit = next(
-        it for it in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (0, "ns")) if time >= it[0]
+        scale for scale in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (0, "ns")) if time >= scale[0]
     )
     return f"{time / (size or 1e-9):.3g} {unit}"

@@ -102,8 +102,10 @@ def by_advice(db: Database[Document], log: Path) -> bool:
     db.client.admin.command("profile", 0, slowms=100)
     advice = kw.advise(kw.Workload.from_log(log, since=since), db)
     print(indent(f"\n{advice}\n", "  | ", lambda _: True))
-    for it in advice.create:
-        db[it.namespace.partition(".")[2]].create_index(it.key, name=it.name, **it.options)
+    for index in advice.create:
+        db[index.namespace.partition(".")[2]].create_index(
+            index.key, name=index.name, **index.options
+        )
     return verdict(before, side("after", "the same four", queries()))
 
 

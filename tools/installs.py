@@ -48,9 +48,13 @@ _NOT_ON_THE_LOWEST = ("--ignore=py/tests/test_docs.py", "-k", "not dask")
 
 def _as_a_user(*command: str | Path, cwd: Path) -> None:
     """Runs a command with the machine's own Rust first, if it has one, and none of our settings."""
-    paths = sorted(os.environ["PATH"].split(os.pathsep), key=lambda it: it.startswith(str(TOOLS)))
+    paths = sorted(
+        os.environ["PATH"].split(os.pathsep), key=lambda path: path.startswith(str(TOOLS))
+    )
     env = {
-        name: it for name, it in os.environ.items() if name not in ("CONDA_PREFIX", "PYO3_PYTHON")
+        name: value
+        for name, value in os.environ.items()
+        if name not in ("CONDA_PREFIX", "PYO3_PYTHON")
     }
     subprocess.run(command, cwd=cwd, env=env | {"PATH": os.pathsep.join(paths)}, check=True)
 
@@ -67,7 +71,7 @@ def _python(name: str, requirement: str | Path, folder: Path, uri: str) -> None:
     _as_a_user(
         scripts / "python",
         "-c",
-        "import importlib.util as it; assert it.find_spec('pytest_keywise')",
+        "import importlib.util as util; assert util.find_spec('pytest_keywise')",
         cwd=folder,
     )
 

@@ -62,6 +62,12 @@ def lint(args: argparse.Namespace) -> None:
     run("tsc", cwd=builds.WASM)
 
 
+def types(args: argparse.Namespace) -> None:
+    """Write the TypeScript and Python types of the core's operations."""
+    test = ("cargo", "test", "--quiet", "-p", "keywise", "--features", "wire", "--lib")
+    run(*test, "wire::generate", env={"KEYWISE_WRITE_TYPES": "1"})
+
+
 def build(args: argparse.Namespace) -> None:
     """Write the packages and the mongosh helper to dist/."""
     builds.javascript()
@@ -121,6 +127,7 @@ def main() -> None:
         "demo": demo,
         "test": test,
         "lint": lint,
+        "types": types,
         "build": build,
         "installs": check_installs,
         "bench": bench,

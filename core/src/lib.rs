@@ -26,6 +26,8 @@ mod id;
 mod index;
 mod job;
 mod model;
+#[cfg(feature = "wire")]
+mod operation;
 mod page;
 mod partition;
 mod plan;
@@ -46,7 +48,8 @@ struct Readme;
 
 pub use bson;
 
-pub use advise::{Advice, Catalog, CreateIndex, DropIndex, advise};
+// A feature says in its own `mod.rs` what is public.
+pub use advise::*;
 pub use code::Code;
 #[cfg(feature = "driver")]
 pub use driver::{RunError, Runner, Target};
@@ -55,18 +58,13 @@ pub use finding::{Finding, Severity};
 pub use id::{IdKind, id_range, id_time, min_id};
 pub use index::{Index, redundant};
 pub use job::{Batch, Inspection, Job, Progress, Reply, Request, Route, Step, inspect};
-pub use model::{
-    Action, Applied, Apply, Backfill, Backfilled, Change, Changes, Collection, Model, apply,
-    backfill, diff, lint, pull,
-};
-pub use page::{Page, Paging, page};
-pub use partition::{
-    HashParts, Part, Parts, Split, hash_parts, md5_bucket, md5_int32, part_of, split, time_parts,
-};
-pub use plan::{Explain, Predict, Prediction, Scan, predict, read_explain, read_explain_text};
+pub use model::*;
+pub use page::*;
+pub use partition::*;
+pub use plan::*;
 pub use query::Sort;
 pub use syntax::{parse, print};
 pub use target::{Namespace, Topology, Version};
-pub use time::{AuditTime, Enforce, Enforcement, Tail, TimeKey, audit_time};
+pub use time::*;
 pub use value::{compare, hash_key};
-pub use workload::{ReadCounts, Shape, Workload};
+pub use workload::*;

@@ -7,17 +7,22 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from urllib.parse import unquote
 
-from ._core import Core, Document, core_of
+from ._core import Document, core, core_of
 from ._errors import KeywiseError
 from ._files import naming, read_text
-from ._live import AnyDatabase, Live, OnProgress, Session
+from ._job import AnyDatabase, Live, Session, on_database
 from ._model import Model
 from ._plan import Indexes, specifications
 from ._reports import Finding, Report, report
 from ._workload import ReadCounts, Shape, Workload
+
+if TYPE_CHECKING:
+    from . import _wire
+
+__all__ = ["Advice", "CreateIndex", "DropIndex", "advise"]
 
 Existing: TypeAlias = "Model | os.PathLike[str] | Indexes | Mapping[str, Any]"
 """A model; a file or a mongodump folder; one list of indexes; or such things by collection."""
@@ -60,47 +65,51 @@ class Advice(Report):
     read: ReadCounts
 
 
-def _advice(data: Document) -> Advice:
-    create = [
-        CreateIndex(**it | {"shapes": [Shape(**shape) for shape in it["shapes"]]})
-        for it in data["create"]
-    ]
-    drop = [DropIndex(**it) for it in data["drop"]]
+def _advice(reply: _wire.Advice) -> Advice:
+    def to_create(index: _wire.CreateIndex) -> CreateIndex:
+        fields: Document = {**index, "shapes": [Shape(**shape) for shape in index["shapes"]]}
+        return CreateIndex(**fields)
+
     return report(
-        Advice, data | {"create": create, "drop": drop, "read": ReadCounts(**data["read"])}
+        Advice,
+        reply,
+        create=[to_create(index) for index in reply["create"]],
+        drop=[DropIndex(**index) for index in reply["drop"]],
+        read=ReadCounts(**reply["read"]),
     )
 
 
-def hand_over(workload: Core, indexes: Any, collection: str | None = None) -> None:
-    """Tells the core of existing indexes, for its next advice."""
+def sources_in(indexes: Any, collection: str | None = None) -> list[_wire.Existing]:
+    """Existing indexes as the core takes them. Files are read here, and forms told apart there."""
+    if indexes is None:
+        return []
     if isinstance(indexes, Model):
-        workload("existing", model=indexes.to_toml())
-    elif isinstance(indexes, os.PathLike) or (isinstance(indexes, str) and os.path.exists(indexes)):
-        _read(workload, Path(indexes), collection)
-    elif isinstance(indexes, Mapping) and not _is_one_list(indexes):
-        for name, listed in indexes.items():
-            hand_over(workload, listed, name)
-    elif indexes is not None:
-        workload("existing", indexes=specifications(indexes), collection=collection)
+        return [{"model": indexes.to_toml()}]
+    if isinstance(indexes, os.PathLike) or (isinstance(indexes, str) and os.path.exists(indexes)):
+        return _read(Path(indexes), collection)
+    if not isinstance(indexes, Mapping):
+        return [{"indexes": specifications(indexes), "collection": collection}]
+    sources, data = [], {}
+    for name, entry in indexes.items():
+        if isinstance(entry, Model | os.PathLike) or (
+            isinstance(entry, str) and os.path.isfile(entry)
+        ):
+            sources += sources_in(entry, name)
+        else:
+            data[name] = specifications(entry)
+    return [*sources, {"indexes": data, "collection": collection}] if data else sources
 
 
-def _is_one_list(indexes: Mapping[str, Any]) -> bool:
-    """Whether this is mongodump's metadata or `index_information()`, and not lists by name."""
-    return "indexes" in indexes or any(
-        isinstance(it, Mapping) and "key" in it for it in indexes.values()
-    )
-
-
-def _read(workload: Core, path: Path, collection: str | None, database: str | None = None) -> None:
+def _read(path: Path, collection: str | None, database: str | None = None) -> list[_wire.Existing]:
     if path.is_dir():
         files = sorted(path.rglob("*.metadata.json*"))
         if not files:
             raise KeywiseError(f"{path}: this folder holds no mongodump metadata", "file")
-        for file in files:
-            _read(workload, file, None, file.resolve().parent.name)
-        return
+        return [
+            source for file in files for source in _read(file, None, file.resolve().parent.name)
+        ]
     if path.suffix == ".toml":
-        return hand_over(workload, Model.load(path))
+        return sources_in(Model.load(path))
     name, is_dump, _ = path.name.rpartition(".metadata.json")
     if is_dump and not collection:
         collection = f"{database}.{unquote(name)}" if database else unquote(name)
@@ -108,32 +117,25 @@ def _read(workload: Core, path: Path, collection: str | None, database: str | No
         text = (
             gzip.decompress(path.read_bytes()).decode() if path.suffix == ".gz" else read_text(path)
         )
-        workload("existing", indexes=text, collection=collection)
+        core("advise.check", indexes=text, collection=collection)
+    return [{"indexes": text, "collection": collection}]
+
+
+def offline(workload: Workload, existing: list[_wire.Existing]) -> Advice:
+    return _advice(core_of(workload, Workload)("advise.offline", existing=existing))
 
 
 def on_server(
     workload: Workload,
     db: AnyDatabase,
-    indexes: Existing | None = None,
+    existing: list[_wire.Existing],
     *,
     everywhere: bool = False,
-    progress: OnProgress | None = None,
     session: Session | None = None,
 ) -> Live[Advice]:
-    """`keywise.advise` with a server. With `everywhere`, for each database in the workload."""
-    subject = core_of(workload, Workload)
-    hand_over(subject, indexes)
-    arguments = {"everywhere": everywhere}
-    return Live(
-        subject,
-        "advise_on",
-        db,
-        arguments,
-        _advice,
-        on_database=True,
-        progress=progress,
-        session=session,
-    )
+    """With `everywhere`, the advice is for each database in the workload."""
+    start = on_database(core_of(workload, Workload), db, session)
+    return start("advise.on_server", existing=existing, everywhere=everywhere).then(_advice)
 
 
 def advise(
@@ -148,11 +150,9 @@ def advise(
     With `db`, the advice is for that database, and uses its indexes, sizes, samples and
     `$indexStats`. With neither that nor `indexes`, it knows the indexes that the log shows in use.
     """
-    if db is not None:
-        return on_server(workload, db, indexes, session=session).run()
-    subject = core_of(workload, Workload)
-    hand_over(subject, indexes)
-    return _advice(subject("advise"))
+    if db is None:
+        return offline(workload, sources_in(indexes))
+    return on_server(workload, db, sources_in(indexes), session=session).run()
 
 
 async def advise_async(
@@ -165,4 +165,4 @@ async def advise_async(
     """`keywise.advise` for an async database."""
     if db is None:
         return advise(workload, None, indexes)
-    return await on_server(workload, db, indexes, session=session).run_async()
+    return await on_server(workload, db, sources_in(indexes), session=session).run_async()

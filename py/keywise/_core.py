@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timezone
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from uuid import UUID
 
 import bson
@@ -14,6 +14,11 @@ from bson.errors import BSONError
 
 from . import _native
 from ._errors import KeywiseError
+
+if TYPE_CHECKING:
+    from ._wire import Operations
+
+T = TypeVar("T")
 
 Document: TypeAlias = dict[str, Any]
 Filter: TypeAlias = Mapping[str, Any]
@@ -37,8 +42,15 @@ class Core:
     def __init__(self, handle: _native.Handle) -> None:
         self._handle = handle
 
-    def __call__(self, operation: str, /, **arguments: Any) -> Any:
-        return self.call(operation, arguments)
+    if TYPE_CHECKING:
+
+        @property
+        def __call__(self) -> Operations: ...
+
+    else:
+
+        def __call__(self, operation: str, /, **arguments: Any) -> Any:
+            return self.call(operation, arguments)
 
     def call(
         self,
@@ -65,14 +77,15 @@ class Core:
         """Gives a workload the next bytes of a file. On False, stop: `end_file` has the error."""
         return self._handle.feed(chunk)
 
-    def rewriting(self, operation: str, /, **arguments: Any) -> Any:
-        """Calls an operation whose answer repeats the caller's values, and hands those back.
 
-        A naive datetime or a UUID then reaches the driver just as the caller wrote it.
-        """
-        answer = self.call(operation, arguments)
-        originals = {_identity(leaf): leaf for leaf in _leaves(arguments)}
-        return _restored(answer, originals) if originals else answer
+def as_written(rewritten: T, original: object) -> T:
+    """What the core made of a caller's value, with the caller's own dates and UUIDs in it again.
+
+    A naive datetime or a UUID then reaches the driver just as the caller wrote it.
+    """
+    originals = {_identity(leaf): leaf for leaf in _leaves(original)}
+    restored: T = _restored(rewritten, originals) if originals else rewritten
+    return restored
 
 
 def projected(projection: Filter | Sequence[str] | None) -> Filter | None:

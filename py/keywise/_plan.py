@@ -9,6 +9,8 @@ from typing import Any, Literal, TypeAlias
 from ._core import Filter, Keys, core, projected
 from ._reports import Finding, Report, findings, report
 
+__all__ = ["Explain", "Prediction", "predict", "read_explain", "redundant"]
+
 Indexes: TypeAlias = Iterable[Any] | str
 """Specifications or key patterns, `list_indexes()`, `index_information()`, or pasted text."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
@@ -26,14 +27,14 @@ class Finding:
         return f"{self.severity} [{self.code}] {place}{self.message}{hint}"
 
 
-def _filled(cls: type[T], fields: dict[str, Any]) -> T:
+def _filled(cls: type[T], fields: Mapping[str, Any]) -> T:
     """A frozen dataclass, made in a third of the time that its own constructor takes."""
     made = object.__new__(cls)
     made.__dict__.update(fields)
     return made
 
 
-def findings(entries: list[dict[str, Any]]) -> list[Finding]:
+def findings(entries: Iterable[Mapping[str, Any]]) -> list[Finding]:
     return [_filled(Finding, entry) for entry in entries]
 
 
@@ -45,7 +46,8 @@ class Report:
         return self.text
 
 
-def report(cls: type[R], data: dict[str, Any]) -> R:
-    if "findings" in data:
-        data = data | {"findings": findings(data["findings"])}
-    return _filled(cls, data)
+def report(cls: type[R], reply: Mapping[str, Any], **converted: Any) -> R:
+    """The report for one of the core's replies, some of whose fields the caller has converted."""
+    if "findings" in reply:
+        converted["findings"] = findings(reply["findings"])
+    return _filled(cls, {**reply, **converted})

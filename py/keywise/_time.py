@@ -6,20 +6,27 @@ from collections.abc import Awaitable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property, partial
-from typing import Any, cast, overload
+from typing import TYPE_CHECKING, Any, overload
 
-from ._core import Core, Document, Filter, core
-from ._ids import Form, Kind, Length, When, Zone, length, times
-from ._live import (
+from ._core import Core, Document, Filter, as_written, core
+from ._id import Form, Kind, Length, When, Zone, length, times
+from ._job import (
     AioCollection,
     AnyCollection,
     Live,
     OnProgress,
     Session,
     SyncCollection,
+    blocking,
     documents,
+    on_collection,
 )
 from ._reports import Finding, Report, findings, report
+
+if TYPE_CHECKING:
+    from . import _wire
+
+__all__ = ["Batch", "Enforcement", "TimeKey", "audit_time"]
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,7 @@ class Batch:
         return iter(self.documents)
 
 
-def batch_of(collection: AnyCollection, reply: Document) -> Batch:
+def batch_of(collection: AnyCollection, reply: _wire.Batch) -> Batch:
     return Batch(documents(collection, reply["documents"]), reply["token"])
 
 
@@ -57,25 +64,23 @@ class TimeKey:
     def __init__(
         self, field: str, skew: Length, *, kind: Kind = "objectid", form: Form = None
     ) -> None:
-        self._saved: str = core(
-            "time_key.declare", field=field, skew=length(skew), kind=kind, form=form
-        )
+        self._saved = core("time.declare", field=field, skew=length(skew), kind=kind, form=form)
 
     @cached_property
     def _core(self) -> Core:
-        return cast(Core, core("time_key.open", json=self._saved))
+        return core("time.open", json=self._saved)
 
     @cached_property
-    def _facts(self) -> Document:
-        return cast(Document, self._core("describe"))
+    def _facts(self) -> _wire.TimeKeyFacts:
+        return self._core("time_key.describe")
 
     @property
     def field(self) -> str:
-        return str(self._facts["field"])
+        return self._facts["field"]
 
     @property
     def kind(self) -> Kind:
-        return cast(Kind, self._facts["kind"])
+        return self._facts["kind"]
 
     @property
     def skew(self) -> timedelta:
@@ -100,22 +105,22 @@ class TimeKey:
     @property
     def follows(self) -> bool:
         """False when ids say nothing about the field. Filters then stay as they are."""
-        return bool(self._facts["follows"])
+        return self._facts["follows"]
 
     @property
     def estimate(self) -> bool:
         """Whether it was measured on a sample, which can miss exceptions."""
-        return bool(self._facts["estimate"])
+        return self._facts["estimate"]
 
     @property
     def exceptions(self) -> list[Document]:
         """Stretches of `_id` outside the skew: `first`, `last`, `earliest`, `latest`, `count`."""
-        return list(self._facts["exceptions"])
+        return [dict(segment) for segment in self._facts["exceptions"]]
 
     @property
     def assumption(self) -> str:
         """What must be true for a rewrite to return the same rows."""
-        return str(self._facts["assumption"])
+        return self._facts["assumption"]
 
     @property
     def findings(self) -> list[Finding]:
@@ -131,7 +136,7 @@ class TimeKey:
 
         A naive datetime inside it is UTC, as PyMongo sends it.
         """
-        return self._core.rewriting("rewrite", filter=filter)
+        return as_written(self._core("time_key.rewrite", filter=filter), filter)
 
     @overload
     def latest(
@@ -160,15 +165,8 @@ class TimeKey:
         session: Session | None = None,
     ) -> Any:
         """The `n` documents with the latest dates in the field, newest first."""
-        arguments = {"n": n, "where": where}
-        return Live(
-            self._core,
-            "latest",
-            collection,
-            arguments,
-            partial(documents, collection),
-            session=session,
-        ).run_either()
+        job = on_collection(self._core, collection, session)("time_key.latest", n=n, where=where)
+        return job.then(partial(documents, collection)).run_either()
 
     def tail(
         self,
@@ -188,17 +186,15 @@ class TimeKey:
         ids arrive at most `lag` late: by default the skew in both directions, and at least 5 s,
         or 30 s through mongos.
         """
-        arguments = {"after": after, "where": where, "limit": limit, "lag": length(lag)}
-        arguments |= times(tz, since=since)
-        poll = Live(
-            self._core,
-            "tail",
-            collection,
-            arguments,
-            partial(batch_of, collection),
-            session=session,
+        job = on_collection(self._core, collection, session)(
+            "time_key.tail",
+            after=after,
+            where=where,
+            limit=limit,
+            lag=length(lag),
+            **times(tz, since=since),
         )
-        return poll.run_either()
+        return job.then(partial(batch_of, collection)).run_either()
 
     def enforce(
         self,
@@ -214,15 +210,10 @@ class TimeKey:
         An existing validator stays. `dry_run` only shows the command, `remove` takes the rule out
         again, and `required` also refuses a document with no date in the field.
         """
-        arguments = {"dry_run": dry_run, "remove": remove, "required": required}
-        return Live(
-            self._core,
-            "enforce",
-            collection,
-            arguments,
-            partial(report, Enforcement),
-            session=session,
-        ).run_either()
+        job = on_collection(self._core, collection, session)(
+            "time_key.enforce", dry_run=dry_run, remove=remove, required=required
+        )
+        return job.then(partial(report, Enforcement)).run_either()
 
     @overload
     def refresh(
@@ -248,15 +239,8 @@ class TimeKey:
         session: Session | None = None,
     ) -> Any:
         """A new key that also covers the ids made since the audit, without reading the old ones."""
-        return Live(
-            self._core,
-            "refresh",
-            collection,
-            {},
-            TimeKey.from_json,
-            progress=progress,
-            session=session,
-        ).run_either()
+        job = on_collection(self._core, collection, session)("time_key.refresh")
+        return job.watched(progress).then(TimeKey.from_json).run_either()
 
     def to_json(self) -> str:
         """The key as JSON, which every later release opens."""
@@ -266,7 +250,7 @@ class TimeKey:
     def from_json(cls, text: str) -> TimeKey:
         """Opens what `to_json` wrote."""
         key = cls.__new__(cls)
-        key._saved = core("time_key.open", json=text)("to_json")
+        key._saved = core("time.open", json=text)("time_key.to_json")
         return key
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -279,7 +263,28 @@ class TimeKey:
         return hash(self._saved)
 
     def __str__(self) -> str:
-        return str(self._facts["text"])
+        return self._facts["text"]
 
     def __repr__(self) -> str:
         return f"<TimeKey {self.field}, skew {self.skew}, {len(self.exceptions)} exceptions>"
+
+
+@blocking
+def audit_time(
+    collection: AnyCollection,
+    field: str,
+    *,
+    sample: int | bool = False,
+    kind: Kind | None = None,
+    form: Form = None,
+    progress: OnProgress | None = None,
+    session: Session | None = None,
+) -> Live[TimeKey]:
+    """Measures how the date in `field` follows `_id`, over the whole collection.
+
+    `sample` reads only that many random documents (10,000 for True), and gives an estimate.
+    """
+    job = on_collection(core, collection, session)(
+        "time.audit", field=field, sample=sample, kind=kind, form=form
+    )
+    return job.watched(progress).then(TimeKey.from_json)

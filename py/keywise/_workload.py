@@ -11,11 +11,13 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
-from ._core import Core, core
+from ._core import core
 from ._errors import KeywiseError
 from ._files import FilePath, naming
-from ._ids import When, Zone, times
-from ._live import AnyDatabase, Live, OnProgress, Session
+from ._id import When, Zone, times
+from ._job import AnyDatabase, OnProgress, Session, on_database
+
+__all__ = ["ReadCounts", "Shape", "Workload"]
 
 _CHUNK = 1 << 18
 
@@ -59,7 +61,7 @@ class Workload:
         tz: Zone = None,
     ) -> None:
         period = times(tz, since=since, until=until)
-        self._core: Core = core("workload.open", namespace=namespace, **period)
+        self._core = core("workload.open", namespace=namespace, **period)
 
     @classmethod
     def from_log(
@@ -89,15 +91,8 @@ class Workload:
     ) -> Any:
         """Reads a database's `system.profile`. On an async client, await the result."""
         workload = cls(**options)
-        return Live(
-            workload._core,
-            "read_profiler",
-            database,
-            {},
-            lambda _: workload,
-            on_database=True,
-            session=session,
-        ).run_either()
+        job = on_database(workload._core, database, session)("workload.read_profiler")
+        return job.then(lambda _: workload).run_either()
 
     def add(self, chunks: Iterable[bytes]) -> None:
         """Adds one more file, given as chunks of bytes that may end anywhere."""
@@ -105,20 +100,20 @@ class Workload:
             all(map(self._core.feed, chunks))
         except BaseException:
             with suppress(KeywiseError):
-                self._core("end_file")
+                self._core("workload.end_file")
             raise
-        self._core("end_file")
+        self._core("workload.end_file")
 
     @property
     def shapes(self) -> list[Shape]:
-        return [Shape(**shape) for shape in self._core("shapes")]
+        return [Shape(**shape) for shape in self._core("workload.shapes")]
 
     @property
     def read(self) -> ReadCounts:
-        return ReadCounts(**self._core("read"))
+        return ReadCounts(**self._core("workload.read"))
 
     def __str__(self) -> str:
-        return str(self._core("text"))
+        return self._core("workload.text")
 
     def __repr__(self) -> str:
         return f"<Workload of {self.read.queries} queries>"

@@ -3,15 +3,19 @@
 Methods such as `Part.find` take either kind of collection, so they need no twin here.
 """
 
-from . import _deploy, _jobs
+from . import _time
 from ._advise import advise_async as advise
-from ._live import awaitable as _awaitable
-from ._page import page_async as page
+from ._job import awaitable as _awaitable
+from ._job import inspection as _inspection
+from ._model import deploy as _deploy
+from ._model import stamping as _stamping
+from ._page.read import page_async as page
+from ._partition import parts as _parts
 
-audit_time = _awaitable(_jobs.audit_time)
-split = _awaitable(_jobs.split)
-backfill = _awaitable(_jobs.backfill)
-inspect = _awaitable(_jobs.inspect)
+audit_time = _awaitable(_time.audit_time)
+split = _awaitable(_parts.split)
+backfill = _awaitable(_stamping.backfill)
+inspect = _awaitable(_inspection.inspect)
 diff = _awaitable(_deploy.diff)
 apply = _awaitable(_deploy.apply)
 pull = _awaitable(_deploy.pull)

@@ -38,7 +38,7 @@ class Gate:
             yield
         finally:
             self._listener.heard = None
-            found = {it.text: it for it in heard if not _is_allowed(item, it)}
+            found = {query.text: query for query in heard if not _is_allowed(item, query)}
             item.stash[_FOUND] = list(found.values())
         if found and self._fails:
             advice = "Add the index, or mark the test with @pytest.mark.keywise_allow."
@@ -51,7 +51,7 @@ class Gate:
         report = yield
         if report.when == "call":
             # As plain data on the report, which xdist carries from a worker to the summary.
-            vars(report)["keywise"] = [vars(it) for it in item.stash.get(_FOUND, [])]
+            vars(report)["keywise"] = [vars(query) for query in item.stash.get(_FOUND, [])]
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -71,9 +71,9 @@ class Gate:
         workload.add(["\n".join(self._entries).encode()])
         if create := advise(workload).create:
             write("\nThe fewest indexes that serve them:")
-        for it in create:
-            collection = json.dumps(it.namespace.partition(".")[2])
-            arguments = ", ".join(map(to_shell, filter(None, [it.key, it.options])))
+        for index in create:
+            collection = json.dumps(index.namespace.partition(".")[2])
+            arguments = ", ".join(map(to_shell, filter(None, [index.key, index.options])))
             write(f"  db.getCollection({collection}).createIndex({arguments})")
 
     def pytest_unconfigure(self) -> None:

@@ -17,7 +17,7 @@ from pymongo.errors import PyMongoError
 
 from keywise import Finding, KeywiseError
 from keywise._core import core
-from keywise._live import Live
+from keywise._job import on_database
 
 from ._sender import sender, stack
 
@@ -72,16 +72,9 @@ class Listener(monitoring.CommandListener):
         self._busy.judging = True
         try:
             database = self._twin()[event.database_name]
-            arguments = {"command": event.command}
-            found = Live(core, "plan.unserved", database, arguments, dict, on_database=True).run()
-            for fields, entry in zip(found["findings"], found["entries"], strict=True):
-                finding = Finding(**fields)
-                lines = [
-                    f"{finding.namespace}: {finding.message} [{finding.code}]",
-                    f"sent by {sender()}",
-                    finding.hint,
-                ]
-                heard.append(Unserved("\n    ".join(filter(None, lines)), entry))
+            judge = on_database(core, database, None)("gate.unserved", command=event.command)
+            for query in judge.run():
+                heard.append(Unserved(_described(Finding(**query["finding"])), query["entry"]))
         except (KeywiseError, PyMongoError) as cause:
             # PyMongo swallows what a listener raises, and the gate must not pass in silence.
             heard.append(Unserved(f"cannot judge the query sent by {sender()}\n    {cause}", None))
@@ -103,6 +96,11 @@ class Listener(monitoring.CommandListener):
     def close(self) -> None:
         while self._twins:
             self._twins.popitem()[1].close()
+
+
+def _described(finding: Finding) -> str:
+    lines = [f"{finding.namespace}: {finding.message} [{finding.code}]", f"sent by {sender()}"]
+    return "\n    ".join([*lines, finding.hint] if finding.hint else lines)
 
 
 @functools.cache

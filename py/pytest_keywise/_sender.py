@@ -35,8 +35,8 @@ def _awaiting(coroutine: Any) -> Iterator[FrameType]:
 def _waiting() -> Iterator[FrameType]:
     """Where the test waits, while Motor or Django sends its query from another thread."""
     main = list(stack(sys._current_frames().get(threading.main_thread().ident or 0)))
-    owners = (it.f_locals.get("self") for it in main if it.f_code.co_name == "run_forever")
-    for loop in (it for it in owners if isinstance(it, asyncio.AbstractEventLoop)):
+    owners = (frame.f_locals.get("self") for frame in main if frame.f_code.co_name == "run_forever")
+    for loop in (owner for owner in owners if isinstance(owner, asyncio.AbstractEventLoop)):
         for task in asyncio.all_tasks(loop):
             yield from _awaiting(task.get_coro())
     yield from main

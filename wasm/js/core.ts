@@ -2,10 +2,9 @@
 
 import { Handle, initSync } from "keywise:native";
 import { type Decoding, decode, type Encoding, encode, tag } from "./codec.js";
-import { badArgument, type Failure, KeywiseError } from "./error.js";
-import type { Host } from "./host.js";
-
-export type Arguments = Record<string, unknown>;
+import { badArgument, KeywiseError } from "./error.js";
+import type { Host } from "./job/host.js";
+import type { Failure, Jobs, Operations } from "./wire.js";
 
 /** An object in the core, on which operations are called by name. */
 export class Core {
@@ -15,15 +14,28 @@ export class Core {
     this.#handle = handle as Handle;
   }
 
-  call<T>(operation: string, args: Arguments = {}, options: Encoding & Decoding = {}): T {
-    const answer = this.#handle.call(operation, encode(args, host.ejson, options));
-    if (typeof answer !== "string") return new Core(answer) as T;
-    const envelope = decode(answer, host.ejson, options) as { ok: T } | { error: Failure };
+  call<Name extends keyof Operations>(
+    operation: Name,
+    request?: Operations[Name]["request"],
+    options: Decoding = {},
+  ): Operations[Name]["reply"] {
+    return this.#send(operation, request ?? {}, options) as Operations[Name]["reply"];
+  }
+
+  /** Starts a job, which `job.step` then advances. */
+  start(operation: keyof Jobs, request: object, options: Encoding): Core {
+    return this.#send(operation, request, options) as Core;
+  }
+
+  #send(operation: string, request: object, options: Encoding & Decoding): unknown {
+    const answer = this.#handle.call(operation, encode(request, host.ejson, options));
+    if (typeof answer !== "string") return new Core(answer);
+    const envelope = decode(answer, host.ejson, options) as { ok: unknown } | { error: Failure };
     if ("error" in envelope) throw new KeywiseError(envelope.error);
     return envelope.ok;
   }
 
-  /** Gives a workload the next bytes of a file. On false, stop: `end_file` has the error. */
+  /** Gives a workload the next bytes of a file. On false, stop: `workload.end_file` has the error. */
   feed(chunk: Uint8Array): boolean {
     return this.#handle.feed(chunk);
   }
@@ -43,9 +55,23 @@ export function start(withHost: Host, wasm: Uint8Array): void {
   core = new Core(new Handle());
 }
 
+type SnakeCase<Name> = Name extends `${infer First}${infer Rest}`
+  ? `${First extends Lowercase<First> ? First : `_${Lowercase<First>}`}${SnakeCase<Rest>}`
+  : Name;
+
+export type Named<Options> = { [Name in keyof Options as SnakeCase<Name>]: Options[Name] };
+
 /** An options object as the core spells it. The core refuses an option that it does not know. */
-export function named(options: object): Arguments {
+export function named<Options extends object>(options: Options): Named<Options> {
   if (tag(options) !== "Object") throw badArgument(`expected options, found a ${tag(options)}`);
   const snake = (name: string) => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
-  return Object.fromEntries(Object.entries(options).map(([name, value]) => [snake(name), value]));
+  const fields = Object.entries(options).map(([name, value]) => [snake(name), value]);
+  return Object.fromEntries(fields);
+}
+
+/** The same, with the time that `yesterday` and `2h ago` are counted from. */
+export function withClock<Options extends object>(
+  options: Options,
+): Named<Options> & { now: Date } {
+  return { ...named(options), now: new Date() };
 }

@@ -1,13 +1,4 @@
-/** What the core says about a failure. */
-export interface Failure {
-  code: string;
-  message: string;
-  hint?: string | null;
-  line?: number | null;
-  column?: number | null;
-  server_code?: number | null;
-  finished?: string[];
-}
+import type { Failure } from "./wire.js";
 
 /** Every failure of keywise's own. Match on `code`; the wording may change. */
 export class KeywiseError extends Error {
@@ -21,13 +12,13 @@ export class KeywiseError extends Error {
   /** The steps that `apply` had finished when it failed. */
   readonly finished: string[];
 
-  constructor(failure: Failure) {
+  constructor(failure: Pick<Failure, "code" | "message"> & Partial<Failure>) {
     super(failure.message);
     this.code = failure.code;
     this.hint = failure.hint ?? null;
     this.line = failure.line ?? null;
     this.column = failure.column ?? null;
-    this.serverCode = failure.server_code ?? null;
+    this.serverCode = failure.serverCode ?? null;
     this.finished = failure.finished ?? [];
   }
 }

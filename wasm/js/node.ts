@@ -1,8 +1,8 @@
 // The npm package: the API on the official driver, with that driver's BSON classes.
 
 import { BSON, type ClientSession, type Collection, type Db, type Document } from "mongodb";
-import type { Job, Place } from "./host.js";
-import { Sender, type Target } from "./send.js";
+import type { Job, Place } from "./job/host.js";
+import { Sender, type Target } from "./job/send.js";
 import { startOn } from "./system.js";
 
 export * from "./api.js";

@@ -1,15 +1,14 @@
 // Keyset paging.
 
-import type { Binary, CollationOptions, Collection, Document, WithId } from "mongodb";
+import type { CollationOptions, Collection, Document, WithId } from "mongodb";
 import { core, named } from "./core.js";
-import { found, run, type WithSession } from "./live.js";
-import type { Keys } from "./values.js";
+import { found, run, type WithSession } from "./job/live.js";
+import type { Keys } from "./value.js";
+import type * as wire from "./wire.js";
 
 /** Documents in the order of a sort. Pass `next` as `after`, or `previous` as `before`. */
-export interface Page<T = Document> {
+export interface Page<T = Document> extends Omit<wire.Page, "items"> {
   items: T[];
-  next: string | null;
-  previous: string | null;
 }
 
 export interface PageOptions extends WithSession {
@@ -34,12 +33,12 @@ export function page<T extends Document>(
 ): Promise<Page<WithId<T>>> {
   return run(collection, {
     subject: core,
-    operation: "model.page",
-    args: { ...named(options), sort },
+    operation: "page.read",
+    request: { ...named(options), sort },
     session,
-    finish: (reply: Omit<Page, "items"> & { items: Binary }) => ({
+    finish: (reply) => ({
       ...reply,
-      items: found(collection, reply.items),
+      items: found<WithId<T>>(collection, reply.items),
     }),
   });
 }

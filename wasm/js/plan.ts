@@ -1,23 +1,15 @@
 // What the server does with a query.
 
-import type { Collection, Document, IndexDescription } from "mongodb";
+import type { Document } from "mongodb";
 import { core, named } from "./core.js";
-import { run, type WithSession } from "./live.js";
-import { type Finding, listed, report } from "./report.js";
-import type { Keys } from "./values.js";
+import { listed, type Report, report } from "./report.js";
+import type { Keys } from "./value.js";
+import type * as wire from "./wire.js";
 
-export type Scan = "collection" | "index" | "none" | "unknown";
+export type Scan = wire.Explain["scan"];
 
 /** A plan that a server chose. The counts are null if the query did not run. */
-export interface Explain {
-  scan: Scan;
-  indexes: string[];
-  blockingSort: boolean;
-  keysExamined: number | null;
-  docsExamined: number | null;
-  returned: number | null;
-  findings: Finding[];
-}
+export interface Explain extends Report<wire.Explain> {}
 
 /** Reads the output of `explain` from any server version, as a document or as pasted text. */
 export function readExplain(explain: Document | string): Explain {
@@ -28,18 +20,7 @@ export function readExplain(explain: Document | string): Explain {
 export type Indexes = readonly Document[] | string;
 
 /** The plans that a server would choose among. */
-export interface Prediction {
-  scan: Scan;
-  /** The names of the indexes that the query can use. */
-  indexes: string[];
-  /** Whether some plan reads only a part of its index, and does not walk all of it. */
-  bounded: boolean;
-  /** Whether every plan sorts in memory. */
-  blockingSort: boolean;
-  /** Whether some plan answers from an index alone. */
-  covered: boolean;
-  findings: Finding[];
-}
+export interface Prediction extends Report<wire.Prediction> {}
 
 export interface PredictOptions {
   sort?: Keys;
@@ -59,27 +40,6 @@ export function predict(
 }
 
 /** A finding for each index whose work another of the list does. All of them can go together. */
-export function redundant(indexes: Indexes): Finding[] {
+export function redundant(indexes: Indexes): wire.Finding[] {
   return listed(core.call("plan.redundant", { indexes }));
-}
-
-export interface Inspection {
-  version: string;
-  topology: "standalone" | "replica_set" | "sharded";
-  /** The built ones. */
-  indexes: IndexDescription[];
-  building: IndexDescription[];
-}
-
-/** Reads the collection's indexes and the server's version and topology. */
-export function inspect<T extends Document>(
-  collection: Collection<T>,
-  { session }: WithSession = {},
-): Promise<Inspection> {
-  return run(collection, {
-    subject: core,
-    operation: "value.inspect",
-    session,
-    finish: report<Inspection>,
-  });
 }

@@ -4,7 +4,7 @@ import wasm from "keywise:wasm";
 import { closeSync, openSync, readFileSync, readSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import { start } from "./core.js";
-import type { Host } from "./host.js";
+import type { Host } from "./job/host.js";
 
 const files = {
   readText: (path: string) => new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)),

@@ -1,24 +1,21 @@
 // Time queries through `_id`.
 
-import type { Binary, Collection, Document, WithId } from "mongodb";
-import { Core, core, named } from "./core.js";
-import { type IdOptions, type Length, type When, withClock } from "./ids.js";
-import { found, run, type WithProgress, type WithSession } from "./live.js";
-import { type Finding, INSPECT, report } from "./report.js";
+import type { Collection, Document, WithId } from "mongodb";
+import { Core, core, named, withClock } from "./core.js";
+import type { IdOptions, Length, When } from "./id.js";
+import { batchOf, found, run, type WithProgress, type WithSession } from "./job/live.js";
+import { INSPECT, type Report, report } from "./report.js";
+import type * as wire from "./wire.js";
+
+type Facts = wire.TimeKeyFacts;
 
 /** Documents, and the token that continues after them. Save it once they are dealt with. */
-export interface Batch<T = Document> {
+export interface Batch<T = Document> extends Omit<wire.Batch, "documents"> {
   documents: T[];
-  token: string;
 }
 
 /** A change to a collection's validator. It prints as the shell command. */
-export interface Enforcement {
-  command: Document;
-  validator: Document;
-  applied: boolean;
-  findings: Finding[];
-}
+export interface Enforcement extends Report<wire.Enforcement> {}
 
 export interface TailOptions extends WithSession {
   /** The token of the last poll. With none, it starts at `since` or at the first id. */
@@ -31,58 +28,53 @@ export interface TailOptions extends WithSession {
   lag?: Length;
 }
 
-/** @internal */
-export function batchOf<T>(
-  collection: unknown,
-  reply: { documents: Binary; token: string },
-): Batch<T> {
-  return { documents: found(collection, reply.documents), token: reply.token };
+function declared(field: string, options = {} as IdOptions & { skew: Length }): Core {
+  return core.call("time.open", { json: core.call("time.declare", { ...named(options), field }) });
 }
 
 /** How a date field follows the time in `_id`. `auditTime` measures one. */
 export class TimeKey {
   readonly #core: Core;
-  declare readonly field: string;
-  declare readonly kind: "objectid" | "uuid7" | "ulid";
+  declare readonly field: Facts["field"];
+  declare readonly kind: Facts["kind"];
   /** The larger of `behindMs` and `aheadMs`. */
-  declare readonly skewMs: number;
+  declare readonly skewMs: Facts["skewMs"];
   /** How far the field may lie before its id's time. */
-  declare readonly behindMs: number;
+  declare readonly behindMs: Facts["behindMs"];
   /** How far the field may lie after its id's time. */
-  declare readonly aheadMs: number;
+  declare readonly aheadMs: Facts["aheadMs"];
   /** A steady distance from the ids to the field, such as a time zone. */
-  declare readonly offsetMs: number;
+  declare readonly offsetMs: Facts["offsetMs"];
   /** False when ids say nothing about the field. Filters then stay as they are. */
-  declare readonly follows: boolean;
+  declare readonly follows: Facts["follows"];
   /** Whether it was measured on a sample, which can miss exceptions. */
-  declare readonly estimate: boolean;
+  declare readonly estimate: Facts["estimate"];
   /** Stretches of `_id` outside the skew: `first`, `last`, `earliest`, `latest`, `count`. */
   declare readonly exceptions: Document[];
   /** What must be true for a rewrite to return the same rows. */
-  declare readonly assumption: string;
+  declare readonly assumption: Facts["assumption"];
   /** What the audit noticed, and its verdict on each index that holds the field. */
-  declare readonly findings: Finding[];
+  declare readonly findings: Facts["findings"];
 
   /** Declares that every `_id` was made within `skew` of the date in `field`. */
   constructor(field: string, options: IdOptions & { skew: Length });
   /** @internal */
   constructor(opened: Core);
-  constructor(field: string | Core, options: object = {}) {
-    const declare = () => core.call("time_key.declare", { ...named(options), field });
-    this.#core = field instanceof Core ? field : core.call("time_key.open", { json: declare() });
-    Object.assign(this, report(this.#core.call("describe")));
+  constructor(field: string | Core, options?: IdOptions & { skew: Length }) {
+    this.#core = field instanceof Core ? field : declared(field, options);
+    Object.assign(this, report(this.#core.call("time_key.describe")));
   }
 
   /** Opens what `toJson` wrote. */
   static fromJson(text: string): TimeKey {
-    return new TimeKey(core.call<Core>("time_key.open", { json: text }));
+    return new TimeKey(core.call("time.open", { json: text }));
   }
 
   /** The filter, or a pipeline's leading `$match`, with `_id` bounds added. The rows stay. */
   rewrite(pipeline: Document[]): Document[];
   rewrite(filter: Document): Document;
   rewrite(filter: Document): Document {
-    return this.#core.call("rewrite", { filter });
+    return this.#core.call("time_key.rewrite", { filter });
   }
 
   /** The `n` documents with the latest dates in the field, newest first. */
@@ -93,10 +85,10 @@ export class TimeKey {
   ): Promise<WithId<T>[]> {
     return run(collection, {
       subject: this.#core,
-      operation: "latest",
-      args: { ...named(options), n },
+      operation: "time_key.latest",
+      request: { ...named(options), n },
       session,
-      finish: (rows: Binary) => found(collection, rows),
+      finish: (rows) => found<WithId<T>>(collection, rows),
     });
   }
 
@@ -107,10 +99,10 @@ export class TimeKey {
   ): Promise<Batch<WithId<T>>> {
     return run(collection, {
       subject: this.#core,
-      operation: "tail",
-      args: withClock(options),
+      operation: "time_key.tail",
+      request: withClock(options),
       session,
-      finish: (reply: { documents: Binary; token: string }) => batchOf(collection, reply),
+      finish: (reply) => batchOf<WithId<T>>(collection, reply),
     });
   }
 
@@ -128,10 +120,10 @@ export class TimeKey {
   ): Promise<Enforcement> {
     return run(collection, {
       subject: this.#core,
-      operation: "enforce",
-      args: named(options),
+      operation: "time_key.enforce",
+      request: named(options),
       session,
-      finish: report<Enforcement>,
+      finish: report,
     });
   }
 
@@ -142,7 +134,7 @@ export class TimeKey {
   ): Promise<TimeKey> {
     return run(collection, {
       subject: this.#core,
-      operation: "refresh",
+      operation: "time_key.refresh",
       progress,
       session,
       finish: TimeKey.fromJson,
@@ -151,7 +143,7 @@ export class TimeKey {
 
   /** The key as JSON, which every later release opens. */
   toJson(): string {
-    return this.#core.call("to_json");
+    return this.#core.call("time_key.to_json");
   }
 
   /** Lets `JSON.stringify` write what `fromJson` opens. */
@@ -160,7 +152,7 @@ export class TimeKey {
   }
 
   toString(): string {
-    return this.#core.call<{ text: string }>("describe").text;
+    return this.#core.call("time_key.describe").text;
   }
 
   /** @internal */
@@ -180,11 +172,11 @@ export function auditTime<T extends Document>(
   field: string,
   { progress, session, ...options }: AuditOptions = {},
 ): Promise<TimeKey> {
-  const args = { ...named(options), field };
+  const request = { ...named(options), field };
   return run(collection, {
     subject: core,
-    operation: "time_key.audit",
-    args,
+    operation: "time.audit",
+    request,
     progress,
     session,
     finish: TimeKey.fromJson,

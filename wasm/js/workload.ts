@@ -1,34 +1,15 @@
-// Query shapes, gathered from logs or the profiler, and the fewest indexes for them.
+// Query shapes, gathered from logs or the profiler.
 
-import type { Db, Document } from "mongodb";
+import type { Db } from "mongodb";
 import { tag } from "./codec.js";
-import { type Core, core, host } from "./core.js";
-import { badArgument } from "./error.js";
+import { type Core, core, host, withClock } from "./core.js";
 import { naming } from "./files.js";
-import { type When, withClock } from "./ids.js";
-import { run, type WithProgress, type WithSession } from "./live.js";
-import { Model } from "./model.js";
-import type { Indexes } from "./plan.js";
-import { camelCased, type Finding, INSPECT, report } from "./report.js";
+import type { When } from "./id.js";
+import { run, type WithSession } from "./job/live.js";
+import { INSPECT } from "./report.js";
+import type { ReadCounts, Shape } from "./wire.js";
 
-/** The queries that differ only in their values, and what they cost in all. */
-export interface Shape {
-  namespace: string;
-  description: string;
-  count: number;
-  millis: number;
-  keysExamined: number;
-  docsExamined: number;
-  returned: number;
-}
-
-/** How many lines were read, and how many of them were queries, unreadable or cut short. */
-export interface ReadCounts {
-  lines: number;
-  queries: number;
-  unreadable: number;
-  truncated: number;
-}
+export type { ReadCounts, Shape };
 
 export interface WorkloadOptions {
   /** Only this collection, database or pattern with `*`, or several of those. */
@@ -63,90 +44,35 @@ export class Workload {
     { session, ...options }: WorkloadOptions & WithSession = {},
   ): Promise<Workload> {
     const workload = new Workload(options);
-    const call = { subject: workload.core, operation: "read_profiler", finish: () => workload };
-    return run(db, { ...call, on: "database", session });
+    return run(db, {
+      subject: workload.core,
+      operation: "workload.read_profiler",
+      on: "database",
+      session,
+      finish: () => workload,
+    });
   }
 
   /** Adds one more file, given as chunks of bytes that may end anywhere. */
   add(chunks: Iterable<Uint8Array>): void {
     for (const chunk of chunks) if (!this.core.feed(chunk)) break;
-    this.core.call("end_file");
+    this.core.call("workload.end_file");
   }
 
   get shapes(): Shape[] {
-    return this.core.call<object[]>("shapes").map(camelCased<Shape>);
+    return this.core.call("workload.shapes");
   }
 
   get read(): ReadCounts {
-    return this.core.call("read");
+    return this.core.call("workload.read");
   }
 
   toString(): string {
-    return this.core.call("text");
+    return this.core.call("workload.text");
   }
 
   /** @internal */
   [INSPECT](): string {
     return this.toString();
   }
-}
-
-/** An index to build, the shapes that it serves, and what they waste and take now. */
-export interface CreateIndex {
-  namespace: string;
-  key: Document;
-  name: string;
-  options: Document;
-  shapes: Shape[];
-  wasted: number;
-  millis: number;
-  command: string;
-}
-
-/** An index to hide with `hide`, and later to drop with `command`. */
-export interface DropIndex {
-  namespace: string;
-  name: string;
-  code: "redundant_index" | "unused_index";
-  reason: string;
-  bytes: number | null;
-  hide: string;
-  command: string;
-}
-
-/** What to build, the most useful first; what can then go; and why other queries get nothing. */
-export interface Advice {
-  create: CreateIndex[];
-  drop: DropIndex[];
-  findings: Finding[];
-  read: ReadCounts;
-}
-
-export interface AdviseOptions {
-  /** The existing indexes: a model, one list, or lists by collection. */
-  indexes?: Model | Indexes | Record<string, Indexes>;
-}
-
-type WithDb = AdviseOptions & WithProgress & WithSession & { db: Db };
-
-function advice(found: { create: CreateIndex[] }): Advice {
-  const create = found.create.map((it) => ({ ...it, shapes: it.shapes.map(camelCased<Shape>) }));
-  return report({ ...found, create });
-}
-
-/** The advice for one database, with its indexes, sizes, samples and `$indexStats`. It never writes. */
-export function advise(workload: Workload, options: Db | WithDb): Promise<Advice>;
-/** Chooses one small set of indexes for the whole workload, with no server. */
-export function advise(workload: Workload, options?: AdviseOptions): Advice;
-export function advise(workload: Workload, options: object = {}): Advice | Promise<Advice> {
-  if (!(workload instanceof Workload)) throw badArgument("expected a keywise Workload");
-  const isDb = host.nameOf(options, "database") !== undefined;
-  const { db, indexes, progress, session, ...args } = (
-    isDb ? { db: options } : options
-  ) as Partial<WithDb>;
-  if (indexes instanceof Model) workload.core.call("existing", { model: indexes.toToml() });
-  else if (indexes) workload.core.call("existing", { indexes });
-  if (!db) return advice(workload.core.call("advise", args));
-  const call = { subject: workload.core, operation: "advise_on", args, progress };
-  return run(db, { ...call, on: "database", session, finish: advice });
 }

@@ -10,9 +10,9 @@ import {
   type Reply,
   type Request,
   Rows,
-  type Settings,
   statedConcern,
-} from "../js/host.js";
+} from "../js/job/host.js";
+import type { HostSettings } from "../js/wire.js";
 
 /** A database, collection or cursor of the shell's, which publishes no types. */
 // biome-ignore lint/suspicious/noExplicitAny: see above
@@ -34,7 +34,7 @@ export function clientOptions(mongo: Shell): Document {
   return mongo._serviceProvider?.mongoClient?.options ?? {};
 }
 
-export function settingsOf(db: Shell): Settings {
+export function settingsOf(db: Shell): HostSettings {
   const session = db._session?._session;
   return {
     in_transaction: session?.inTransaction?.() === true,
@@ -45,19 +45,19 @@ export function settingsOf(db: Shell): Settings {
 }
 
 export function* send(home: Shell, request: Request): Steps<Reply | Failed> {
-  if (request.pause_ms) yield sleep(request.pause_ms);
+  if (request.pauseMs) yield sleep(request.pauseMs);
   const mongo = home.getMongo();
   const name = request.database;
-  const db = request.outside_session ? mongo.getDB(name) : home.getSiblingDB(name);
-  const readPreference = request.primary ? "primary" : mongo.getReadPref();
+  const db = request.route.outsideSession ? mongo.getDB(name) : home.getSiblingDB(name);
+  const readPreference = request.route.primary ? "primary" : mongo.getReadPref();
   if ("command" in request && !("find" in request.command)) {
     const concern = request.writes ? statedConcern(mongo.getWriteConcern()) : {};
     return yield* command(db, { ...request.command, ...concern }, { readPreference });
   }
   const options = {
     raw: true,
-    ...(request.primary && { readPreference }),
-    ...(request.local && { readConcern: { level: "local" } }),
+    ...(request.route.primary && { readPreference }),
+    ...(request.route.local && { readConcern: { level: "local" } }),
   };
   const rows = new Rows(request);
   try {

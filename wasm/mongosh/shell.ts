@@ -3,7 +3,7 @@
 import type { Document } from "mongodb";
 import type { Ejson } from "../js/codec.js";
 import { core } from "../js/core.js";
-import type { Job, Place } from "../js/host.js";
+import type { Job, Place } from "../js/job/host.js";
 import type { Driver } from "../js/system.js";
 import { clientOptions, databaseOf, type Shell, type Steps, send, settingsOf } from "./send.js";
 

@@ -1,11 +1,12 @@
 // What a person at the prompt wants in one call.
 
 import type { Document } from "mongodb";
+import { type Advice, advise } from "../js/advise.js";
 import { host } from "../js/core.js";
 import { badArgument } from "../js/error.js";
-import { idRange, type TimeOptions, type When } from "../js/ids.js";
+import { idRange, type TimeOptions, type When } from "../js/id.js";
 import { type Explain, readExplain } from "../js/plan.js";
-import { type Advice, advise, Workload } from "../js/workload.js";
+import { Workload } from "../js/workload.js";
 import type { Shell, Steps } from "./send.js";
 import type { Wait } from "./shell.js";
 

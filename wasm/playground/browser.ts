@@ -2,7 +2,7 @@
 
 import type { Ejson } from "../js/codec.js";
 import { core, start } from "../js/core.js";
-import type { Host } from "../js/host.js";
+import type { Host } from "../js/job/host.js";
 
 /** A typed value, which the page only ever hands back to the core. */
 interface Leaf {
@@ -42,7 +42,7 @@ export function startInBrowser(wasm: Uint8Array): void {
 
 /** Reads shell syntax or Extended JSON. */
 export function parse<T = unknown>(text: string): T {
-  return core.call("value.parse", { text });
+  return core.call("value.parse", { text }) as T;
 }
 
 /** A value as shell text on one line. */

@@ -7,6 +7,8 @@ mod drops;
 pub(crate) mod report;
 mod share;
 mod survey;
+#[cfg(feature = "wire")]
+pub(crate) mod wire;
 
 use std::collections::BTreeMap;
 

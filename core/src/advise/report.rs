@@ -5,12 +5,8 @@ use crate::{
     finding::{bytes, counted, thousands},
     report::{MAX_LISTED, elapsed, findings, more, sections, table},
     syntax::print_document,
-    workload::{Workload, report::shapes},
+    workload::report::shapes,
 };
-
-pub(crate) fn workload(workload: &Workload) -> String {
-    workload.to_string()
-}
 
 fn created((rank, it): (usize, &CreateIndex)) -> String {
     let body = shapes(&Vec::from_iter(&it.shapes), 5, false).replace('\n', "\n    ");

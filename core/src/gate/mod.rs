@@ -1,6 +1,9 @@
 //! Judges whether an index would serve each query of a command. It goes by index definitions and
 //! bounds, so three documents give the answer that three million would.
 
+#[cfg(feature = "wire")]
+pub(crate) mod wire;
+
 use std::collections::HashSet;
 
 use bson::{Document, doc};

@@ -57,6 +57,15 @@ impl When {
         Ok(DateTime::from_millis(millis.clamp(i64::MIN.into(), i64::MAX.into()) as i64))
     }
 
+    /// The start of a range, if one was given. A range is rounded outward.
+    pub(crate) fn start(&self, given: Option<Bson>) -> Result<Option<DateTime>> {
+        given.map(|when| self.read(&when, Rounding::Down)).transpose()
+    }
+
+    pub(crate) fn end(&self, given: Option<Bson>) -> Result<Option<DateTime>> {
+        given.map(|when| self.read(&when, Rounding::Up)).transpose()
+    }
+
     /// An instant on the zone's wall clock, when a zone was named.
     pub(crate) fn local(&self, date: DateTime) -> Option<String> {
         let instant = Timestamp::from_millisecond(date.timestamp_millis()).ok()?;

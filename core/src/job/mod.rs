@@ -14,6 +14,8 @@ pub(crate) mod refusal;
 mod request;
 mod row;
 mod server;
+#[cfg(feature = "wire")]
+pub(crate) mod wire;
 
 use std::{
     pin::Pin,

@@ -102,8 +102,7 @@ pub enum Reply {
 }
 
 /// What a host knows of the client and the session that will carry a job.
-#[derive(Clone, Debug, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub(crate) struct Settings {
     pub in_transaction: bool,
     /// Whether the session reads from a snapshot, outside any transaction.

@@ -19,6 +19,8 @@ mod read;
 pub(crate) mod report;
 mod restamp;
 mod steps;
+#[cfg(feature = "wire")]
+pub(crate) mod wire;
 mod write;
 
 use crate::error::{Result, error};

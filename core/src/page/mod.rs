@@ -4,6 +4,8 @@ mod indexes;
 mod keyset;
 mod projection;
 mod reader;
+#[cfg(feature = "wire")]
+pub(crate) mod wire;
 
 use bson::{Bson, Document, doc};
 

@@ -14,6 +14,8 @@ mod ranged;
 pub(crate) mod report;
 mod saved;
 mod split;
+#[cfg(feature = "wire")]
+pub(crate) mod wire;
 
 use crate::error::{Result, error};
 

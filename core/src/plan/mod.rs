@@ -6,6 +6,8 @@ mod need;
 mod predict;
 pub(crate) mod report;
 mod stage;
+#[cfg(feature = "wire")]
+pub(crate) mod wire;
 
 pub use explain::{Explain, read_explain, read_explain_text};
 pub(crate) use need::{Need, obstacle, whole_subdocument};

@@ -18,8 +18,12 @@ mod segment;
 mod tail;
 mod tally;
 mod times;
+#[cfg(feature = "wire")]
+mod typed;
 mod validator;
 mod walk;
+#[cfg(feature = "wire")]
+pub(crate) mod wire;
 
 use std::{ops::RangeInclusive, time::Duration};
 

@@ -5,37 +5,39 @@
 //! Defaults and validation live on this side, and an unknown argument is an error.
 
 mod codec;
-mod job;
-mod model;
-mod partition;
-mod plan;
-mod report;
-mod time;
-mod time_key;
+#[cfg(test)]
+mod generate;
 mod value;
-mod workload;
 
-use bson::{Bson, Document, doc};
+use bson::{Document, doc};
 
 use crate::{
+    advise,
     error::{Error, Result, error},
-    job::Job,
-    model::{Collection, Model},
-    partition::Part,
+    gate, job, model,
+    operation::{Case, Object, Operation, Output, ToValue, reply},
+    page, partition, plan, time, workload,
 };
+
+const FEATURES: [&[Operation]; 10] = [
+    plan::wire::OPERATIONS,
+    job::wire::OPERATIONS,
+    value::OPERATIONS,
+    time::wire::OPERATIONS,
+    partition::wire::OPERATIONS,
+    page::wire::OPERATIONS,
+    model::wire::OPERATIONS,
+    workload::wire::OPERATIONS,
+    advise::wire::OPERATIONS,
+    gate::wire::OPERATIONS,
+];
+
+fn operations() -> impl Iterator<Item = &'static Operation> {
+    FEATURES.into_iter().flatten()
+}
 
 /// The library itself, or an object that lives in the core for as long as its host keeps it.
 pub struct Handle(Object);
-
-enum Object {
-    Library,
-    Job(Job<Bson>),
-    Part(Box<Part>),
-    TimeKey(Box<crate::time::TimeKey>),
-    Model(Model),
-    Collection(Box<Collection>),
-    Workload(workload::Shared),
-}
 
 /// What a call gives back.
 pub enum Answer<T> {
@@ -45,96 +47,82 @@ pub enum Answer<T> {
     Handle(Handle),
 }
 
-enum Output {
-    Value(Bson),
-    Object(Object),
-}
-
-fn value(value: impl Into<Bson>) -> Result<Output> {
-    Ok(Output::Value(value.into()))
-}
-
-fn object(object: Object) -> Result<Output> {
-    Ok(Output::Object(object))
-}
-
-/// Starts a job, whose result crosses as `convert` writes it.
-fn start<T: 'static, B: Into<Bson>>(
-    job: Job<T>,
-    convert: impl FnOnce(T) -> B + Send + 'static,
-) -> Result<Output> {
-    object(Object::Job(job.then(|result| Ok(convert(result).into()))))
-}
-
-fn unknown(operation: &str) -> Result<Output> {
-    Err(error!(BadArgument, "unknown operation {operation:?}"))
-}
-
 impl Handle {
     /// The handle on which free functions are called.
     pub fn library() -> Handle {
-        Handle(Object::Library)
+        Handle(Box::new(()))
     }
 
-    /// Calls an operation. Arguments and envelope are BSON, and the arguments sit under `args`.
+    /// Calls an operation for Python. Arguments and envelope are BSON, and the arguments sit
+    /// under `args`.
     pub fn call_bson(&mut self, operation: &str, arguments: &[u8]) -> Answer<Vec<u8>> {
         let encode = |envelope: Document| {
-            let failure =
-                |cause| envelope_of(&error!(BadArgument, "the result is not valid BSON: {cause}"));
-            envelope.to_vec().or_else(|cause| failure(cause).to_vec()).unwrap_or_default()
+            let unfit = |cause| error!(BadArgument, "the result is not valid BSON: {cause}");
+            let encoded =
+                envelope.to_vec().or_else(|cause| failed(&unfit(cause), Case::Snake).to_vec());
+            encoded.unwrap_or_default()
         };
-        self.answer(operation, codec::from_bson(arguments), encode)
+        self.answer(operation, codec::from_bson(arguments), Case::Snake, encode)
     }
 
-    /// Calls an operation. Arguments and envelope are flat JSON token lists.
+    /// Calls an operation for JavaScript. Arguments and envelope are flat JSON token lists.
     pub fn call_tokens(&mut self, operation: &str, arguments: &str) -> Answer<String> {
-        self.answer(operation, codec::from_tokens(arguments), codec::to_tokens)
+        self.answer(operation, codec::from_tokens(arguments), Case::Camel, codec::to_tokens)
     }
 
     /// Gives a workload the next bytes of a file. On `false`, stop: `end_file` has the error.
     pub fn feed(&self, chunk: &[u8]) -> bool {
-        matches!(&self.0, Object::Workload(workload) if workload.feed(chunk))
+        self.0.downcast_ref::<workload::wire::Shared>().is_some_and(|workload| workload.feed(chunk))
     }
 
     fn answer<T>(
         &mut self,
         operation: &str,
         arguments: Result<Document>,
+        case: Case,
         encode: impl Fn(Document) -> T,
     ) -> Answer<T> {
-        match arguments.and_then(|arguments| self.call(operation, arguments)) {
+        match arguments.and_then(|arguments| self.call(operation, arguments, case)) {
             Ok(Output::Object(object)) => Answer::Handle(Handle(object)),
             Ok(Output::Value(value)) => Answer::Envelope(encode(doc! { "ok": value })),
-            Err(error) => Answer::Envelope(encode(envelope_of(&error))),
+            Err(error) => Answer::Envelope(encode(failed(&error, case))),
         }
     }
 
-    fn call(&mut self, operation: &str, arguments: Document) -> Result<Output> {
-        match &mut self.0 {
-            Object::Library => match operation.split_once('.') {
-                Some(("value", operation)) => value::call(operation, arguments),
-                Some(("time", operation)) => time::call(operation, arguments),
-                Some(("time_key", operation)) => time_key::call(operation, arguments),
-                Some(("partition", operation)) => partition::call(operation, arguments),
-                Some(("model", operation)) => model::call(operation, arguments),
-                Some(("workload", "open")) => workload::open(arguments),
-                Some(("plan", operation)) => plan::call(operation, arguments),
-                _ => unknown(operation),
-            },
-            Object::Workload(shared) => workload::on_workload(shared, operation, arguments),
-            Object::Job(running) => job::step(running, arguments),
-            Object::Part(part) => partition::on_part(part, operation, arguments),
-            Object::TimeKey(key) => time_key::on_key(key, operation, arguments),
-            Object::Model(model) => model::on_model(model, operation, arguments),
-            Object::Collection(collection) => {
-                model::on_collection(collection, operation, arguments)
-            }
-        }
+    fn call(&mut self, name: &str, arguments: Document, case: Case) -> Result<Output> {
+        let Some(operation) = operations().find(|operation| operation.name == name) else {
+            return Err(error!(BadArgument, "unknown operation {name:?}"));
+        };
+        (operation.run)(self.0.as_mut(), arguments, case)
     }
 }
 
-fn envelope_of(error: &Error) -> Document {
-    doc! { "error": report::error(error) }
+reply! {
+    /// What the core says about a failure.
+    struct FailureReply {
+        code: String,
+        message: String,
+        hint: Option<String>,
+        line: Option<usize>,
+        column: Option<usize>,
+        /// The server's own error code, when it refused a command.
+        server_code: Option<i32>,
+        /// The steps that `apply` had finished when it failed.
+        finished: Vec<String>,
+    }
+}
+
+fn failed(error: &Error, case: Case) -> Document {
+    let failure = FailureReply {
+        code: error.code().to_string(),
+        message: error.to_string(),
+        hint: error.hint().map(str::to_owned),
+        line: error.line(),
+        column: error.column(),
+        server_code: error.server_code(),
+        finished: error.finished().to_vec(),
+    };
+    doc! { "error": failure.to_value(case) }
 }
 
 /// [`hash_key`](crate::hash_key) of a string, for a host's direct path.

@@ -1,43 +1,79 @@
-//! Operations on values and text, and `inspect`.
+//! Operations on values and text.
 
-use bson::{Bson, Document, doc};
+use bson::{Bson, Document};
 
-use super::{Output, report, start, unknown, value};
-use crate::{error::Result, syntax, value::Fields};
+use crate::{
+    error::Result,
+    job::Row,
+    operation::{Long, Rows, operations, request},
+    syntax, value,
+};
 
-pub(super) fn call(operation: &str, arguments: Document) -> Result<Output> {
-    let fields = |known| Fields::new(arguments, known);
-    match operation {
-        "compare" => {
-            let mut fields = fields(&["a", "b"])?;
-            value(crate::value::compare(&fields.value("a"), &fields.value("b")) as i32)
-        }
-        "hash_keys" => {
-            let values: Vec<Bson> = fields(&["values"])?.required("values")?;
-            value(values.iter().map(crate::value::hash_key).collect::<Vec<_>>())
-        }
-        "parse" => value(syntax::parse(&fields(&["text"])?.required::<String>("text")?)?),
-        "print_wrapped" => value(syntax::print_wrapped(&fields(&["value"])?.value("value"))),
-        "print" => value(syntax::print(&fields(&["value"])?.value("value"))),
-        "to_json" => value(format!("{:#}", syntax::to_json(&fields(&["value"])?.value("value")))),
-        "decode_rows" => {
-            let Bson::Binary(rows) = fields(&["rows"])?.value("rows") else {
-                return unknown(operation);
-            };
-            let rows = crate::job::Row::all_in(&rows.bytes)?;
-            value(rows.iter().map(crate::job::Row::decode_lossy).collect::<Result<Vec<_>>>()?)
-        }
-        "inspect" => {
-            start(crate::job::inspect(&fields(&["namespace"])?.required("namespace")?), |found| {
-                doc! {
-                    "text": found.to_string(),
-                    "building": report::indexes(&found.building),
-                    "version": found.version,
-                    "topology": found.topology.as_str(),
-                    "indexes": report::indexes(&found.indexes),
-                }
-            })
-        }
-        _ => unknown(operation),
+operations! {
+    "value.compare" => compare,
+    "value.hash_keys" => hash_keys,
+    "value.parse" => parse,
+    "value.print" => print,
+    "value.print_wrapped" => print_wrapped,
+    "value.to_json" => to_json,
+    "value.decode_rows" => decode_rows,
+}
+
+request! {
+    struct Pair {
+        a: Option<Bson>,
+        b: Option<Bson>,
     }
+}
+
+fn compare(Pair { a, b }: Pair) -> Result<i32> {
+    Ok(value::compare(&a.unwrap_or_default(), &b.unwrap_or_default()) as i32)
+}
+
+request! {
+    struct Values {
+        values: Vec<Bson>,
+    }
+}
+
+fn hash_keys(request: Values) -> Result<Vec<Long>> {
+    Ok(request.values.iter().map(value::hash_key).map(Long).collect())
+}
+
+request! {
+    struct Text {
+        text: String,
+    }
+}
+
+fn parse(request: Text) -> Result<Bson> {
+    syntax::parse(&request.text)
+}
+
+request! {
+    struct Value {
+        value: Option<Bson>,
+    }
+}
+
+fn print(request: Value) -> Result<String> {
+    Ok(syntax::print(&request.value.unwrap_or_default()))
+}
+
+fn print_wrapped(request: Value) -> Result<String> {
+    Ok(syntax::print_wrapped(&request.value.unwrap_or_default()))
+}
+
+fn to_json(request: Value) -> Result<String> {
+    Ok(format!("{:#}", syntax::to_json(&request.value.unwrap_or_default())))
+}
+
+request! {
+    struct Undecoded {
+        rows: Rows,
+    }
+}
+
+fn decode_rows(request: Undecoded) -> Result<Vec<Document>> {
+    request.rows.0.iter().map(Row::decode_lossy).collect()
 }

@@ -11,6 +11,8 @@ mod query;
 mod quick;
 pub(crate) mod report;
 mod shape;
+#[cfg(feature = "wire")]
+pub(crate) mod wire;
 
 use std::collections::{BTreeMap, HashMap};
 

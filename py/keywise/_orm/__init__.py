@@ -1,6 +1,7 @@
 """Translates between keywise and the ORMs. An ORM is imported only when one of its objects arrives.
 
 `adapter` says what each ORM's file supplies. The other modules are the same for all of them.
+They use only what `keywise` makes public, as an adapter of anyone else's would have to.
 """
 
 from __future__ import annotations

@@ -5,11 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
-from .._core import Document, Filter
-from .._errors import KeywiseError
-from .._parts import Part
+import keywise as kw
+
+Document: TypeAlias = dict[str, Any]
+Filter: TypeAlias = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class Adapter(ABC):
         """The query that a class or query stands for, and its class."""
 
     @abstractmethod
-    def narrowed(self, query: Any, filter: Document, part: Part | None) -> Any:
+    def narrowed(self, query: Any, filter: Document, part: kw.Part | None) -> Any:
         """A copy of the query that sends `filter` too, exactly as it is."""
 
     @abstractmethod
@@ -94,7 +95,7 @@ def refuse_paging(**features: object) -> None:
     """Fails on the first feature that the query has."""
     for name, is_used in features.items():
         if is_used:
-            raise KeywiseError(f"`page` cannot read a query with {name.replace('_', ' ')}")
+            raise kw.KeywiseError(f"`page` cannot read a query with {name.replace('_', ' ')}")
 
 
 def is_computed(projection: Filter | None) -> bool:

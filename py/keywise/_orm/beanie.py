@@ -19,11 +19,10 @@ from beanie.odm.utils.typing import get_index_attributes
 from pydantic import BaseModel, RootModel
 from pymongo import IndexModel
 
-from .._core import Document
-from .._errors import KeywiseError
-from .._parts import Part
+import keywise as kw
+
 from . import described
-from .adapter import Adapter, Declared, Field, Source, both, is_computed, refuse_paging
+from .adapter import Adapter, Declared, Document, Field, Source, both, is_computed, refuse_paging
 from .hints import extended, refuse_collation, takes_hint
 from .typed import classes_in, is_mapping
 
@@ -35,7 +34,7 @@ class ScopedFindMany(FindMany[Any]):
     """
 
     _keywise_filter: Mapping[str, Any] = {}
-    _keywise_part: Part | None = None
+    _keywise_part: kw.Part | None = None
 
     def get_filter_query(self) -> Document:
         if self._keywise_part and self.pymongo_kwargs.get("collation"):
@@ -58,8 +57,9 @@ class ScopedFindMany(FindMany[Any]):
         can_carry = part and not (self.fetch_links and "min" in part.find_options)
         is_free = not self.pymongo_kwargs.keys() & {"hint", "min", "max"}
         if part and can_carry and is_free and takes_hint(self.get_filter_query()):
-            check = part._checked_options(self.document_model.get_pymongo_collection())
-            hinted.pymongo_kwargs = self.pymongo_kwargs | await check.run_async()
+            collection = self.document_model.get_pymongo_collection()
+            options = await part.checked_find_options(collection, session=self.session)
+            hinted.pymongo_kwargs = self.pymongo_kwargs | options
         return await super(ScopedFindMany, hinted).get_cursor()
 
 
@@ -107,12 +107,12 @@ class Beanie(Adapter):
             try:
                 subject = subject.find_many()
             except CollectionWasNotInitialized:
-                raise KeywiseError(f"call init_beanie with {described(subject)} first") from None
+                raise kw.KeywiseError(f"call init_beanie with {described(subject)} first") from None
         if not isinstance(subject, FindMany):
-            raise KeywiseError(f"expected a Document or its find(), found {described(subject)}")
+            raise kw.KeywiseError(f"expected a Document or its find(), found {described(subject)}")
         return subject, subject.document_model
 
-    def narrowed(self, query: Any, filter: Document, part: Part | None) -> Any:
+    def narrowed(self, query: Any, filter: Document, part: kw.Part | None) -> Any:
         if part and query.pymongo_kwargs.get("collation"):
             raise refuse_collation()
         # Beanie's queries change in place, and its `clone` would copy the session too.

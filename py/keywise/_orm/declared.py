@@ -6,57 +6,49 @@ from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import Any
 
-from .._core import Core, Document, core
-from .._errors import KeywiseError
-from .._files import naming
+import keywise as kw
+
 from . import NAMED, adapter_of, described
-from .adapter import Adapter
+from .adapter import Adapter, Document
 from .names import Names
 
-_SETTINGS = ("primary_key", "time", "shard_key")
 
-
-def model_of(classes: Iterable[object]) -> Core:
+def declarations(classes: Iterable[object]) -> list[Document]:
+    """The indexes and keys that each class puts on each collection."""
     collections = []
     for cls in classes:
         adapter = adapter_of(cls)
         if not (adapter and isinstance(cls, type)):
-            raise KeywiseError(f"expected a document class of {NAMED}, found {described(cls)}")
+            raise kw.KeywiseError(f"expected a document class of {NAMED}, found {described(cls)}")
         if not adapter.has_collection(cls):
-            raise KeywiseError(
+            raise kw.KeywiseError(
                 f"{cls.__name__} has no MongoDB collection that its ORM manages; "
                 "give the classes that inherit or embed it"
             )
-        for it in adapter.declared(cls):
-            keys = _keys(adapter, it.cls) if it.cls else {}
-            collections.append({"name": it.collection, "indexes": it.indexes, **keys})
+        for declared in adapter.declared(cls):
+            keys = declared_keys(adapter, declared.cls) if declared.cls else {}
+            collections.append({"name": declared.collection, "indexes": declared.indexes, **keys})
     if not collections:
-        raise KeywiseError("give at least one document class")
-    model: Core = core("model.declared", collections=collections)
-    return model
+        raise kw.KeywiseError("give at least one document class")
+    return collections
 
 
-def keys_of(adapter: Adapter, cls: type | None) -> Core:
-    """The class's primary key and time key alone, as a collection's model that can rewrite."""
-    keys = _keys(adapter, cls) if cls else {}
-    name = cls.__name__ if cls else "query"
-    model = core("model.declared", collections=[{"name": name, "indexes": [], **keys}])
-    collection: Core = model("collection", name=name)
-    return collection
-
-
-def _keys(adapter: Adapter, cls: type) -> Document:
+def declared_keys(adapter: Adapter, cls: type) -> Document:
+    """The tables of a model file that the class's `keywise` setting stands for."""
     names = Names(adapter, cls)
-    with naming(cls.__name__):
-        keys = _table("keywise", adapter.declaration(cls) or {})
-        for name in keys:
-            if name not in _SETTINGS:
-                raise KeywiseError(
-                    f"`keywise` has no setting `{name}`; it has {', '.join(_SETTINGS)}",
-                    "unknown_field",
+    readers = {"primary_key": _primary_key, "time": _time, "shard_key": _shard_key}
+    try:
+        settings = _table("keywise", adapter.declaration(cls) or {})
+        for name in settings:
+            if name not in readers:
+                known = ", ".join(readers)
+                raise kw.KeywiseError(
+                    f"`keywise` has no setting `{name}`; it has {known}", "unknown_field"
                 )
-        readers = {"primary_key": _primary_key, "time": _time, "shard_key": _shard_key}
-        return {name: readers[name](it, names) for name, it in keys.items() if it is not None}
+        given = {name: setting for name, setting in settings.items() if setting is not None}
+        return {name: readers[name](setting, names) for name, setting in given.items()}
+    except kw.KeywiseError as error:
+        raise kw.KeywiseError(f"{cls.__name__}: {error}", error.code, error.hint) from None
 
 
 def _primary_key(declared: object, names: Names) -> Document:
@@ -87,11 +79,11 @@ def _shard_key(declared: object, names: Names) -> Document:
 
 def _table(name: str, value: object) -> Document:
     if not isinstance(value, Mapping):
-        raise KeywiseError(f"`{name}` must be a dict, not {type(value).__name__}", "bad_model")
+        raise kw.KeywiseError(f"`{name}` must be a dict, not {type(value).__name__}", "bad_model")
     return dict(value)
 
 
 def _list(name: str, value: object) -> list[Any]:
     if not isinstance(value, list | tuple):
-        raise KeywiseError(f"`{name}` must be a list, not {type(value).__name__}", "bad_model")
+        raise kw.KeywiseError(f"`{name}` must be a list, not {type(value).__name__}", "bad_model")
     return list(value)

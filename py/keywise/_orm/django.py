@@ -14,11 +14,10 @@ from django.db.models.manager import BaseManager
 from django.db.models.query import ModelIterable
 from django.db.models.sql import Query
 
-from .._core import Document
-from .._errors import KeywiseError
-from .._parts import Part
+import keywise as kw
+
 from . import described
-from .adapter import Adapter, Declared, Field, Source, refuse_paging
+from .adapter import Adapter, Declared, Document, Field, Source, refuse_paging
 from .hints import extended, takes_hint
 
 
@@ -39,7 +38,7 @@ class Matches(models.Lookup):
     # `^`, a filter such as `{"a": 1}` would be true of every document.
     def as_mql(self, compiler: Any, connection: Any, as_expr: bool = True) -> Document:
         if as_expr:
-            raise KeywiseError(
+            raise kw.KeywiseError(
                 "a scope cannot stand inside an expression; avoid `^`, "
                 "and use django-mongodb-backend 5.2.4 or later"
             )
@@ -49,7 +48,7 @@ class Matches(models.Lookup):
 class PartQuery(Query):
     """Reads through the part's index. For an update or delete Django swaps this class out."""
 
-    keywise_part: Part
+    keywise_part: kw.Part
 
     def get_compiler(self, *args: Any, **kwargs: Any) -> Any:
         compiler = super().get_compiler(*args, **kwargs)
@@ -60,13 +59,13 @@ class PartQuery(Query):
 class _Hinting:
     """Stands in for a compiler's collection, since the backend passes no options to it."""
 
-    def __init__(self, compiler: Any, part: Part) -> None:
+    def __init__(self, compiler: Any, part: kw.Part) -> None:
         self._compiler, self._part = compiler, part
 
     def aggregate(self, pipeline: list[Document], **options: Any) -> Any:
         connection, name = self._compiler.connection, self._compiler.collection_name
         if pipeline and "$match" in pipeline[0] and takes_hint(pipeline[0]):
-            options |= self._part._checked_options(connection.database[name]).run()
+            options |= self._part.checked_find_options(connection.database[name])
         return connection.get_collection(name).aggregate(pipeline, **options)
 
 
@@ -121,15 +120,15 @@ class Django(Adapter):
     def query(self, subject: Any) -> tuple[Any, type]:
         query = getattr(subject, "_default_manager", None) if isinstance(subject, type) else subject
         if not isinstance(query, models.QuerySet | BaseManager):
-            raise KeywiseError(f"expected a QuerySet or its Model, found {described(subject)}")
+            raise kw.KeywiseError(f"expected a QuerySet or its Model, found {described(subject)}")
         query = query.all()
         if connections[query.db].vendor != "mongodb":
-            raise KeywiseError(f"the database `{query.db}` is not MongoDB")
+            raise kw.KeywiseError(f"the database `{query.db}` is not MongoDB")
         if query.query.is_sliced or query.query.combinator:
-            raise KeywiseError("Django cannot filter a slice or a union; do that afterwards")
+            raise kw.KeywiseError("Django cannot filter a slice or a union; do that afterwards")
         return query, query.model
 
-    def narrowed(self, query: Any, filter: Document, part: Part | None) -> Any:
+    def narrowed(self, query: Any, filter: Document, part: kw.Part | None) -> Any:
         narrowed = query.filter(Matches(models.F("pk"), _Opaque(filter))) if filter else query
         # An aggregation takes no `min` or `max`, and without them a hashed index is read whole.
         if part and "min" not in part.find_options:
@@ -173,9 +172,13 @@ class Django(Adapter):
 
 def _connection(cls: Any) -> Any:
     """The first MongoDB database that the routers put the model in."""
-    allowed = [it for it in connections if router.allow_migrate_model(it, cls._meta.concrete_model)]
+    allowed = [
+        alias
+        for alias in connections
+        if router.allow_migrate_model(alias, cls._meta.concrete_model)
+    ]
     aliases = [router.db_for_write(cls), *allowed]
-    found = (connections[it] for it in aliases if connections[it].vendor == "mongodb")
+    found = (connections[alias] for alias in aliases if connections[alias].vendor == "mongodb")
     return next(found, connections[aliases[0]])
 
 

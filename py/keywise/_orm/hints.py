@@ -1,6 +1,6 @@
 """Lets a query carry its part's index until it is read.
 
-The index is looked up at each read, as `Part.find` does: a hint that went to a sparse or partial
+The index is looked up at each read, as `kw.Part.find` does: a hint that went to a sparse or partial
 index with the same fields would omit rows without a word.
 """
 
@@ -10,7 +10,7 @@ from collections.abc import Hashable, Mapping
 from functools import cache
 from typing import Any, cast
 
-from .._errors import KeywiseError
+import keywise as kw
 
 _OWN_INDEX = ("$text", "$near", "$nearSphere")
 
@@ -18,12 +18,12 @@ _OWN_INDEX = ("$text", "$near", "$nearSphere")
 def takes_hint(filter: object) -> bool:
     """False with an operator that brings its own index, beside which the server refuses a hint."""
     if isinstance(filter, Mapping):
-        return all(name not in _OWN_INDEX and takes_hint(it) for name, it in filter.items())
+        return all(name not in _OWN_INDEX and takes_hint(inner) for name, inner in filter.items())
     return not isinstance(filter, list | tuple) or all(map(takes_hint, filter))
 
 
-def refuse_collation() -> KeywiseError:
-    return KeywiseError("a query with its own collation would move the ends of a part; drop it")
+def refuse_collation() -> kw.KeywiseError:
+    return kw.KeywiseError("a query with its own collation would move the ends of a part; drop it")
 
 
 def extended(base: type, ours: type) -> type:

@@ -9,7 +9,8 @@ from contextlib import redirect_stdout
 from importlib import import_module, invalidate_caches
 from types import ModuleType
 
-from .._errors import KeywiseError
+import keywise as kw
+
 from . import NAMED, PACKAGES, adapter_of
 
 _NAME = r"[^\W\d]\w*"
@@ -25,11 +26,11 @@ def classes_in(reference: str) -> list[type]:
     members = vars(_imported(name))
     if member:
         if member not in members:
-            raise KeywiseError(f"the module has no class `{member}`")
+            raise kw.KeywiseError(f"the module has no class `{member}`")
         return [members[member]]
     classes = list(dict.fromkeys(filter(_is_document_class, members.values())))
     if not classes:
-        raise KeywiseError(f"the module has no document class of {NAMED}", "bad_model")
+        raise kw.KeywiseError(f"the module has no document class of {NAMED}", "bad_model")
     return classes
 
 
@@ -57,11 +58,11 @@ def _imported(name: str) -> ModuleType:
         sys.path.remove(here)
 
 
-def _failure(name: str, cause: BaseException) -> KeywiseError:
+def _failure(name: str, cause: BaseException) -> kw.KeywiseError:
     if isinstance(cause, ModuleNotFoundError) and f"{name}.".startswith(f"{cause.name}."):
-        return KeywiseError("No such file or module", "file")
+        return kw.KeywiseError("No such file or module", "file")
     kind, reason = type(cause).__name__, str(cause).strip().partition("\n")[0]
     needs_settings = kind in ("ImproperlyConfigured", "AppRegistryNotReady")
     if needs_settings and not os.environ.get("DJANGO_SETTINGS_MODULE"):
-        return KeywiseError("Django has no settings; set DJANGO_SETTINGS_MODULE", "bad_model")
-    return KeywiseError(f"cannot import it: {kind}: {reason}", "bad_model")
+        return kw.KeywiseError("Django has no settings; set DJANGO_SETTINGS_MODULE", "bad_model")
+    return kw.KeywiseError(f"cannot import it: {kind}: {reason}", "bad_model")

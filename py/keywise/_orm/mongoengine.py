@@ -12,11 +12,10 @@ from mongoengine.queryset.base import BaseQuerySet
 from mongoengine.queryset.visitor import QCombination
 from pymongo import IndexModel
 
-from .._core import Document
-from .._errors import KeywiseError
-from .._parts import Part
+import keywise as kw
+
 from . import described
-from .adapter import Adapter, Declared, Field, Source, is_computed, refuse_paging
+from .adapter import Adapter, Declared, Document, Field, Source, is_computed, refuse_paging
 from .hints import extended, refuse_collation, takes_hint
 
 _NO_HINT = -1
@@ -25,7 +24,7 @@ _NO_HINT = -1
 class PartQuerySet(BaseQuerySet):
     """Reads through the part's index. A hint of the application's own comes first."""
 
-    _keywise_part: Part | None = None
+    _keywise_part: kw.Part | None = None
     _cursor_obj: Any
 
     @property
@@ -33,7 +32,7 @@ class PartQuerySet(BaseQuerySet):
         part, is_new = self._keywise_part, self._cursor_obj is None
         if not (part and is_new and self._hint == _NO_HINT and takes_hint(self._query)):
             return super()._cursor
-        options = part._checked_options(self._collection).run()
+        options = part.checked_find_options(self._collection)
         cursor = super()._cursor
         for name, value in options.items():
             getattr(cursor, name)(list(value.items()) if isinstance(value, dict) else value)
@@ -81,7 +80,7 @@ class MongoEngine(Adapter):
     def fields(self, cls: Any) -> Mapping[str, Field]:
         fields: dict[str, Field] = {}
         for member in _family(cls):
-            fields = {name: _field(it) for name, it in member._fields.items()} | fields
+            fields = {name: _field(field) for name, field in member._fields.items()} | fields
         if cls._meta.get("id_field") in fields:
             fields.setdefault("pk", fields[cls._meta["id_field"]])
         return fields
@@ -93,10 +92,12 @@ class MongoEngine(Adapter):
         if isinstance(subject, type) and self.has_collection(subject):
             subject = subject.objects  # type: ignore[attr-defined]
         if not isinstance(subject, BaseQuerySet):
-            raise KeywiseError(f"expected a QuerySet or its Document, found {described(subject)}")
+            raise kw.KeywiseError(
+                f"expected a QuerySet or its Document, found {described(subject)}"
+            )
         return subject, subject._document
 
-    def narrowed(self, query: Any, filter: Document, part: Part | None) -> Any:
+    def narrowed(self, query: Any, filter: Document, part: kw.Part | None) -> Any:
         if part and query._collation:
             raise refuse_collation()
         narrowed = query.all()

@@ -12,9 +12,9 @@ from dataclasses import replace
 from enum import Enum
 from typing import Any
 
-from .._core import Document, Filter
-from .._errors import KeywiseError
-from .adapter import Adapter, Field
+import keywise as kw
+
+from .adapter import Adapter, Document, Field, Filter
 
 _LOGICAL = ("$and", "$or", "$nor")
 _COMPARISONS = ("$eq", "$ne", "$gt", "$gte", "$lt", "$lte", "$in", "$nin")
@@ -32,7 +32,7 @@ class Names:
         """The field at a dotted path. Its `stored` is the whole path, from `within`."""
         stored = self._adapter.stored_path(path)
         if stored is None and not isinstance(path, str):
-            raise KeywiseError(f"expected a field's name, found {type(path).__name__}")
+            raise kw.KeywiseError(f"expected a field's name, found {type(path).__name__}")
         field, steps = within or self._root, []
         for name in str(path if stored is None else stored).split("."):
             field = self._step(field, name, is_stored=stored is not None)
@@ -50,14 +50,14 @@ class Names:
         is_open = not tables or any(map(self._adapter.is_open, parent.embedded))
         if is_open or is_stored or name == "_id":
             return Field(name)
-        raise KeywiseError(
+        raise kw.KeywiseError(
             f"{parent.embedded[0].__name__} has no field `{name}`; it has {', '.join(tables[0])}",
             "unknown_field",
         )
 
     def filter(self, filter: Filter, within: Field | None = None) -> Document:
         if not isinstance(filter, Mapping):
-            raise KeywiseError(f"expected a filter, found {type(filter).__name__}")
+            raise kw.KeywiseError(f"expected a filter, found {type(filter).__name__}")
         restated: Document = {}
         repeated = []
         for key, value in filter.items():
@@ -93,7 +93,7 @@ class Names:
     def _value(self, value: Any, field: Field) -> Any:
         if isinstance(value, Mapping):
             inner = [(self._step(field, str(name), False), item) for name, item in value.items()]
-            return {it.stored: self._value(item, it) for it, item in inner}
+            return {step.stored: self._value(item, step) for step, item in inner}
         if isinstance(value, list | tuple | set | frozenset):
             return [self._value(item, field) for item in value]
         is_native = isinstance(value, _NATIVE) or type(value).__module__.startswith("bson.")
@@ -102,7 +102,7 @@ class Names:
         try:
             return field.encode(value)
         except Exception as cause:  # Each ORM has its own exceptions for a value that is unfit.
-            raise KeywiseError(f"`{field.stored}` cannot hold {value!r}: {cause}") from cause
+            raise kw.KeywiseError(f"`{field.stored}` cannot hold {value!r}: {cause}") from cause
 
     def _expression(self, value: Any) -> Any:
         if isinstance(value, Mapping):

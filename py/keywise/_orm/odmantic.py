@@ -13,11 +13,10 @@ from odmantic.engine import AIOEngine, BaseEngine
 from odmantic.field import FieldProxy, KeyNameProxy
 from odmantic.query import QueryExpression
 
-from .._core import Document
-from .._errors import KeywiseError
-from .._parts import Part
+import keywise as kw
+
 from . import described
-from .adapter import Adapter, Declared, Field, Source, both
+from .adapter import Adapter, Declared, Document, Field, Source, both
 from .typed import classes_in, is_mapping
 
 
@@ -54,7 +53,9 @@ class ODMantic(Adapter):
             encode = partial(_encoded, cls.__bson_serializers__.get(name))
             return Field(stored, encode, embedded, is_mapping(annotation))
 
-        return {name: field(name, it.key_name) for name, it in cls.__odm_fields__.items()}
+        return {
+            name: field(name, declared.key_name) for name, declared in cls.__odm_fields__.items()
+        }
 
     def is_open(self, cls: Any) -> bool:
         return bool(cls.model_config.get("extra") == "allow")
@@ -68,18 +69,20 @@ class ODMantic(Adapter):
         if isinstance(subject, type) and self.has_collection(subject):
             return ModelExpression({}, subject), subject
         if not isinstance(subject, dict):
-            raise KeywiseError(f"expected a Model or a query on one, found {described(subject)}")
+            raise kw.KeywiseError(f"expected a Model or a query on one, found {described(subject)}")
         model = getattr(subject, "model", None)
         return ModelExpression(subject, model), model
 
-    def narrowed(self, query: Any, filter: Document, part: Part | None) -> Any:
+    def narrowed(self, query: Any, filter: Document, part: kw.Part | None) -> Any:
         return ModelExpression(both(query, filter), query.model)
 
     def source(self, query: Any, engine: Any) -> Source:
         if query.model is None:
-            raise KeywiseError("the query names no model; give the model, and the query as `where`")
+            raise kw.KeywiseError(
+                "the query names no model; give the model, and the query as `where`"
+            )
         if not isinstance(engine, BaseEngine):
-            raise KeywiseError("an ODMantic model needs `engine=`, a SyncEngine or an AIOEngine")
+            raise kw.KeywiseError("an ODMantic model needs `engine=`, a SyncEngine or an AIOEngine")
         collection = engine.database[query.model.__collection__]
         is_motor = type(collection).__module__.startswith("motor.")
         return Source(

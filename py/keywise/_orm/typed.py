@@ -13,7 +13,7 @@ def classes_in(annotation: Any, base: type, opaque: tuple[type, ...] = ()) -> tu
         return (annotation,) if _extends(annotation, base) else ()
     if _extends(origin, opaque):
         return ()
-    return tuple(cls for it in get_args(annotation) for cls in classes_in(it, base, opaque))
+    return tuple(cls for inner in get_args(annotation) for cls in classes_in(inner, base, opaque))
 
 
 def is_mapping(annotation: Any) -> bool:

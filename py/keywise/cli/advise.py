@@ -6,14 +6,19 @@ import argparse
 import os
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from .._advise import Advice, advise, hand_over, on_server
+from .._advise import Advice, offline, on_server, sources_in
+from .._core import Document
 from .._errors import KeywiseError
-from .._live import Live
+from .._job import on_database
 from .._workload import Workload
 from . import server
 from .options import Commands, add_check, command, load_model
 from .output import progress_bar, show
+
+if TYPE_CHECKING:
+    from .. import _wire
 
 
 def register(commands: Commands) -> None:
@@ -59,26 +64,31 @@ def run(args: argparse.Namespace) -> int:
         workload = Workload.from_log(
             *args.logs, progress=bar, namespace=args.ns or args.db, **period
         )
-    if args.model:
-        hand_over(workload._core, load_model(args.model))
-    for source in args.indexes:
-        name, _, path = ("", "", source) if os.path.exists(source) else source.rpartition("=")
-        hand_over(workload._core, Path(path), name or None)
-    advice = (
-        _with_server(args, workload) if server.uri_of(args) or args.profiler else advise(workload)
+    existing = _existing(args)
+    if server.uri_of(args) or args.profiler:
+        advice = _with_server(args, workload, existing)
+    else:
+        advice = offline(workload, existing)
+    report: Document = {"text": advice.text, "findings": [vars(found) for found in advice.findings]}
+    return show(
+        args, asdict(advice) if args.json else report, has_work=bool(advice.create or advice.drop)
     )
-    report = (
-        asdict(advice)
-        if args.json
-        else {"text": advice.text, "findings": [vars(it) for it in advice.findings]}
-    )
-    return show(args, report, has_work=bool(advice.create or advice.drop))
 
 
-def _with_server(args: argparse.Namespace, workload: Workload) -> Advice:
+def _existing(args: argparse.Namespace) -> list[_wire.Existing]:
+    sources = sources_in(load_model(args.model)) if args.model else []
+    for given in args.indexes:
+        name, _, path = ("", "", given) if os.path.exists(given) else given.rpartition("=")
+        sources += sources_in(Path(path), name or None)
+    return sources
+
+
+def _with_server(
+    args: argparse.Namespace, workload: Workload, existing: list[_wire.Existing]
+) -> Advice:
     with server.database(args, default=None if args.profiler else "admin") as database:
         if args.profiler:
-            Live(workload._core, "read_profiler", database, {}, bool, on_database=True).run()
+            on_database(workload._core, database, None)("workload.read_profiler").run()
         with progress_bar("surveying") as bar:
-            everywhere = database.name == "admin"
-            return on_server(workload, database, everywhere=everywhere, progress=bar).run()
+            job = on_server(workload, database, existing, everywhere=database.name == "admin")
+            return job.watched(bar).run()

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import argparse
 
-from .. import _jobs
 from .._errors import KeywiseError
 from .._files import naming, read_text, write_text
-from .._time import TimeKey
+from .._time import TimeKey, audit_time
 from . import server
 from .options import Commands, add_check, command
 from .output import progress_bar, show
@@ -45,8 +44,8 @@ def run(args: argparse.Namespace) -> int:
             key = saved.refresh(collection, progress=bar)
             write_text(args.refresh, key.to_json() + "\n", replace=True)
         else:
-            key = _jobs.audit_time(collection, args.field, sample=args.sample, progress=bar).run()
-    status = show(args, key._facts | {"time_key": key.to_json()})
+            key = audit_time(collection, args.field, sample=args.sample, progress=bar)
+    status = show(args, {**key._facts, "time_key": key.to_json()})
     if args.save:
         write_text(args.save, key.to_json() + "\n", replace=args.force)
     return status

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import dataclasses
 
-from .. import _jobs
+from .._model.stamping import backfill
 from . import server
 from .options import Commands, add_check, add_model, command, load_model
 from .output import print_notice, progress_bar, show
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
     with server.database(args) as database:
         try:
             with progress_bar("backfilling") as bar:
-                done = _jobs.backfill(
+                done = backfill(
                     database,
                     model,
                     collection=args.collection,
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
                     resume=args.resume,
                     checkpoint=remember,
                     progress=bar,
-                ).run()
+                )
         except BaseException as failure:
             # Said before the client closes, which can take longer than a supervisor waits.
             if reached != args.resume or (reached and isinstance(failure, KeyboardInterrupt)):

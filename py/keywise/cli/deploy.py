@@ -6,9 +6,9 @@ import argparse
 import sys
 from dataclasses import asdict
 
-from .. import _deploy
 from .._core import Document
 from .._errors import KeywiseError
+from .._model import deploy
 from . import server
 from .options import Commands, add_check, add_model, command, load_model
 from .output import one_line, print_aside, print_notice, print_out, show
@@ -35,7 +35,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--force", action="store_true", help="let --output replace a file")
 
 
-def _plain(changes: _deploy.Changes) -> Document:
+def _plain(changes: deploy.Changes) -> Document:
     return {
         "steps": [asdict(step) for step in changes],
         "findings": [asdict(finding) for finding in changes.findings],
@@ -47,7 +47,7 @@ def diff(args: argparse.Namespace) -> int:
     """Show how a database differs from its model."""
     model = load_model(args.model)
     with server.database(args) as database:
-        changes = _deploy.diff(database, model).run()
+        changes = deploy.diff(database, model)
     text = changes.script.rstrip() if args.script else changes.text
     show(args, _plain(changes) | {"text": text})
     return int(args.check and bool(changes))
@@ -63,14 +63,14 @@ def apply(args: argparse.Namespace) -> int:
     """Bring a database to its model, after showing the steps."""
     model, finished = load_model(args.model), list[str]()
     with server.database(args) as database:
-        changes = _deploy.diff(database, model).run()
+        changes = deploy.diff(database, model)
         print_steps = print_aside if args.json else print_out
         print_steps(str(changes))
         count = sum(args.drop or not step.needs_drop for step in changes)
         if count and not args.yes:
             _confirm(count, database.name)
         try:
-            applied = _deploy.apply(database, changes, args.drop, finished=finished.append).run()
+            applied = deploy.apply(database, changes, args.drop, finished=finished.append)
         except BaseException as failure:
             if not isinstance(failure, KeywiseError):  # which says this itself
                 ran = "; ".join(finished) or "no step"
@@ -82,7 +82,7 @@ def apply(args: argparse.Namespace) -> int:
 def pull(args: argparse.Namespace) -> int:
     """Write the model of a live database."""
     with server.database(args) as database:
-        model = _deploy.pull(database).run()
+        model = deploy.pull(database)
     if not len(model):
         raise KeywiseError(f"the database `{database.name}` has no collections; check its name")
     text = model.to_toml().rstrip()

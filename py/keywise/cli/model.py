@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from .._live import Live
+from .._job import on_database
 from . import server
 from .options import Commands, add_check, add_model, command, load_model
 from .output import progress_bar, show
@@ -24,14 +24,12 @@ def register(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> int:
     """Show a model's indexes, shard keys, lints and mongosh script."""
     model = load_model(args.model)._core
-    report = model("report")
+    report = model("model.describe")
     if args.uri or args.database or args.db:
         with server.database(args) as database, progress_bar("reading keys") as bar:
-            lints = Live(
-                model, "lint_data", database, {}, dict, on_database=True, progress=bar
-            ).run()
+            lints = on_database(model, database, None)("model.lint_data").watched(bar).run()
     else:
-        lints = model("lint", version=args.server_version)
+        lints = model("model.lint", version=args.server_version)
     script = report["script"].rstrip()
     text = f"{report['text']}\n\n{lints['text']}\n\n// For mongosh:\n{script}"
-    return show(args, report | lints | {"text": script if args.script else text})
+    return show(args, {**report, **lints, "text": script if args.script else text})

@@ -10,13 +10,13 @@ import argparse
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TextIO
+from typing import Any, TextIO
 
 from .._core import Document, core
 from .._errors import KeywiseError
-from .._live import OnProgress
+from .._job import OnProgress
 from .passwords import masked_message
 
 # Controls apart from the newline, what breaks or reorders a line, and bytes that were not UTF-8.
@@ -78,13 +78,12 @@ def _encodable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def show(args: argparse.Namespace, report: Document, *, has_work: bool = False) -> int:
+def show(args: argparse.Namespace, report: Mapping[str, Any], *, has_work: bool = False) -> int:
     """Prints a report from the core, and gives the exit status."""
-    text = report.pop("text")
     if args.json:
-        print_json(report)
+        print_json({name: field for name, field in report.items() if name != "text"})
     else:
-        print_out(text)
+        print_out(report["text"])
     warns = any(finding["severity"] != "info" for finding in report.get("findings", ()))
     return int(getattr(args, "check", False) and (has_work or warns))
 

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import argparse
+from typing import TYPE_CHECKING
 
-from .._core import core
+from .._core import Document, core
 from .._errors import KeywiseError
-from .._live import Live
-from .._parts import Part
+from .._job import on_collection
+from .._partition import Part
 from . import server
 from .options import Commands, command, literal
 from .output import progress_bar, show
+
+if TYPE_CHECKING:
+    from .. import _wire
 
 
 def register(commands: Commands) -> None:
@@ -33,37 +37,38 @@ def register(commands: Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Split a collection among workers."""
-    arguments = {"n": args.parts, "where": literal("--where", args.where), "key": args.key}
+    planned = _plan(args)
+    parts = [Part(saved) for saved in planned["parts"]] if args.json else []
+    sizes: list[int | None] = list(planned["sizes"]) or [None] * len(parts)
+    described = [_described(part, size) for part, size in zip(parts, sizes, strict=False)]
+    return show(
+        args, {"parts": described, "findings": planned["findings"], "text": planned["text"]}
+    )
+
+
+def _plan(args: argparse.Namespace) -> _wire.Parts:
+    where, key, name = literal("--where", args.where), args.key, args.collection
     # With no server, the one name after --hashed can only be the key.
-    if (
-        args.hashed
-        and args.collection
-        and args.key == "_id"
-        and not server.uri_of(args)
-        and "." not in args.collection
-    ):
-        arguments["key"], args.collection = args.collection, None
-    if args.collection:
-        operation = "partition.count_hash_parts" if args.hashed else "partition.split"
-        if not args.hashed:
-            arguments |= {"key": [it.strip() for it in args.key.split(",")], "sample": args.sample}
-        with (
-            server.collection(args, args.collection) as collection,
-            progress_bar("splitting") as bar,
-        ):
-            planned = Live(core, operation, collection, arguments, dict, progress=bar).run()
-    elif args.hashed:
-        planned = core("partition.hash_parts", **arguments)
-    else:
+    if args.hashed and name and key == "_id" and "." not in name and not server.uri_of(args):
+        key, name = name, None
+    if not name and args.hashed:
+        return core("partition.hash_parts", key=key, n=args.parts, where=where)
+    if not name:
         raise KeywiseError("name a collection as db.coll, or give --hashed")
-    sizes = planned.pop("sizes") or [None] * args.parts
-    planned["parts"] = [
-        {
-            "filter": part.filter,
-            "find_options": part._core("find_options"),
-            "size": size,
-            "part": part._saved,
-        }
-        for part, size in zip(map(Part, planned["parts"] if args.json else ()), sizes, strict=False)
-    ]
-    return show(args, planned)
+    with server.collection(args, name) as collection, progress_bar("splitting") as bar:
+        start = on_collection(core, collection, None)
+        if args.hashed:
+            job = start(
+                "partition.count_hash_parts", parts={"key": key, "n": args.parts, "where": where}
+            )
+        else:
+            fields = [field.strip() for field in key.split(",")]
+            job = start(
+                "partition.split", n=args.parts, key=fields, where=where, sample=args.sample
+            )
+        return job.watched(bar).run()
+
+
+def _described(part: Part, size: int | None) -> Document:
+    options = part._core("part.find_options")
+    return {"filter": part.filter, "find_options": options, "size": size, "part": part.to_json()}

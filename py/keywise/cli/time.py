@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from .._core import core
-from .._ids import times
+from .._id import times
 from .options import Commands, command
 from .output import show
 

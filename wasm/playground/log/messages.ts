@@ -1,6 +1,6 @@
 // What the page and its worker say to each other.
 
-import type { Advice } from "../../js/workload.js";
+import type { Advice } from "../../js/advise.js";
 import type { Problem } from "../ui/field.js";
 
 /** A worker gets one `read`, and then an `advise` whenever the existing indexes change. */

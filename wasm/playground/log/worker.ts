@@ -1,6 +1,7 @@
 // Reads logs and advises on them, away from the page's thread.
 
-import { advise, Workload } from "../../js/workload.js";
+import { advise } from "../../js/advise.js";
+import { Workload } from "../../js/workload.js";
 import { printLine, startInBrowser } from "../browser.js";
 import type { Problem } from "../ui/field.js";
 import { chunks } from "./chunks.js";
@@ -18,7 +19,7 @@ async function read(files: File[]): Promise<FromWorker> {
   for (const file of files) {
     try {
       for await (const chunk of chunks(file, onRead)) if (!workload.core.feed(chunk)) break;
-      workload.core.call("end_file");
+      workload.core.call("workload.end_file");
     } catch (error) {
       return { kind: "unreadable", message: `${file.name}: ${(error as Error).message}` };
     }

@@ -145,7 +145,7 @@ export class Field {
       input.setSelectionRange(start, start + culprit.length);
       // A selection made by a script is not scrolled to.
       input.scrollTop = (input.scrollHeight * (line - 1)) / lines.length - input.clientHeight / 2;
-      const widest = lines.reduce((most, it) => Math.max(most, it.length), 1);
+      const widest = lines.reduce((most, line) => Math.max(most, line.length), 1);
       input.scrollLeft = (input.scrollWidth * before.length) / widest - input.clientWidth / 2;
     };
     return [excerpt, button(`Go to line ${line}, column ${column}`, select)];

@@ -1,6 +1,6 @@
 // Numbers, tables and findings, as every view shows them.
 
-import type { Finding } from "../../js/report.js";
+import type { Finding } from "../../js/wire.js";
 import { type Child, el } from "./element.js";
 
 export type Tone = "good" | "bad" | "plain";
@@ -32,7 +32,8 @@ export function table(headings: string[], rows: Child[][]): HTMLElement {
   const kind = (at: number) => ({ class: headings[at]?.startsWith(">") ? "count" : "text" });
   const heading = (text: string, at: number) =>
     el("th", { scope: "col", ...kind(at) }, text.replace(/^>/, ""));
-  const row = (cells: Child[]) => el("tr", {}, ...cells.map((it, at) => el("td", kind(at), it)));
+  const row = (cells: Child[]) =>
+    el("tr", {}, ...cells.map((cell, at) => el("td", kind(at), cell)));
   const head = el("thead", {}, el("tr", {}, ...headings.map(heading)));
   return el("div", { class: "table" }, el("table", {}, head, el("tbody", {}, ...rows.map(row))));
 }

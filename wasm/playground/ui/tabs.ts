@@ -15,10 +15,10 @@ export class Tabs {
   onSelect = () => {};
 
   constructor(label: string, rank: "major" | "minor", tabs: Record<string, Tab>) {
-    this.#tabs = Object.entries(tabs).map(([name, it]) => ({
-      ...it,
+    this.#tabs = Object.entries(tabs).map(([name, given]) => ({
+      ...given,
       name,
-      tab: button(it.title, () => this.select(name), {
+      tab: button(given.title, () => this.select(name), {
         role: "tab",
         id: `${name}-tab`,
         "aria-controls": `${name}-panel`,
@@ -26,19 +26,19 @@ export class Tabs {
       panel: el("div", { role: "tabpanel", id: `${name}-panel`, "aria-labelledby": `${name}-tab` }),
     }));
     const attributes = { role: "tablist", class: rank, "aria-label": label };
-    const list = el("div", attributes, ...this.#tabs.map((it) => it.tab));
+    const list = el("div", attributes, ...this.#tabs.map((entry) => entry.tab));
     list.addEventListener("keydown", (event) => this.#move(event));
-    this.element = el("div", {}, list, ...this.#tabs.map((it) => it.panel));
+    this.element = el("div", {}, list, ...this.#tabs.map((entry) => entry.panel));
   }
 
   /** Shows the named tab, or the first if there is none of that name. */
   select(name?: string): void {
-    const chosen = this.#tabs.find((it) => it.name === name) ?? this.#tabs[0];
+    const chosen = this.#tabs.find((entry) => entry.name === name) ?? this.#tabs[0];
     if (!chosen) return;
-    for (const it of this.#tabs) {
-      it.tab.setAttribute("aria-selected", String(it === chosen));
-      it.tab.tabIndex = it === chosen ? 0 : -1;
-      it.panel.hidden = it !== chosen;
+    for (const entry of this.#tabs) {
+      entry.tab.setAttribute("aria-selected", String(entry === chosen));
+      entry.tab.tabIndex = entry === chosen ? 0 : -1;
+      entry.panel.hidden = entry !== chosen;
     }
     if (!chosen.panel.hasChildNodes()) chosen.panel.append(chosen.draw());
     this.selected = chosen.name;
@@ -47,7 +47,7 @@ export class Tabs {
 
   #move(event: KeyboardEvent): void {
     if (event.altKey || event.ctrlKey || event.metaKey) return;
-    const at = this.#tabs.findIndex((it) => it.name === this.selected);
+    const at = this.#tabs.findIndex((entry) => entry.name === this.selected);
     const to = { ArrowRight: at + 1, ArrowLeft: at - 1, Home: 0, End: -1 }[event.key];
     if (to === undefined) return;
     event.preventDefault();

@@ -1,6 +1,6 @@
 // Advice as a ranked list.
 
-import type { Advice, CreateIndex, DropIndex } from "../../js/workload.js";
+import type { Advice, CreateIndex, DropIndex } from "../../js/advise.js";
 import { card, coloured, copyButton, listing } from "../ui/code.js";
 import { type Child, el } from "../ui/element.js";
 import {
@@ -26,7 +26,11 @@ function created(index: CreateIndex, key: string, rank: number, worst: number): 
   share.style.width = `${(index.wasted / worst) * 100}%`;
   const shapes = index.shapes
     .slice(0, MOST)
-    .map((it) => [el("code", {}, it.description), thousands(it.count), duration(it.millis)]);
+    .map((shape) => [
+      el("code", {}, shape.description),
+      thousands(shape.count),
+      duration(shape.millis),
+    ]);
   const cost = `${counted(index.wasted, "wasted read")} in ${duration(index.millis)}`;
   return el(
     "li",
@@ -59,8 +63,10 @@ function dropped({ namespace, name, reason, hide }: DropIndex): HTMLElement {
 /** `keys` are the key patterns of `create` as shell text, and `text` is the whole report. */
 export function adviceBlocks(advice: Advice, keys: string[], text: string): Child[] {
   const { create, drop, findings, read } = advice;
-  const worst = create.reduce((most, it) => Math.max(most, it.wasted), 1);
-  const ranked = create.slice(0, MOST).map((it, at) => created(it, keys[at] ?? "", at + 1, worst));
+  const worst = create.reduce((most, index) => Math.max(most, index.wasted), 1);
+  const ranked = create
+    .slice(0, MOST)
+    .map((index, at) => created(index, keys[at] ?? "", at + 1, worst));
   return [
     figures(
       ["Lines", thousands(read.lines)],
@@ -70,7 +76,7 @@ export function adviceBlocks(advice: Advice, keys: string[], text: string): Chil
     ),
     card(
       "Indexes to create",
-      create.map((it) => it.command).join("\n"),
+      create.map((index) => index.command).join("\n"),
       create.length > 0
         ? el("ol", { class: "ranked" }, ...ranked)
         : el("p", { class: "note" }, "No new index is advised."),
@@ -79,7 +85,7 @@ export function adviceBlocks(advice: Advice, keys: string[], text: string): Chil
     drop.length > 0 &&
       card(
         "Indexes to hide, and later drop",
-        drop.map((it) => it.hide).join("\n"),
+        drop.map((index) => index.hide).join("\n"),
         el("ul", { class: "ranked" }, ...drop.slice(0, MOST).map(dropped)),
         more(drop),
       ),

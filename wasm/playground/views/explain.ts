@@ -2,6 +2,7 @@
 
 import { core } from "../../js/core.js";
 import { readExplain } from "../../js/plan.js";
+import type { Stage } from "../../js/wire.js";
 import { collectionScan, twoBranches } from "../samples/explains.js";
 import { card } from "../ui/code.js";
 import { el } from "../ui/element.js";
@@ -10,19 +11,12 @@ import { type Figure, figures, findingsList, thousands } from "../ui/figures.js"
 import { type Answer, workbench } from "../ui/workbench.js";
 import { SCANS, verdict } from "./predict.js";
 
-interface Stage {
-  name: string;
-  detail: string;
-  is_costly: boolean;
-  inputs: Stage[];
-}
-
-function branch({ name, detail, is_costly, inputs }: Stage): HTMLElement {
+function branch({ name, detail, isCostly, inputs }: Stage): HTMLElement {
   const stage = el(
     "div",
-    { class: is_costly ? "stage costly" : "stage" },
+    { class: isCostly ? "stage costly" : "stage" },
     el("b", {}, name),
-    is_costly && el("em", {}, "costly"),
+    isCostly && el("em", {}, "costly"),
     detail && el("code", {}, detail),
   );
   return el("li", {}, stage, inputs.length > 0 && el("ul", {}, ...inputs.map(branch)));
@@ -40,7 +34,7 @@ export function explainView(): HTMLElement {
 
   function answer(): Answer {
     const plan = explain.blame(() => readExplain(explain.value));
-    const tree = core.call<Stage>("plan.explain_tree", { explain: explain.value });
+    const tree = core.call("plan.explain_tree", { explain: explain.value });
     const ifNone = plan.scan === "unknown" ? verdict(plan) : "Nothing is wrong with this plan.";
     return {
       summary: verdict(plan),

@@ -1,7 +1,7 @@
 // Model: a model in; its indexes, shard keys, lints and a rewritten query out.
 
 import type { Document } from "mongodb";
-import { type CollectionModel, Model } from "../../js/model.js";
+import { type CollectionModel, Model } from "../../js/model/model.js";
 import { predict } from "../../js/plan.js";
 import { parse, printLine, printWrapped } from "../browser.js";
 import { compoundKey, flawed, timeKey } from "../samples/models.js";
@@ -65,7 +65,7 @@ export function modelView(): HTMLElement {
     model: new Field("model-text", "Model (TOML)", { rows: 13 }),
     collection: new Field("model-collection", "Collection to query", { choices: {} }),
     version: new Field("model-version", "Lint for", {
-      choices: Object.fromEntries(VERSIONS.map((it) => [it, `MongoDB ${it}`])),
+      choices: Object.fromEntries(VERSIONS.map((version) => [version, `MongoDB ${version}`])),
     }),
     filter: new Field("model-filter", "Filter", { rows: 3, placeholder: "{}" }),
     sort: new Field("model-sort", "Sort", { placeholder: "none" }),

@@ -1,8 +1,8 @@
 // Partition: keys and a worker count in, the balance and each worker's filter out.
 
 import { badArgument } from "../../js/error.js";
-import { Model } from "../../js/model.js";
-import { hashParts, partOf } from "../../js/parts.js";
+import { Model } from "../../js/model/model.js";
+import { hashParts, partOf } from "../../js/partition.js";
 import { printLine, printWrapped } from "../browser.js";
 import { emails, objectIds, serials, tenants } from "../samples/keys.js";
 import { codeCard } from "../ui/code.js";

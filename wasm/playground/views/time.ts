@@ -1,25 +1,13 @@
 // Time: an id or dates in, the filter out.
 
 import { core } from "../../js/core.js";
+import type { Made, Period } from "../../js/wire.js";
 import { printLine, printWrapped } from "../browser.js";
 import { card, codeCard } from "../ui/code.js";
 import { el } from "../ui/element.js";
 import { Field } from "../ui/field.js";
 import { figures } from "../ui/figures.js";
 import { type Answer, workbench } from "../ui/workbench.js";
-
-interface Made {
-  id: string;
-  time: Date;
-  text: string;
-}
-
-interface Range {
-  start: Date | null;
-  end: Date | null;
-  filter: object;
-  text: string;
-}
 
 const KINDS = {
   objectid: "ObjectId",
@@ -34,7 +22,7 @@ function utc(time: Date | null): string {
   return time.toISOString().replace("T", " ").replace(".000", "").replace("Z", "");
 }
 
-function made({ time, text }: Made, kind: string, onward?: Range): Answer {
+function made({ time, text }: Made, kind: string, onward?: Period): Answer {
   return {
     summary: `This id was made at ${text}`,
     blocks: [
@@ -45,7 +33,7 @@ function made({ time, text }: Made, kind: string, onward?: Range): Answer {
   };
 }
 
-function range({ start, end, filter, text }: Range): Answer {
+function range({ start, end, filter, text }: Period): Answer {
   const span = text.split("\n", 1).join("").replace("// ids", "Ids");
   return {
     summary: span,
@@ -76,19 +64,19 @@ export function timeView(): HTMLElement {
 
   function answer(): Answer {
     const [kind, form] = fields.kind.value.split(" ");
-    const [start, end, last, tz] = [fields.start, fields.end, fields.last, fields.tz].map((it) =>
-      it.given?.trim(),
+    const [start, end, last, tz] = [fields.start, fields.end, fields.last, fields.tz].map((field) =>
+      field.given?.trim(),
     );
     const clock = { kind, form, tz, now: new Date() };
-    const typed = <T>(texts: object) => core.call<T>("time.typed", { ...clock, ...texts });
+    const typed = (texts: object) => core.call("time.typed", { ...clock, ...texts });
     // One more field at each step, so that an error lands on the field that brought it.
     fields.tz.blame(() => typed({ start: "now" }));
     if (start || !(end || last)) fields.start.blame(() => typed({ start }));
     if (last) fields.last.blame(() => typed({ start, last }));
-    const found = fields.end.blame(() => typed<Made | Range>({ start, last, end }));
+    const found = fields.end.blame(() => typed({ start, last, end }));
     if (!("id" in found)) return range(found);
     const isDate = found.time instanceof Date;
-    const onward = isDate ? typed<Range>({ start: found.time.toISOString() }) : undefined;
+    const onward = isDate ? (typed({ start: found.time.toISOString() }) as Period) : undefined;
     return made(found, KINDS[fields.kind.value as keyof typeof KINDS], onward);
   }
 

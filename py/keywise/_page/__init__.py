@@ -1,0 +1,5 @@
+"""Keyset paging."""
+
+from .read import Page
+
+__all__ = ["Page"]

@@ -1,0 +1,687 @@
+# Generated from the core's operations by `./dev types`. Do not edit.
+# mypy: disable-error-code="performance-limit"
+# fmt: off
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, Literal, Protocol, TypedDict, overload
+
+from ._core import Core, Document, Filter, Keys
+from ._job import Live
+
+class Advice(TypedDict):
+    create: list[CreateIndex]
+    drop: list[DropIndex]
+    findings: list[Finding]
+    read: ReadCounts
+    text: str
+
+class Applied(TypedDict):
+    done: list[Change]
+    skipped: list[Change]
+    text: str
+
+class Backfilled(TypedDict):
+    examined: int
+    updated: int
+    skipped: int
+    findings: list[Finding]
+    text: str
+
+class Batch(TypedDict):
+    documents: bytes
+    token: str
+
+class Bin(TypedDict):
+    from_ms: int
+    to_ms: int
+    count: int
+
+class Change(TypedDict):
+    action: Literal["create", "modify", "shard", "drop"]
+    collection: str
+    index: str | None
+    key: Document
+    needs_drop: bool
+    description: str
+    shell: str
+
+class Changes(TypedDict):
+    steps: list[Change]
+    findings: list[Finding]
+    is_empty: bool
+    script: str
+    text: str
+
+class CollectionFacts(TypedDict):
+    name: str
+    indexes: list[Document]
+    shard_key: Document | None
+    components: list[str]
+
+class Command(TypedDict):
+    database: str
+    command: Document
+    writes: bool
+    route: Route
+    pause_ms: int | None
+
+class CreateIndex(TypedDict):
+    namespace: str
+    key: Document
+    name: str
+    options: Document
+    shapes: list[Shape]
+    wasted: int
+    millis: int
+    command: str
+
+class DropIndex(TypedDict):
+    namespace: str
+    name: str
+    code: Literal["redundant_index", "unused_index"]
+    reason: str
+    bytes: int | None
+    hide: str
+    command: str
+
+class Enforcement(TypedDict):
+    command: Document
+    validator: Document
+    applied: bool
+    findings: list[Finding]
+    text: str
+
+class Existing(TypedDict, total=False):
+    model: str | None
+    indexes: object
+    collection: str | None
+
+class Explain(TypedDict):
+    scan: Literal["collection", "index", "none", "unknown"]
+    indexes: list[str]
+    blocking_sort: bool
+    keys_examined: int | None
+    docs_examined: int | None
+    returned: int | None
+    findings: list[Finding]
+    text: str
+
+class Failure(TypedDict):
+    code: str
+    message: str
+    hint: str | None
+    line: int | None
+    column: int | None
+    server_code: int | None
+    finished: list[str]
+
+class Finding(TypedDict):
+    code: str
+    severity: Literal["info", "warning", "error"]
+    message: str
+    hint: str | None
+    namespace: str | None
+    index: str | None
+
+class Findings(TypedDict):
+    findings: list[Finding]
+    text: str
+
+class HashParts(TypedDict, total=False):
+    key: str
+    n: int
+    where: Filter | None
+    index: Keys | None
+
+class HostSettings(TypedDict, total=False):
+    in_transaction: bool
+    in_snapshot: bool
+    read_concern: str | None
+    retries_reads: bool
+
+class Inspection(TypedDict):
+    version: str
+    topology: Literal["standalone", "replica_set", "sharded"]
+    indexes: list[Document]
+    building: list[Document]
+    text: str
+
+class Made(TypedDict):
+    id: Any
+    time: datetime
+    text: str
+
+class ModelFacts(TypedDict):
+    script: str
+    collections: list[CollectionFacts]
+    text: str
+
+class Page(TypedDict):
+    items: bytes
+    next: str | None
+    previous: str | None
+
+class Parts(TypedDict):
+    parts: list[str]
+    sizes: list[int]
+    findings: list[Finding]
+    text: str
+
+class Period(TypedDict):
+    start: datetime | None
+    end: datetime | None
+    filter: Document
+    text: str
+
+class Pipeline(TypedDict):
+    database: str
+    collection: str
+    pipeline: list[Document]
+    options: Document
+    route: Route
+    pause_ms: int | None
+
+class Prediction(TypedDict):
+    scan: Literal["collection", "index", "none", "unknown"]
+    indexes: list[str]
+    bounded: bool
+    blocking_sort: bool
+    covered: bool
+    findings: list[Finding]
+    text: str
+
+class Progress(TypedDict):
+    done: int
+    total: int
+
+class ReadCounts(TypedDict):
+    lines: int
+    queries: int
+    unreadable: int
+    truncated: int
+
+class Route(TypedDict):
+    primary: bool
+    local: bool
+    outside_session: bool
+    enough_bytes: int | None
+
+class Segment(TypedDict):
+    first: Any
+    last: Any
+    earliest: datetime | None
+    latest: datetime | None
+    count: int
+
+class Shape(TypedDict):
+    namespace: str
+    description: str
+    count: int
+    millis: int
+    keys_examined: int
+    docs_examined: int
+    returned: int
+
+class Stage(TypedDict):
+    name: str
+    detail: str
+    is_costly: bool
+    inputs: list[Stage]
+
+class Step(TypedDict):
+    request: Command | Pipeline | None
+    result: Any
+    progress: Progress | None
+    checkpoint: str | None
+
+class TimeKeyFacts(TypedDict):
+    field: str
+    kind: Literal["objectid", "uuid7", "ulid"]
+    form: Literal["binary", "text"]
+    follows: bool
+    estimate: bool
+    offset_ms: int
+    behind_ms: int
+    ahead_ms: int
+    skew_ms: int
+    documents: int | None
+    histogram: list[Bin]
+    exceptions: list[Segment]
+    assumption: str
+    findings: list[Finding]
+    text: str
+
+class Unserved(TypedDict):
+    finding: Finding
+    entry: str
+
+class Upsert(TypedDict):
+    filter: Document
+    update: Document
+
+class Operations(Protocol):
+    @overload
+    def __call__(
+        self, operation: Literal["advise.check"], /, *,
+        model: str | None = None,
+        indexes: object = None,
+        collection: str | None = None,
+    ) -> None: ...
+    @overload
+    def __call__(
+        self, operation: Literal["advise.offline"], /, *,
+        existing: Sequence[Existing],
+    ) -> Advice: ...
+    @overload
+    def __call__(
+        self, operation: Literal["collection.describe"], /,
+    ) -> CollectionFacts: ...
+    @overload
+    def __call__(
+        self, operation: Literal["collection.key_filter"], /, *,
+        document: Filter,
+    ) -> Document: ...
+    @overload
+    def __call__(
+        self, operation: Literal["collection.rewrite"], /, *,
+        filter: Filter,
+    ) -> Document: ...
+    @overload
+    def __call__(
+        self, operation: Literal["collection.rewrite_sort"], /, *,
+        sort: Keys,
+    ) -> Document: ...
+    @overload
+    def __call__(
+        self, operation: Literal["collection.stamp"], /, *,
+        document: Filter,
+    ) -> Document: ...
+    @overload
+    def __call__(
+        self, operation: Literal["collection.text"], /,
+    ) -> str: ...
+    @overload
+    def __call__(
+        self, operation: Literal["collection.time"], /,
+    ) -> str | None: ...
+    @overload
+    def __call__(
+        self, operation: Literal["collection.upsert"], /, *,
+        document: Filter,
+    ) -> Upsert: ...
+    @overload
+    def __call__(
+        self, operation: Literal["job.step"], /, *,
+        settings: HostSettings | None = None,
+        reply: Filter | None = None,
+        rows: bytes | None = None,
+        code: int | None = None,
+        message: str | None = None,
+    ) -> Step: ...
+    @overload
+    def __call__(
+        self, operation: Literal["model.collection"], /, *,
+        name: str,
+    ) -> Core: ...
+    @overload
+    def __call__(
+        self, operation: Literal["model.declared"], /, *,
+        collections: Sequence[Filter],
+    ) -> Core: ...
+    @overload
+    def __call__(
+        self, operation: Literal["model.describe"], /,
+    ) -> ModelFacts: ...
+    @overload
+    def __call__(
+        self, operation: Literal["model.lint"], /, *,
+        version: str | None = None,
+    ) -> Findings: ...
+    @overload
+    def __call__(
+        self, operation: Literal["model.names"], /,
+    ) -> list[str]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["model.parse"], /, *,
+        text: str,
+    ) -> Core: ...
+    @overload
+    def __call__(
+        self, operation: Literal["model.to_toml"], /,
+    ) -> str: ...
+    @overload
+    def __call__(
+        self, operation: Literal["part.contains"], /, *,
+        document: Filter,
+    ) -> bool: ...
+    @overload
+    def __call__(
+        self, operation: Literal["part.filter"], /,
+    ) -> Document: ...
+    @overload
+    def __call__(
+        self, operation: Literal["part.find_options"], /,
+    ) -> Document: ...
+    @overload
+    def __call__(
+        self, operation: Literal["part.shell_find_options"], /,
+    ) -> Document: ...
+    @overload
+    def __call__(
+        self, operation: Literal["part.text"], /,
+    ) -> str: ...
+    @overload
+    def __call__(
+        self, operation: Literal["part.to_json"], /,
+    ) -> str: ...
+    @overload
+    def __call__(
+        self, operation: Literal["partition.hash_parts"], /, *,
+        key: str,
+        n: int,
+        where: Filter | None = None,
+        index: Keys | None = None,
+    ) -> Parts: ...
+    @overload
+    def __call__(
+        self, operation: Literal["partition.md5_bucket"], /, *,
+        text: str,
+        n: int,
+    ) -> int: ...
+    @overload
+    def __call__(
+        self, operation: Literal["partition.md5_int32"], /, *,
+        text: str,
+    ) -> int: ...
+    @overload
+    def __call__(
+        self, operation: Literal["partition.open"], /, *,
+        json: str,
+    ) -> Core: ...
+    @overload
+    def __call__(
+        self, operation: Literal["partition.part_of"], /, *,
+        value: object = None,
+        n: int,
+    ) -> int: ...
+    @overload
+    def __call__(
+        self, operation: Literal["partition.time_parts"], /, *,
+        start: object = None,
+        end: object = None,
+        every: object,
+        kind: str | None = None,
+        form: str | None = None,
+        tz: str | None = None,
+        now: datetime | None = None,
+    ) -> Parts: ...
+    @overload
+    def __call__(
+        self, operation: Literal["plan.explain_tree"], /, *,
+        explain: object = None,
+    ) -> Stage: ...
+    @overload
+    def __call__(
+        self, operation: Literal["plan.predict"], /, *,
+        indexes: object = None,
+        filter: Filter | None = None,
+        sort: object = None,
+        projection: Filter | None = None,
+        collation: Filter | None = None,
+        array_paths: Sequence[str] | None = None,
+    ) -> Prediction: ...
+    @overload
+    def __call__(
+        self, operation: Literal["plan.read_explain"], /, *,
+        explain: object = None,
+    ) -> Explain: ...
+    @overload
+    def __call__(
+        self, operation: Literal["plan.redundant"], /, *,
+        indexes: object = None,
+    ) -> Findings: ...
+    @overload
+    def __call__(
+        self, operation: Literal["time.declare"], /, *,
+        field: str,
+        skew: object,
+        kind: str | None = None,
+        form: str | None = None,
+    ) -> str: ...
+    @overload
+    def __call__(
+        self, operation: Literal["time.id_range"], /, *,
+        start: object = None,
+        end: object = None,
+        kind: str | None = None,
+        form: str | None = None,
+        tz: str | None = None,
+        now: datetime | None = None,
+    ) -> Document: ...
+    @overload
+    def __call__(
+        self, operation: Literal["time.id_time"], /, *,
+        id: object = None,
+        kind: str | None = None,
+        form: str | None = None,
+        tz: str | None = None,
+    ) -> datetime: ...
+    @overload
+    def __call__(
+        self, operation: Literal["time.min_id"], /, *,
+        when: object = None,
+        kind: str | None = None,
+        form: str | None = None,
+        tz: str | None = None,
+        now: datetime | None = None,
+    ) -> Any: ...
+    @overload
+    def __call__(
+        self, operation: Literal["time.open"], /, *,
+        json: str,
+    ) -> Core: ...
+    @overload
+    def __call__(
+        self, operation: Literal["time.typed"], /, *,
+        start: str | None = None,
+        end: str | None = None,
+        last: object | None = None,
+        kind: str | None = None,
+        form: str | None = None,
+        tz: str | None = None,
+        now: datetime | None = None,
+    ) -> Made | Period: ...
+    @overload
+    def __call__(
+        self, operation: Literal["time_key.describe"], /,
+    ) -> TimeKeyFacts: ...
+    @overload
+    def __call__(
+        self, operation: Literal["time_key.rewrite"], /, *,
+        filter: object = None,
+    ) -> Document | list[Document]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["time_key.to_json"], /,
+    ) -> str: ...
+    @overload
+    def __call__(
+        self, operation: Literal["value.compare"], /, *,
+        a: object = None,
+        b: object = None,
+    ) -> int: ...
+    @overload
+    def __call__(
+        self, operation: Literal["value.decode_rows"], /, *,
+        rows: bytes,
+    ) -> list[Document]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["value.hash_keys"], /, *,
+        values: Sequence[object],
+    ) -> list[int]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["value.parse"], /, *,
+        text: str,
+    ) -> Any: ...
+    @overload
+    def __call__(
+        self, operation: Literal["value.print"], /, *,
+        value: object = None,
+    ) -> str: ...
+    @overload
+    def __call__(
+        self, operation: Literal["value.print_wrapped"], /, *,
+        value: object = None,
+    ) -> str: ...
+    @overload
+    def __call__(
+        self, operation: Literal["value.to_json"], /, *,
+        value: object = None,
+    ) -> str: ...
+    @overload
+    def __call__(
+        self, operation: Literal["workload.end_file"], /,
+    ) -> None: ...
+    @overload
+    def __call__(
+        self, operation: Literal["workload.open"], /, *,
+        namespace: object = None,
+        since: object = None,
+        until: object = None,
+        tz: str | None = None,
+        now: datetime | None = None,
+    ) -> Core: ...
+    @overload
+    def __call__(
+        self, operation: Literal["workload.read"], /,
+    ) -> ReadCounts: ...
+    @overload
+    def __call__(
+        self, operation: Literal["workload.shapes"], /,
+    ) -> list[Shape]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["workload.text"], /,
+    ) -> str: ...
+
+class Jobs(Protocol):
+    @overload
+    def __call__(
+        self, operation: Literal["advise.on_server"], /, *,
+        existing: Sequence[Existing],
+        everywhere: bool | None = None,
+    ) -> Live[Advice]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["gate.unserved"], /, *,
+        command: Filter,
+    ) -> Live[list[Unserved]]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["job.inspect"], /,
+    ) -> Live[Inspection]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["model.apply"], /, *,
+        reviewed: Sequence[str] | None = None,
+        drop: bool | None = None,
+    ) -> Live[Applied]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["model.backfill"], /, *,
+        collection: str | None = None,
+        batch: int | None = None,
+        rate: int | None = None,
+        resume: str | None = None,
+    ) -> Live[Backfilled]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["model.diff"], /,
+    ) -> Live[Changes]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["model.lint_data"], /,
+    ) -> Live[Findings]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["model.pull"], /,
+    ) -> Live[str]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["page.read"], /, *,
+        sort: Keys | None = None,
+        where: Filter | None = None,
+        projection: Filter | None = None,
+        collation: Filter | None = None,
+        limit: int | None = None,
+        after: str | None = None,
+        before: str | None = None,
+        last: bool | None = None,
+    ) -> Live[Page]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["part.checked_find_options"], /,
+    ) -> Live[Document]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["part.next_batch"], /, *,
+        size: int,
+        resume: str | None = None,
+    ) -> Live[Batch | None]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["partition.count_hash_parts"], /, *,
+        parts: HashParts,
+    ) -> Live[Parts]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["partition.split"], /, *,
+        n: int,
+        key: Keys | None = None,
+        where: Filter | None = None,
+        sample: bool | None = None,
+    ) -> Live[Parts]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["time.audit"], /, *,
+        field: str,
+        sample: object = None,
+        kind: str | None = None,
+        form: str | None = None,
+    ) -> Live[str]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["time_key.enforce"], /, *,
+        dry_run: bool | None = None,
+        remove: bool | None = None,
+        required: bool | None = None,
+    ) -> Live[Enforcement]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["time_key.latest"], /, *,
+        n: int,
+        where: Filter | None = None,
+    ) -> Live[bytes]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["time_key.refresh"], /,
+    ) -> Live[str]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["time_key.tail"], /, *,
+        after: str | None = None,
+        since: object = None,
+        where: Filter | None = None,
+        limit: int | None = None,
+        lag: object | None = None,
+        tz: str | None = None,
+        now: datetime | None = None,
+    ) -> Live[Batch]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["workload.read_profiler"], /,
+    ) -> Live[None]: ...

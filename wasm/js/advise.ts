@@ -1,0 +1,50 @@
+// The fewest indexes for a workload.
+
+import type { Db } from "mongodb";
+import { host, named } from "./core.js";
+import { badArgument } from "./error.js";
+import { run, type WithProgress, type WithSession } from "./job/live.js";
+import { Model } from "./model/model.js";
+import type { Indexes } from "./plan.js";
+import { type Report, report } from "./report.js";
+import type * as wire from "./wire.js";
+import { Workload } from "./workload.js";
+
+export type { CreateIndex, DropIndex } from "./wire.js";
+
+/** What to build, the most useful first; what can then go; and why other queries get nothing. */
+export interface Advice extends Report<wire.Advice> {}
+
+export interface AdviseOptions {
+  /** The existing indexes: a model, one list, or lists by collection. */
+  indexes?: Model | Indexes | Record<string, Indexes>;
+}
+
+type WithDb = AdviseOptions & WithProgress & WithSession & { db: Db };
+
+function sourcesIn(indexes: AdviseOptions["indexes"]): wire.Existing[] {
+  if (indexes instanceof Model) return [{ model: indexes.toToml() }];
+  return indexes ? [{ indexes }] : [];
+}
+
+/** The advice for one database, with its indexes, sizes, samples and `$indexStats`. It never writes. */
+export function advise(workload: Workload, options: Db | WithDb): Promise<Advice>;
+/** Chooses one small set of indexes for the whole workload, with no server. */
+export function advise(workload: Workload, options?: AdviseOptions): Advice;
+export function advise(workload: Workload, options: object = {}): Advice | Promise<Advice> {
+  if (!(workload instanceof Workload)) throw badArgument("expected a keywise Workload");
+  const isDb = host.nameOf(options, "database") !== undefined;
+  const given = (isDb ? { db: options } : options) as Partial<WithDb>;
+  const { db, indexes, progress, session, ...others } = given;
+  const request = { ...named(others), existing: sourcesIn(indexes) };
+  if (!db) return report(workload.core.call("advise.offline", request));
+  return run(db, {
+    subject: workload.core,
+    operation: "advise.on_server",
+    on: "database",
+    request,
+    session,
+    progress,
+    finish: report,
+  });
+}

@@ -1,0 +1,39 @@
+// What a job is told of a driver's failure, and what its caller is then thrown.
+
+import { KeywiseError } from "../error.js";
+import type { Failed, Reply } from "./host.js";
+
+/** The server's own code for a broken connection, under which we tell a job of one. */
+const CONNECTION_LOST = 9001;
+const REFUSALS = ["MongoServerError", "MongoWriteConcernError"];
+const BREAKS = [
+  "MongoNetworkError",
+  "MongoNetworkTimeoutError",
+  "MongoOperationTimeoutError",
+  "PoolClearedError",
+  "MongoPoolClearedError",
+  "PoolClearedOnNetworkError",
+];
+
+/** A refusal goes back into the job, as does a broken connection that the driver has not retried. */
+export function asReply({ error, wasRetried }: Failed): Reply {
+  if (REFUSALS.includes(error.name)) return { code: Number(error.code), message: error.message };
+  if (wasRetried || !BREAKS.includes(error.name)) throw error;
+  return { code: CONNECTION_LOST, message: error.message };
+}
+
+/**
+ * The error for a job that failed just after the driver did.
+ *
+ * A lost read, and a transaction that can be tried again, are the driver's own error. So is a write
+ * that is unconfirmed because its connection broke, with our code and words added.
+ */
+export function blamed(error: unknown, failure: Error | undefined): unknown {
+  if (!failure || !(error instanceof KeywiseError) || error.serverCode === null) return error;
+  const labels = (failure as { errorLabels?: string[] }).errorLabels ?? [];
+  if (labels.includes("TransientTransactionError")) return failure;
+  if (error.serverCode !== CONNECTION_LOST) return error;
+  if (error.code !== "unconfirmed") return failure;
+  const { code, message, hint, finished } = error;
+  return Object.assign(failure, { code, message, hint, finished });
+}

@@ -1,0 +1,838 @@
+// Generated from the core's operations by `./dev types`. Do not edit.
+
+import type { Binary, Document, IndexDescription, Long } from "mongodb";
+import type { Core } from "./core.js";
+import type { Length } from "./id.js";
+import type { Keys } from "./value.js";
+
+/** What to build, the most useful first; what can then go; and why other queries get nothing. */
+export interface Advice {
+  create: CreateIndex[];
+  drop: DropIndex[];
+  findings: Finding[];
+  read: ReadCounts;
+  text: string;
+}
+
+/** The steps that ran, and those that were left because they need a drop. */
+export interface Applied {
+  done: Change[];
+  skipped: Change[];
+  text: string;
+}
+
+/** How many documents a backfill read, changed, and had to leave as they were. */
+export interface Backfilled {
+  examined: number;
+  updated: number;
+  skipped: number;
+  findings: Finding[];
+  text: string;
+}
+
+export interface Batch {
+  documents: Binary;
+  /** Save it once the documents are dealt with, and pass it to go on from here. */
+  token: string;
+}
+
+/** The documents whose date lies this far from their id's time. */
+export interface Bin {
+  fromMs: number;
+  toMs: number;
+  count: number;
+}
+
+/** One step towards a model. */
+export interface Change {
+  action: "create" | "modify" | "shard" | "drop";
+  collection: string;
+  index: string | null;
+  key: Document;
+  /** Whether it runs only when drops are allowed. */
+  needsDrop: boolean;
+  description: string;
+  shell: string;
+}
+
+/** The steps that bring a database to its model. */
+export interface Changes {
+  steps: Change[];
+  findings: Finding[];
+  /** Whether there is nothing to do, apart from giving indexes other names. */
+  isEmpty: boolean;
+  /** The steps for mongosh. Those that need a drop are comments. */
+  script: string;
+  text: string;
+}
+
+export interface CollectionFacts {
+  name: string;
+  /** The specifications for `createIndexes`, apart from the index on `_id`. */
+  indexes: IndexDescription[];
+  /** The shard key, if the model has one. */
+  shardKey: Document | null;
+  /** The paths that identify a document: the primary key's parts, or else `_id`. */
+  components: string[];
+}
+
+export interface Command {
+  database: string;
+  command: Document;
+  writes: boolean;
+  route: Route;
+  pauseMs: number | null;
+}
+
+/** An index to build, the shapes that it serves, and what they waste and take now. */
+export interface CreateIndex {
+  namespace: string;
+  key: Document;
+  name: string;
+  options: Document;
+  shapes: Shape[];
+  wasted: number;
+  millis: number;
+  command: string;
+}
+
+/** An index to hide with `hide`, and later to drop with `command`. */
+export interface DropIndex {
+  namespace: string;
+  name: string;
+  code: "redundant_index" | "unused_index";
+  reason: string;
+  bytes: number | null;
+  hide: string;
+  command: string;
+}
+
+/** A change to a collection's validator. It prints as the shell command. */
+export interface Enforcement {
+  command: Document;
+  validator: Document;
+  applied: boolean;
+  findings: Finding[];
+  text: string;
+}
+
+/** One source of existing indexes: a model's text, or a list in any of its forms. */
+export interface Existing {
+  model?: string | null;
+  indexes?: unknown;
+  /** Whose indexes they are, where the list does not say. */
+  collection?: string | null;
+}
+
+/** A plan that a server chose. It has no counts if the query did not run. */
+export interface Explain {
+  scan: "collection" | "index" | "none" | "unknown";
+  indexes: string[];
+  blockingSort: boolean;
+  keysExamined: number | null;
+  docsExamined: number | null;
+  returned: number | null;
+  findings: Finding[];
+  text: string;
+}
+
+/** What the core says about a failure. */
+export interface Failure {
+  code: string;
+  message: string;
+  hint: string | null;
+  line: number | null;
+  column: number | null;
+  /** The server's own error code, when it refused a command. */
+  serverCode: number | null;
+  /** The steps that `apply` had finished when it failed. */
+  finished: string[];
+}
+
+/** A lint or a piece of advice. It is returned, and never raised. */
+export interface Finding {
+  code: string;
+  severity: "info" | "warning" | "error";
+  message: string;
+  hint: string | null;
+  namespace: string | null;
+  index: string | null;
+}
+
+export interface Findings {
+  findings: Finding[];
+  text: string;
+}
+
+export interface HashParts {
+  key: string;
+  n: number;
+  where?: Document | null;
+  index?: Keys | null;
+}
+
+/** What the core needs to know of a client and its session, to route and retry each request. */
+export interface HostSettings {
+  in_transaction: boolean;
+  in_snapshot: boolean;
+  read_concern?: string | null;
+  retries_reads: boolean;
+}
+
+/** A server's version and topology, and one collection's indexes. */
+export interface Inspection {
+  version: string;
+  topology: "standalone" | "replica_set" | "sharded";
+  /** The built ones. */
+  indexes: IndexDescription[];
+  /** Those that are still being built. */
+  building: IndexDescription[];
+  text: string;
+}
+
+/** When an id was made. */
+export interface Made {
+  id: unknown;
+  time: Date;
+  text: string;
+}
+
+export interface ModelFacts {
+  /** The mongosh script that sets up an empty database. */
+  script: string;
+  collections: CollectionFacts[];
+  text: string;
+}
+
+export interface Page {
+  items: Binary;
+  /** Pass it as `after`. The last page has none. */
+  next: string | null;
+  /** Pass it as `before`. The first page has none. */
+  previous: string | null;
+}
+
+export interface Parts {
+  /** Each in its saved form, which a host opens when it is first used. */
+  parts: string[];
+  /** Empty unless a server was asked. */
+  sizes: number[];
+  findings: Finding[];
+  text: string;
+}
+
+/** The filter for the ids that were made in a period. */
+export interface Period {
+  start: Date | null;
+  end: Date | null;
+  filter: Document;
+  text: string;
+}
+
+/** A pipeline, whose cursor the host drains. */
+export interface Pipeline {
+  database: string;
+  collection: string;
+  pipeline: Document[];
+  options: Document;
+  route: Route;
+  pauseMs: number | null;
+}
+
+/** The plans that a server would choose among. */
+export interface Prediction {
+  scan: "collection" | "index" | "none" | "unknown";
+  /** The names of the indexes that the query can use. */
+  indexes: string[];
+  /** Whether some plan reads only a part of its index, and does not walk all of it. */
+  bounded: boolean;
+  /** Whether every plan sorts in memory. */
+  blockingSort: boolean;
+  /** Whether some plan answers from an index alone. */
+  covered: boolean;
+  findings: Finding[];
+  text: string;
+}
+
+export interface Progress {
+  done: number;
+  total: number;
+}
+
+/** How many lines were read, and how many of them were queries, unreadable or cut short. */
+export interface ReadCounts {
+  lines: number;
+  queries: number;
+  unreadable: number;
+  truncated: number;
+}
+
+/** Where a request must go, where that is not where the caller's own reads do. */
+export interface Route {
+  primary: boolean;
+  local: boolean;
+  outsideSession: boolean;
+  /** The host may close the cursor once its documents pass this many bytes. */
+  enoughBytes: number | null;
+}
+
+/** A stretch of `_id` that holds documents outside the skew. Null stands for any date. */
+export interface Segment {
+  first: unknown;
+  last: unknown;
+  earliest: Date | null;
+  latest: Date | null;
+  count: number;
+}
+
+/** The queries that differ only in their values, and what they cost in all. */
+export interface Shape {
+  namespace: string;
+  description: string;
+  count: number;
+  millis: number;
+  keysExamined: number;
+  docsExamined: number;
+  returned: number;
+}
+
+/** One stage of a plan, for the playground to draw. */
+export interface Stage {
+  name: string;
+  detail: string;
+  isCostly: boolean;
+  inputs: Stage[];
+}
+
+export interface Step {
+  /** There is none once the job is done. */
+  request: Command | Pipeline | null;
+  result: unknown;
+  progress: Progress | null;
+  checkpoint: string | null;
+}
+
+export interface TimeKeyFacts {
+  field: string;
+  kind: "objectid" | "uuid7" | "ulid";
+  form: "binary" | "text";
+  /** False when ids say nothing about the field. Filters then stay as they are. */
+  follows: boolean;
+  /** Whether it was measured on a sample, which can miss exceptions. */
+  estimate: boolean;
+  /** A steady distance from the ids to the field, such as a time zone. */
+  offsetMs: number;
+  /** How far the field may lie before its id's time. */
+  behindMs: number;
+  /** How far the field may lie after its id's time. */
+  aheadMs: number;
+  /** The larger of those two. */
+  skewMs: number;
+  documents: number | null;
+  histogram: Bin[];
+  exceptions: Segment[];
+  /** What must be true for a rewrite to return the same rows. */
+  assumption: string;
+  /** What the audit noticed, and its verdict on each index that holds the field. */
+  findings: Finding[];
+  text: string;
+}
+
+/** A query that no index serves. */
+export interface Unserved {
+  finding: Finding;
+  /** The query as a line that a workload reads. */
+  entry: string;
+}
+
+export interface Upsert {
+  filter: Document;
+  update: Document;
+}
+
+export interface Operations {
+  "advise.check": {
+    request: {
+      model?: string | null;
+      indexes?: unknown;
+      /** Whose indexes they are, where the list does not say. */
+      collection?: string | null;
+    };
+    reply: null;
+  };
+  "advise.offline": {
+    request: {
+      existing: readonly Existing[];
+    };
+    reply: Advice;
+  };
+  "collection.describe": {
+    request: Record<string, never>;
+    reply: CollectionFacts;
+  };
+  "collection.key_filter": {
+    request: {
+      document: Document;
+    };
+    reply: Document;
+  };
+  "collection.rewrite": {
+    request: {
+      filter: Document;
+    };
+    reply: Document;
+  };
+  "collection.rewrite_sort": {
+    request: {
+      sort: Keys;
+    };
+    reply: Document;
+  };
+  "collection.stamp": {
+    request: {
+      document: Document;
+    };
+    reply: Document;
+  };
+  "collection.text": {
+    request: Record<string, never>;
+    reply: string;
+  };
+  "collection.time": {
+    request: Record<string, never>;
+    reply: string | null;
+  };
+  "collection.upsert": {
+    request: {
+      document: Document;
+    };
+    reply: Upsert;
+  };
+  "job.step": {
+    request: {
+      settings?: HostSettings | null;
+      reply?: Document | null;
+      rows?: Uint8Array | null;
+      code?: number | null;
+      message?: string | null;
+    };
+    reply: Step;
+  };
+  "model.collection": {
+    request: {
+      name: string;
+    };
+    reply: Core;
+  };
+  "model.declared": {
+    request: {
+      /** The indexes and keys that each of an ORM's classes puts on a collection. */
+      collections: readonly Document[];
+    };
+    reply: Core;
+  };
+  "model.describe": {
+    request: Record<string, never>;
+    reply: ModelFacts;
+  };
+  "model.lint": {
+    request: {
+      version?: string | null;
+    };
+    reply: Findings;
+  };
+  "model.names": {
+    request: Record<string, never>;
+    reply: string[];
+  };
+  "model.parse": {
+    request: {
+      text: string;
+    };
+    reply: Core;
+  };
+  "model.to_toml": {
+    request: Record<string, never>;
+    reply: string;
+  };
+  "part.contains": {
+    request: {
+      document: Document;
+    };
+    reply: boolean;
+  };
+  "part.filter": {
+    request: Record<string, never>;
+    reply: Document;
+  };
+  "part.find_options": {
+    request: Record<string, never>;
+    reply: Document;
+  };
+  "part.shell_find_options": {
+    request: Record<string, never>;
+    reply: Document;
+  };
+  "part.text": {
+    request: Record<string, never>;
+    reply: string;
+  };
+  "part.to_json": {
+    request: Record<string, never>;
+    reply: string;
+  };
+  "partition.hash_parts": {
+    request: {
+      key: string;
+      n: number;
+      where?: Document | null;
+      index?: Keys | null;
+    };
+    reply: Parts;
+  };
+  "partition.md5_bucket": {
+    request: {
+      text: string;
+      n: number;
+    };
+    reply: number;
+  };
+  "partition.md5_int32": {
+    request: {
+      text: string;
+    };
+    reply: number;
+  };
+  "partition.open": {
+    request: {
+      json: string;
+    };
+    reply: Core;
+  };
+  "partition.part_of": {
+    request: {
+      value?: unknown;
+      n: number;
+    };
+    reply: number;
+  };
+  "partition.time_parts": {
+    request: {
+      start?: unknown;
+      end?: unknown;
+      every: Length;
+      kind?: string | null;
+      form?: string | null;
+      tz?: string | null;
+      now?: Date | null;
+    };
+    reply: Parts;
+  };
+  "plan.explain_tree": {
+    request: {
+      /** A document, or its text. */
+      explain?: unknown;
+    };
+    reply: Stage;
+  };
+  "plan.predict": {
+    request: {
+      indexes?: unknown;
+      filter?: Document | null;
+      sort?: unknown;
+      projection?: Document | null;
+      collation?: Document | null;
+      array_paths?: readonly string[] | null;
+    };
+    reply: Prediction;
+  };
+  "plan.read_explain": {
+    request: {
+      /** A document, or its text. */
+      explain?: unknown;
+    };
+    reply: Explain;
+  };
+  "plan.redundant": {
+    request: {
+      indexes?: unknown;
+    };
+    reply: Findings;
+  };
+  "time.declare": {
+    request: {
+      field: string;
+      skew: Length;
+      kind?: string | null;
+      form?: string | null;
+    };
+    reply: string;
+  };
+  "time.id_range": {
+    request: {
+      start?: unknown;
+      end?: unknown;
+      kind?: string | null;
+      form?: string | null;
+      tz?: string | null;
+      now?: Date | null;
+    };
+    reply: Document;
+  };
+  "time.id_time": {
+    request: {
+      id?: unknown;
+      kind?: string | null;
+      form?: string | null;
+      tz?: string | null;
+    };
+    reply: Date;
+  };
+  "time.min_id": {
+    request: {
+      when?: unknown;
+      kind?: string | null;
+      form?: string | null;
+      tz?: string | null;
+      now?: Date | null;
+    };
+    reply: unknown;
+  };
+  "time.open": {
+    request: {
+      json: string;
+    };
+    reply: Core;
+  };
+  "time.typed": {
+    request: {
+      start?: string | null;
+      end?: string | null;
+      last?: Length | null;
+      kind?: string | null;
+      form?: string | null;
+      tz?: string | null;
+      now?: Date | null;
+    };
+    reply: Made | Period;
+  };
+  "time_key.describe": {
+    request: Record<string, never>;
+    reply: TimeKeyFacts;
+  };
+  "time_key.rewrite": {
+    request: {
+      /** A filter or a pipeline. */
+      filter?: unknown;
+    };
+    reply: Document | Document[];
+  };
+  "time_key.to_json": {
+    request: Record<string, never>;
+    reply: string;
+  };
+  "value.compare": {
+    request: {
+      a?: unknown;
+      b?: unknown;
+    };
+    reply: number;
+  };
+  "value.decode_rows": {
+    request: {
+      rows: Uint8Array;
+    };
+    reply: Document[];
+  };
+  "value.hash_keys": {
+    request: {
+      values: readonly unknown[];
+    };
+    reply: Long[];
+  };
+  "value.parse": {
+    request: {
+      text: string;
+    };
+    reply: unknown;
+  };
+  "value.print": {
+    request: {
+      value?: unknown;
+    };
+    reply: string;
+  };
+  "value.print_wrapped": {
+    request: {
+      value?: unknown;
+    };
+    reply: string;
+  };
+  "value.to_json": {
+    request: {
+      value?: unknown;
+    };
+    reply: string;
+  };
+  "workload.end_file": {
+    request: Record<string, never>;
+    reply: null;
+  };
+  "workload.open": {
+    request: {
+      /** One pattern, or a list of them. */
+      namespace?: unknown;
+      since?: unknown;
+      until?: unknown;
+      tz?: string | null;
+      now?: Date | null;
+    };
+    reply: Core;
+  };
+  "workload.read": {
+    request: Record<string, never>;
+    reply: ReadCounts;
+  };
+  "workload.shapes": {
+    request: Record<string, never>;
+    reply: Shape[];
+  };
+  "workload.text": {
+    request: Record<string, never>;
+    reply: string;
+  };
+}
+
+export interface Jobs {
+  "advise.on_server": {
+    request: {
+      existing: readonly Existing[];
+      /** Whether to advise on each database in the workload, and not only on this one. */
+      everywhere?: boolean | null;
+    };
+    reply: Advice;
+  };
+  "gate.unserved": {
+    request: {
+      command: Document;
+    };
+    reply: Unserved[];
+  };
+  "job.inspect": {
+    request: Record<string, never>;
+    reply: Inspection;
+  };
+  "model.apply": {
+    request: {
+      /** The descriptions of the steps that a person has seen. With none, any may run. */
+      reviewed?: readonly string[] | null;
+      drop?: boolean | null;
+    };
+    reply: Applied;
+  };
+  "model.backfill": {
+    request: {
+      collection?: string | null;
+      batch?: number | null;
+      rate?: number | null;
+      resume?: string | null;
+    };
+    reply: Backfilled;
+  };
+  "model.diff": {
+    request: Record<string, never>;
+    reply: Changes;
+  };
+  "model.lint_data": {
+    request: Record<string, never>;
+    reply: Findings;
+  };
+  "model.pull": {
+    request: Record<string, never>;
+    reply: string;
+  };
+  "page.read": {
+    request: {
+      sort?: Keys | null;
+      where?: Document | null;
+      projection?: Document | null;
+      collation?: Document | null;
+      limit?: number | null;
+      after?: string | null;
+      before?: string | null;
+      last?: boolean | null;
+    };
+    reply: Page;
+  };
+  "part.checked_find_options": {
+    request: Record<string, never>;
+    reply: Document;
+  };
+  "part.next_batch": {
+    request: {
+      size: number;
+      resume?: string | null;
+    };
+    reply: Batch | null;
+  };
+  "partition.count_hash_parts": {
+    request: {
+      parts: HashParts;
+    };
+    reply: Parts;
+  };
+  "partition.split": {
+    request: {
+      n: number;
+      key?: Keys | null;
+      where?: Document | null;
+      sample?: boolean | null;
+    };
+    reply: Parts;
+  };
+  "time.audit": {
+    request: {
+      field: string;
+      /** A number of documents, or true for the usual number. */
+      sample?: unknown;
+      kind?: string | null;
+      form?: string | null;
+    };
+    reply: string;
+  };
+  "time_key.enforce": {
+    request: {
+      dry_run?: boolean | null;
+      remove?: boolean | null;
+      required?: boolean | null;
+    };
+    reply: Enforcement;
+  };
+  "time_key.latest": {
+    request: {
+      n: number;
+      where?: Document | null;
+    };
+    reply: Binary;
+  };
+  "time_key.refresh": {
+    request: Record<string, never>;
+    reply: string;
+  };
+  "time_key.tail": {
+    request: {
+      after?: string | null;
+      since?: unknown;
+      where?: Document | null;
+      limit?: number | null;
+      lag?: Length | null;
+      tz?: string | null;
+      now?: Date | null;
+    };
+    reply: Batch;
+  };
+  "workload.read_profiler": {
+    request: Record<string, never>;
+    reply: null;
+  };
+}
