@@ -3,6 +3,7 @@
 //! Each shape keeps one real filter, because whether a partial index serves it depends on the
 //! values. That filter never leaves the core: reports show only the redacted shape.
 
+mod call;
 mod entry;
 mod lines;
 mod pipeline;
@@ -23,6 +24,7 @@ use crate::{
     target::Namespace,
 };
 
+pub use call::Call;
 use entry::{Cost, Entry};
 pub(crate) use query::Query;
 pub use shape::Shape;
