@@ -158,6 +158,10 @@ codes! {
     BlockingSort = "blocking_sort",
     /// A query examines far more than it returns.
     Unselective = "unselective",
+    /// A query reads many rows only to skip them.
+    DeepSkip = "deep_skip",
+    /// The plan that wins the server's trial reads far more than another would.
+    PoorWinner = "poor_winner",
     /// An index cannot serve a query, for the reason given.
     IndexUnusable = "index_unusable",
     /// keywise does not model how the server plans an operator.

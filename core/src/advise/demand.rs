@@ -111,7 +111,7 @@ impl Shape {
         let no_advice = |reason: &str| finding!(Info, NoAdvice, "{shown}: {reason}");
         let filter = Conjunction::of(&query.filter)
             .map_err(|_| no_advice("the server refuses this filter"))?;
-        match filter.unmodelled {
+        match filter.unmodelled.or(filter.special_operator()) {
             _ if facts.is_view => {
                 return Err(no_advice("this is a view, so index the collection behind it"));
             }

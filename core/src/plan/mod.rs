@@ -1,20 +1,46 @@
 //! What the server does with a query: read from its `explain`, or predicted without it.
+//!
+//! `planner` lists whole plans and `cost` prices them, both behind `weigh`. Every verdict and every
+//! fix asks that one function.
 
-mod access;
+mod candidate;
+mod cost;
 mod explain;
+mod foresee;
 mod need;
+mod obstacle;
+mod pipeline;
+mod planner;
 mod predict;
-pub(crate) mod report;
-mod stage;
+mod prediction;
+mod question;
+mod remedy;
+mod report;
+mod rules;
+mod scan;
+mod unusable;
+mod verdict;
+mod view;
+mod waste;
+mod weigh;
 #[cfg(feature = "wire")]
 pub(crate) mod wire;
 
 pub use explain::{Explain, read_explain, read_explain_text};
-pub(crate) use need::{Need, obstacle, whole_subdocument};
-pub use predict::{Predict, Prediction, predict};
-pub(crate) use stage::Stage;
+pub(crate) use foresee::foresee;
+pub(crate) use need::Need;
+pub(crate) use obstacle::{obstacle, whole_subdocument};
+pub use predict::{Predict, predict};
+pub use prediction::{Confidence, Plan, Prediction};
+pub(crate) use question::{Collection, Question};
 
 /// How a query finds its documents.
+///
+/// ```
+/// let prediction = keywise::predict(&[], &keywise::bson::doc! { "a": 1 }).plan()?;
+/// assert_eq!(prediction.scan, keywise::Scan::Collection);
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Scan {
@@ -30,6 +56,10 @@ pub enum Scan {
 
 impl Scan {
     /// `"collection"`, `"index"`, `"none"` or `"unknown"`.
+    ///
+    /// ```
+    /// assert_eq!(keywise::Scan::Index.as_str(), "index");
+    /// ```
     pub fn as_str(self) -> &'static str {
         match self {
             Scan::Collection => "collection",

@@ -1,6 +1,8 @@
 //! A filter as the planner sees it: tests on single paths, and the `$or`s between them.
 
-use super::{Leaf, Test};
+use std::borrow::Cow;
+
+use super::{Leaf, TEXT, Test};
 
 /// An `$or`'s equality looks this far for another on its path, so that a huge `$or` stays linear.
 const MAX_BRANCHES_SEARCHED: usize = 64;
@@ -15,6 +17,8 @@ pub(crate) struct Conjunction<'a> {
     /// An operator whose planning keywise does not model.
     pub unmodelled: Option<&'a str>,
     pub is_impossible: bool,
+    /// The path of an `$in` with no values, if that is why it is impossible.
+    pub empty_list: Option<Cow<'a, str>>,
 }
 
 impl<'a> Conjunction<'a> {
@@ -31,6 +35,15 @@ impl<'a> Conjunction<'a> {
     pub(crate) fn all_leaves(&self) -> Vec<&Leaf<'a>> {
         let nested = self.ors.iter().flatten().flat_map(Conjunction::all_leaves);
         self.leaves.iter().chain(nested).collect()
+    }
+
+    /// An operator that only a text or geo index can answer.
+    pub(crate) fn special_operator(&self) -> Option<&'a str> {
+        self.all_leaves().into_iter().find_map(|leaf| match &leaf.test {
+            Test::Text(_) => Some(TEXT),
+            Test::Geo(geo) => Some(geo.operator),
+            _ => None,
+        })
     }
 
     /// Whether these conditions, beside `outer`, plainly imply `other`.
@@ -85,7 +98,7 @@ impl<'a> Conjunction<'a> {
     /// Adds the opposite of `inner`. Only that of a single plain test is itself a leaf.
     pub(super) fn add_negation(&mut self, inner: Conjunction<'a>, operator: &'a str) {
         self.unmodelled = self.unmodelled.or(inner.unmodelled);
-        match inner.only_leaf().filter(|leaf| leaf.element.is_none() && !leaf.in_expr) {
+        match inner.only_leaf().filter(|leaf| leaf.can_be_negated()) {
             Some(leaf) => self.leaves.push(Leaf { negated: !leaf.negated, ..leaf.clone() }),
             None => self.opaque.push(operator),
         }
@@ -113,7 +126,7 @@ impl<'a> Conjunction<'a> {
         self.unmodelled = self.unmodelled.or(other.unmodelled);
     }
 
-    fn is_one_or(&self) -> bool {
+    pub(crate) fn is_one_or(&self) -> bool {
         self.leaves.is_empty() && self.opaque.is_empty() && self.ors.len() == 1
     }
 
@@ -147,7 +160,7 @@ mod tests {
             ("{ a: { $gt: 1 } }", "{ a: { $gte: 1 } }"),
             ("{ a: 1 }", "{ a: { $in: [1, 2] } }"),
             ("{ a: { $in: [2, 1] } }", "{ a: { $in: [1, 2] } }"),
-            ("{ 'a.b': 1 }", "{ a: { $exists: true } }"),
+            ("{ a: { $elemMatch: { b: 1 } } }", "{ a: { $exists: true } }"),
             ("{ a: { $ne: null } }", "{ a: { $exists: true } }"),
             ("{ a: { $elemMatch: { $eq: null } } }", "{ a: { $exists: true } }"),
             ("{ a: { $type: 'date' } }", "{ a: { $type: 'date' } }"),
@@ -196,11 +209,12 @@ mod tests {
     #[test]
     fn the_server_misses_some_implications_that_are_true() {
         assert!(!implies("{ a: { $in: [1, 2] } }", "{ a: { $in: [1, 2, 3] } }", true));
+        assert!(!implies("{ 'a.b': 1 }", "{ a: { $exists: true } }", true));
         assert!(!implies("{ a: { $elemMatch: { $gt: 5 } } }", "{ a: { $gt: 1 } }", true));
     }
 
     #[test]
     fn a_filter_with_an_unmodelled_operator_is_not_empty() {
-        assert!(!Conjunction::of(&document("{ $text: {} }")).unwrap().is_empty());
+        assert!(!Conjunction::of(&document("{ $jsonSchema: {} }")).unwrap().is_empty());
     }
 }

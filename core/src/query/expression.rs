@@ -23,6 +23,14 @@ impl<'a> Conjunction<'a> {
                 self.add_or(arguments.iter().map(Conjunction::of_expression).collect())
             }
             (_, [left, right]) if operator == "$eq" => self.add_comparison(None, left, right),
+            (_, [left, right])
+                if operator == "$in"
+                    && let Some(path) = field(left)
+                    && let Some(values) = literals(right) =>
+            {
+                let test = Test::In(values.into());
+                self.leaves.push(Leaf { test, is_expr_list: true, ..leaf(path, None, right) });
+            }
             (_, [left, right]) if let Some(inequality) = Inequality::named(operator) => {
                 self.add_comparison(Some(inequality), left, right)
             }
@@ -58,7 +66,7 @@ fn leaf<'a>(path: &'a str, inequality: Option<Inequality>, operand: &'a Bson) ->
         Some(inequality) => Test::compare(inequality, operand),
         None => Test::equal_to(operand),
     };
-    Leaf { path: path.into(), test, negated: false, element: None, in_expr: true }
+    Leaf { path: path.into(), test, negated: false, element: None, in_expr: true, is_expr_list: false }
 }
 
 /// The path in `"$path"`. A `"$$name"` is a variable.
@@ -72,6 +80,14 @@ fn literal(expression: &Bson) -> Option<&Bson> {
         Bson::Document(call) => call.get("$literal"),
         Bson::Array(_) => None,
         _ => field(expression).is_none().then_some(expression),
+    }
+}
+
+/// The values of a list that needs no working out.
+fn literals(expression: &Bson) -> Option<Vec<Bson>> {
+    match expression {
+        Bson::Array(items) => items.iter().map(|item| literal(item).cloned()).collect(),
+        _ => literal(expression)?.as_array().cloned(),
     }
 }
 

@@ -129,6 +129,40 @@ impl<'a> Intervals<'a> {
         Intervals(both)
     }
 
+    /// What all the sets have in common. Joining them in halves keeps thousands of `$ne` from
+    /// taking quadratic time.
+    pub(crate) fn common(sets: &[Intervals<'a>]) -> Intervals<'a> {
+        match sets {
+            [] => Intervals::all(),
+            [only] => only.clone(),
+            _ => {
+                let (first, second) = sets.split_at(sets.len() / 2);
+                Intervals::common(first).intersection(&Intervals::common(second))
+            }
+        }
+    }
+
+    pub(crate) fn contains(&self, value: &Bson) -> bool {
+        let place = Cut::Above(value);
+        let next = self.0.partition_point(|interval| interval.end.cmp(place).is_lt());
+        self.0.get(next).is_some_and(|interval| interval.start.cmp(place).is_lt())
+    }
+
+    /// The two values that it lies between, if it is one stretch with both its ends.
+    pub(crate) fn ends(&self) -> Option<(&'a Bson, &'a Bson)> {
+        match self.0[..] {
+            [Interval { start: Cut::Below(low) | Cut::Above(low), end: Cut::Below(high) | Cut::Above(high) }] => {
+                Some((low, high))
+            }
+            _ => None,
+        }
+    }
+
+    /// How many stretches a scan must seek to.
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

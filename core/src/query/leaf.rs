@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bson::{Bson, Document};
 
-use super::{Intervals, is_anchored, operator::Inequality};
+use super::{Geo, Intervals, Patterns, Relation, operator::Inequality};
 use crate::value::{self, Class};
 
 /// What is asked of the value at one path.
@@ -20,13 +20,23 @@ pub(crate) enum Test<'a> {
     /// `anchored` says that a literal prefix bounds it.
     Regex {
         anchored: bool,
+        patterns: Patterns<'a>,
     },
     Exists,
     Type(&'a Bson),
-    Mod,
+    Mod(&'a Bson),
     /// An operator that no index can answer.
-    Never,
+    Never {
+        operator: &'a str,
+        operand: &'a Bson,
+    },
+    /// A `$text`, whose leaf has the path [`TEXT`].
+    Text(&'a Bson),
+    Geo(Geo<'a>),
 }
+
+/// The operator of a text search, which also stands for the fields of the text index.
+pub(crate) const TEXT: &str = "$text";
 
 impl<'a> Test<'a> {
     pub(super) fn equal_to(value: &'a Bson) -> Test<'a> {
@@ -36,11 +46,13 @@ impl<'a> Test<'a> {
     /// What a bare value asks for: a match if it is a pattern, and else equality.
     pub(super) fn like(value: &'a Bson) -> Test<'a> {
         match value {
-            Bson::RegularExpression(regex) => Test::Regex {
-                anchored: is_anchored(regex.pattern.as_str(), regex.options.as_str()),
-            },
+            Bson::RegularExpression(_) => Test::matching(Patterns::listed(std::slice::from_ref(value))),
             _ => Test::equal_to(value),
         }
+    }
+
+    pub(super) fn matching(patterns: Patterns<'a>) -> Test<'a> {
+        Test::Regex { anchored: patterns.are_anchored(), patterns }
     }
 
     pub(super) fn compare(inequality: Inequality, operand: &'a Bson) -> Test<'a> {
@@ -58,6 +70,8 @@ pub(crate) struct Leaf<'a> {
     pub element: Option<&'a Document>,
     /// Whether it comes from an `$expr`, which compares across types.
     pub in_expr: bool,
+    /// Whether it is an `$in` inside an `$expr`, which only the latest servers can index.
+    pub is_expr_list: bool,
 }
 
 impl<'a> Leaf<'a> {
@@ -86,7 +100,7 @@ impl<'a> Leaf<'a> {
     /// Whether an index scan for it would have to read every key of its kind.
     pub(crate) fn is_open(&self) -> bool {
         !self.negated
-            && matches!(self.test, Test::Exists | Test::Regex { anchored: false } | Test::Mod)
+            && matches!(self.test, Test::Exists | Test::Regex { anchored: false, .. } | Test::Mod(_))
     }
 
     /// The values that an index scan reads for it, which may be more than pass.
@@ -98,7 +112,7 @@ impl<'a> Leaf<'a> {
                 Intervals::compared(*above, *inclusive, operand)
             }
             Test::Regex { .. } => Intervals::class(Class::String),
-            Test::Mod => Intervals::class(Class::Number),
+            Test::Mod(_) => Intervals::class(Class::Number),
             Test::Type(name)
                 if !self.negated
                     && let Some(class) = class_named(name) =>
@@ -110,8 +124,23 @@ impl<'a> Leaf<'a> {
         if self.negated { plain.complement() } else { plain }
     }
 
+    /// Whether only a text or geo index can answer it.
+    pub(crate) fn is_special(&self) -> bool {
+        matches!(self.test, Test::Text(_) | Test::Geo(_))
+    }
+
+    /// Whether the query fails unless a text or geo index answers it.
+    pub(crate) fn needs_its_index(&self) -> bool {
+        matches!(self.test, Test::Text(_) | Test::Geo(Geo { relation: Relation::Near, .. }))
+    }
+
     pub(crate) fn is_like(&self, other: &Leaf) -> bool {
         self.implies(other, true) && other.implies(self, true)
+    }
+
+    /// Whether its opposite is a leaf too.
+    pub(super) fn can_be_negated(&self) -> bool {
+        self.element.is_none() && !self.in_expr && !self.is_special()
     }
 
     /// Whether it asks for one of some values, outside an `$expr`.
@@ -121,7 +150,10 @@ impl<'a> Leaf<'a> {
 
     /// Whether the server can see that `self` implies `other`, as it must to use a partial index.
     pub(super) fn implies(&self, other: &Leaf, same_collation: bool) -> bool {
-        if matches!(other.test, Test::Exists) && value::within(&self.path, &other.path) {
+        // The server sees that `a.b` needs `a` only through an `$elemMatch` on `a`.
+        let tests_field = self.path == other.path
+            || (self.element.is_some() && value::within(&self.path, &other.path));
+        if matches!(other.test, Test::Exists) && tests_field {
             return self.implies_presence();
         }
         let is_plain = !self.negated && !self.in_expr && self.element.is_none();

@@ -20,6 +20,18 @@ pub(crate) fn matches(filter: &Document, document: &Document, collated: bool) ->
     Matcher { collated }.filter(filter, document)
 }
 
+/// Whether one value meets a condition such as `{$type: "date"}`.
+pub(super) fn value_meets(condition: &Bson, value: &Bson) -> Result<bool> {
+    Matcher { collated: false }.condition(condition, Subject { reached: &[Some(value)], spreads: false })
+}
+
+/// Each value that a dotted path leads to, through any arrays on the way. `None` is a missing one.
+pub(crate) fn reach_in<'a>(document: &'a Document, names: &[&str], reached: &mut Reached<'a>) {
+    if let [first, rest @ ..] = names {
+        reach(document.get(first), rest, reached);
+    }
+}
+
 /// [`value::compare`], unless a collation could change the answer.
 pub(crate) fn compare_collated(a: &Bson, b: &Bson, collated: bool) -> Result<Ordering> {
     let order = value::compare(a, b);
@@ -109,7 +121,7 @@ impl Matcher {
     fn field(&self, path: &str, condition: &Bson, document: &Document) -> Result<bool> {
         let names = Vec::from_iter(path.split('.'));
         let mut reached = Vec::new();
-        reach(document.get(names[0]), &names[1..], &mut reached);
+        reach_in(document, &names, &mut reached);
         self.condition(condition, Subject { reached: &reached, spreads: true })
     }
 
@@ -189,7 +201,7 @@ impl Matcher {
 
 /// A query compares only values of one class, and NaN only with NaN. MinKey and MaxKey compare
 /// with everything.
-fn is_comparable(value: &Bson, operand: &Bson) -> bool {
+pub(super) fn is_comparable(value: &Bson, operand: &Bson) -> bool {
     matches!(operand, Bson::MinKey | Bson::MaxKey)
         || (Class::of(value) == Class::of(operand)
             && value::is_nan(value) == value::is_nan(operand))

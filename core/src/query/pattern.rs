@@ -5,6 +5,92 @@ use bson::Bson;
 use super::matcher::needs_server;
 use crate::error::Result;
 
+/// The operand of a `$regex`, or a list that holds patterns among its values.
+#[derive(Clone, Copy)]
+pub(crate) struct Patterns<'a> {
+    values: &'a [Bson],
+    /// Whether a string is a pattern, as after `$regex`, and not a value to be equal to.
+    reads_strings: bool,
+    /// Those of an `$options`, which replace a pattern's own.
+    flags: Option<&'a str>,
+}
+
+/// One regular expression.
+#[derive(Clone, Copy)]
+pub(super) struct Pattern<'a> {
+    text: &'a str,
+    flags: &'a str,
+}
+
+impl<'a> Patterns<'a> {
+    pub(super) fn listed(values: &'a [Bson]) -> Patterns<'a> {
+        Patterns { values, reads_strings: false, flags: None }
+    }
+
+    pub(super) fn stated(operand: &'a Bson, flags: Option<&'a str>) -> Patterns<'a> {
+        Patterns { values: std::slice::from_ref(operand), reads_strings: true, flags }
+    }
+
+    fn pattern_in(self, value: &'a Bson) -> Option<Pattern<'a>> {
+        let (text, own_flags) = match value {
+            Bson::String(text) if self.reads_strings => (text.as_str(), ""),
+            Bson::RegularExpression(regex) => (regex.pattern.as_str(), regex.options.as_str()),
+            _ => return None,
+        };
+        Some(Pattern { text, flags: self.flags.unwrap_or(own_flags) })
+    }
+
+    pub(super) fn patterns(self) -> impl Iterator<Item = Pattern<'a>> {
+        self.values.iter().filter_map(move |value| self.pattern_in(value))
+    }
+
+    /// The values beside the patterns.
+    pub(super) fn plain_values(self) -> impl Iterator<Item = &'a Bson> {
+        self.values.iter().filter(move |value| self.pattern_in(value).is_none())
+    }
+
+    pub(super) fn are_anchored(self) -> bool {
+        self.patterns().all(|pattern| is_anchored(pattern.text, pattern.flags))
+    }
+}
+
+impl Pattern<'_> {
+    /// The text that every match starts with, and that bounds an index scan. It may be empty.
+    pub(super) fn prefix(self) -> String {
+        if !is_anchored(self.text, self.flags) {
+            return String::new();
+        }
+        let rest = self.text.strip_prefix('^').or(self.text.strip_prefix("\\A")).unwrap_or_default();
+        if let Some(quoted) = rest.strip_prefix("\\Q") {
+            return quoted.split("\\E").next().unwrap_or_default().to_owned();
+        }
+        let mut prefix = String::new();
+        let mut chars = rest.chars();
+        while let Some(next) = chars.next() {
+            match next {
+                '\\' => match chars.next() {
+                    Some(escaped) if !escaped.is_ascii_alphanumeric() => prefix.push(escaped),
+                    _ => break,
+                },
+                // The character before it may be absent.
+                '*' | '?' | '{' => {
+                    prefix.pop();
+                    break;
+                }
+                '^' | '$' | '.' | '[' | '(' | ')' | '+' => break,
+                literal => prefix.push(literal),
+            }
+        }
+        prefix
+    }
+
+    pub(super) fn compiled(self) -> Option<regex_lite::Regex> {
+        let flags = self.flags.replace('u', "");
+        // `-U` is the default. It keeps the group valid when there are no flags.
+        regex_lite::Regex::new(&format!("(?{flags}-U){}", self.text)).ok()
+    }
+}
+
 /// Whether a pattern starts with text that every match must start with.
 pub(crate) fn is_anchored(pattern: &str, flags: &str) -> bool {
     // With `m`, a `^` also matches after each line break.
@@ -38,9 +124,7 @@ pub(super) fn search<'a>(
     values: impl Iterator<Item = &'a Bson>,
 ) -> Result<bool> {
     let unsure = || needs_server(&format!("the regular expression /{pattern}/{flags} here"));
-    let flags = flags.replace('u', "");
-    // `-U` is the default. It keeps the group valid when there are no flags.
-    let regex = regex_lite::Regex::new(&format!("(?{flags}-U){pattern}")).map_err(|_| unsure())?;
+    let regex = Pattern { text: pattern, flags }.compiled().ok_or_else(unsure)?;
     let may_fold_case = flags.contains('i') || pattern.contains("(?");
     // We fold only ASCII, and PCRE's `$` also matches before a final line break.
     let folds_differently = may_fold_case && !pattern.is_ascii();

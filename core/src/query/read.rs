@@ -5,11 +5,22 @@ use std::borrow::Cow;
 use bson::{Bson, Document};
 
 use super::{
-    Conjunction, Leaf, Logic, Test, clauses, is_anchored, list,
+    Conjunction, Geo, Leaf, Logic, Patterns, TEXT, Test, clauses, list,
     operator::{ElementMatch, Inequality},
     operators,
 };
-use crate::{error::Result, value};
+use crate::{
+    error::{Error, Result, error},
+    value,
+};
+
+const FILTER_OPERATORS: [&str; 9] =
+    ["$and", "$or", "$nor", "$expr", "$where", "$text", "$jsonSchema", "$sampleRate", "$comment"];
+const FIELD_OPERATORS: [&str; 25] = [
+    "$eq", "$ne", "$gt", "$gte", "$lt", "$lte", "$in", "$nin", "$all", "$not", "$exists", "$type",
+    "$regex", "$options", "$mod", "$size", "$elemMatch", "$bitsAllSet", "$bitsAnySet",
+    "$bitsAllClear", "$bitsAnyClear", "$geoWithin", "$geoIntersects", "$near", "$nearSphere",
+];
 
 /// Where in a document a condition applies.
 #[derive(Clone, Default)]
@@ -32,7 +43,8 @@ impl<'a> Place<'a> {
     }
 
     fn leaf(&self, test: Test<'a>, negated: bool) -> Leaf<'a> {
-        Leaf { path: self.path.clone(), test, negated, element: self.element, in_expr: false }
+        let (path, element) = (self.path.clone(), self.element);
+        Leaf { path, test, negated, element, in_expr: false, is_expr_list: false }
     }
 }
 
@@ -58,9 +70,12 @@ impl<'a> Conjunction<'a> {
                 "$where" | "$sampleRate" => self.opaque.push(name),
                 "$alwaysFalse" => self.is_impossible = true,
                 "$comment" | "$alwaysTrue" => {}
-                _ if name.starts_with('$') && place.element.is_none() => {
-                    self.unmodelled = Some(name)
-                }
+                TEXT => self.leaves.push(place.field(name).leaf(Test::Text(condition), false)),
+                "$jsonSchema" => self.unmodelled = Some(name),
+                // The fields of a DBRef.
+                "$ref" | "$id" | "$db" => self.add_condition(&place.field(name), condition)?,
+                _ if is_internal(name) => self.unmodelled = Some(name),
+                _ if name.starts_with('$') => return Err(unknown(name, &FILTER_OPERATORS)),
                 _ => self.add_condition(&place.field(name), condition)?,
             }
         }
@@ -105,10 +120,14 @@ impl<'a> Conjunction<'a> {
                 "$elemMatch" => self.add_element_match(place, operand)?,
                 "$ne" => self.leaves.push(place.leaf(Test::equal_to(operand), true)),
                 "$exists" => self.leaves.push(place.leaf(Test::Exists, !value::truthy(operand))),
-                "$options" => {}
+                // These qualify the operator beside them.
+                "$options" | "$maxDistance" | "$minDistance" | "$uniqueDocs" => {}
+                // The server adds this to an `$expr` in what `explain` shows.
+                _ if operator.starts_with("$_internalExpr") => {}
+                _ if is_internal(operator) => self.unmodelled = Some(operator),
                 _ => match plain_test(operator, operand, tests) {
                     Some(test) => self.leaves.push(place.leaf(test, false)),
-                    None => self.unmodelled = Some(operator),
+                    None => return Err(unknown(operator, &FIELD_OPERATORS)),
                 },
             }
         }
@@ -118,13 +137,15 @@ impl<'a> Conjunction<'a> {
     /// Adds an `$in` or a `$nin`. A list with a pattern in it is scanned as its patterns are.
     fn add_list(&mut self, place: &Place<'a>, values: &'a [Bson], negated: bool) {
         if values.is_empty() {
-            self.is_impossible |= !negated;
+            if !negated {
+                self.is_impossible = true;
+                self.empty_list = Some(place.path.clone());
+            }
             return;
         }
         let is_pattern = |value: &Bson| matches!(value, Bson::RegularExpression(_));
-        let is_unanchored = |value| matches!(Test::like(value), Test::Regex { anchored: false });
         let test = if values.iter().any(is_pattern) {
-            Test::Regex { anchored: !values.iter().any(is_unanchored) }
+            Test::matching(Patterns::listed(values))
         } else {
             Test::In(values.into())
         };
@@ -156,20 +177,28 @@ impl<'a> Conjunction<'a> {
     }
 }
 
-/// The test of an operator that is never negated. `siblings` may hold a pattern's `$options`.
-fn plain_test<'a>(operator: &str, operand: &'a Bson, siblings: &Document) -> Option<Test<'a>> {
+/// The test of an operator that is never negated. `siblings` may hold what qualifies it.
+fn plain_test<'a>(operator: &'a str, operand: &'a Bson, siblings: &'a Document) -> Option<Test<'a>> {
     Some(match operator {
         "$eq" => Test::equal_to(operand),
-        "$regex" if let Some(pattern) = operand.as_str() => {
-            let flags = siblings.get_str("$options").unwrap_or("");
-            Test::Regex { anchored: is_anchored(pattern, flags) }
-        }
-        "$regex" => Test::like(operand),
+        "$regex" => Test::matching(Patterns::stated(operand, siblings.get_str("$options").ok())),
         "$type" => Test::Type(operand),
-        "$mod" => Test::Mod,
-        "$size" | "$bitsAllSet" | "$bitsAnySet" | "$bitsAllClear" | "$bitsAnyClear" => Test::Never,
+        "$mod" => Test::Mod(operand),
+        "$size" | "$bitsAllSet" | "$bitsAnySet" | "$bitsAllClear" | "$bitsAnyClear" => {
+            Test::Never { operator, operand }
+        }
+        _ if let Some(geo) = Geo::named(operator, operand, siblings) => Test::Geo(geo),
         _ => Test::compare(Inequality::named(operator)?, operand),
     })
+}
+
+/// Whether the server writes this operator itself, as it does for time series and encryption.
+fn is_internal(operator: &str) -> bool {
+    operator.starts_with("$_internal") || operator.starts_with("$enc")
+}
+
+fn unknown(operator: &str, known: &[&str]) -> Error {
+    error!(BadFilter, "{operator} is an unknown operator here").suggesting(operator, known)
 }
 
 #[cfg(test)]
@@ -187,12 +216,14 @@ mod tests {
                 let sign = if *above { ">" } else { "<" };
                 format!("{sign}{} {}", if *inclusive { "=" } else { "" }, print(operand))
             }
-            Test::Regex { anchored: true } => "prefix".into(),
-            Test::Regex { anchored: false } => "pattern".into(),
+            Test::Regex { anchored: true, .. } => "prefix".into(),
+            Test::Regex { anchored: false, .. } => "pattern".into(),
             Test::Exists => "exists".into(),
             Test::Type(_) => "type".into(),
-            Test::Mod => "mod".into(),
-            Test::Never => "never".into(),
+            Test::Mod(_) => "mod".into(),
+            Test::Never { .. } => "never".into(),
+            Test::Text(_) => "text".into(),
+            Test::Geo(_) => "geo".into(),
         };
         let not = if leaf.negated { "not " } else { "" };
         let element = if leaf.element.is_some() { "[]" } else { "" };

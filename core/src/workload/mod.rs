@@ -4,6 +4,7 @@
 //! values. That filter never leaves the core: reports show only the redacted shape.
 
 mod call;
+mod dependencies;
 mod entry;
 mod lines;
 mod pipeline;
@@ -26,7 +27,7 @@ use crate::{
 
 pub use call::Call;
 use entry::{Cost, Entry};
-pub(crate) use query::Query;
+pub(crate) use query::{OtherOrder, Query, Wanted};
 pub use shape::Shape;
 
 /// This bounds the memory for a log whose field names are data, where each query is a new shape.

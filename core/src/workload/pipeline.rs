@@ -3,7 +3,7 @@
 
 use bson::{Bson, Document, doc};
 
-use super::Query;
+use super::{OtherOrder, Query, Wanted, dependencies};
 use crate::{
     query::{self, Sort},
     target::Namespace,
@@ -36,6 +36,7 @@ pub(super) fn queries(query: Query, holder: &Document) -> Vec<Query> {
         written: Some(Vec::new()),
         may_sort: true,
         skips: false,
+        keeps_rows: true,
     };
     let stages = documents_at(holder, "pipeline").filter_map(|stage| stage.iter().next());
     for (at, (name, body)) in stages.enumerate() {
@@ -45,6 +46,7 @@ pub(super) fn queries(query: Query, holder: &Document) -> Vec<Query> {
         walk.add_stage(name, body);
     }
     walk.query.reduces |= walk.skips;
+    walk.query.wanted = dependencies::wanted_by(holder);
     if walk.reads_collection {
         walk.joins.insert(0, walk.query);
     }
@@ -60,22 +62,22 @@ struct Walk {
     reads_collection: bool,
     /// The paths that earlier stages wrote, until a stage comes that no `$match` can pass.
     written: Option<Vec<String>>,
-    /// Whether only `$match` and `$sort` have come so far.
+    /// Whether only stages have come so far that the server moves a `$sort` past.
     may_sort: bool,
     skips: bool,
+    /// Whether each row so far is one document of the read, in its order, so that a limit ends it.
+    keeps_rows: bool,
 }
 
 impl Walk {
     fn add_stage(&mut self, name: &str, body: &Bson) {
         let empty = Document::new();
         let fields = body.as_document().unwrap_or(&empty);
-        self.may_sort &= matches!(name, "$match" | "$sort");
+        self.may_sort &= matches!(name, "$match" | "$sort" | "$lookup");
         match name {
             "$match" => self.add_match(fields),
-            "$sort" if self.may_sort => {
-                self.query.sort = Sort::try_from(fields.clone()).unwrap_or_default()
-            }
-            "$sort" | "$unset" => {}
+            "$sort" => self.add_sort(fields),
+            "$unset" => {}
             "$project" => {
                 for (path, _) in fields.iter().filter(|(_, value)| !value::is_flag(value)) {
                     self.write(path);
@@ -90,6 +92,7 @@ impl Walk {
                 }
             }
             "$unwind" => {
+                self.keeps_rows = false;
                 self.query.reduces = true;
                 if let Some(path) = body.as_str().or(fields.get_str("path").ok()) {
                     self.write(path.trim_start_matches('$'));
@@ -102,12 +105,17 @@ impl Walk {
     /// Adds a stage that no later `$match` can move past.
     fn add_barrier(&mut self, name: &str, body: &Bson, fields: &Document) {
         self.written = None;
+        self.keeps_rows &= matches!(name, "$limit" | "$skip");
+        let amount = value::number(body).map(|amount| amount as u64);
         match name {
-            "$limit" if !self.query.reduces => {
-                self.query.limit =
-                    self.query.limit.or(value::number(body).map(|limit| limit as u64))
+            "$limit" if self.keeps_rows => self.query.limit = self.query.limit.or(amount),
+            "$limit" => {}
+            "$skip" => {
+                self.skips = true;
+                if self.keeps_rows && self.query.limit.is_none() {
+                    self.query.skip = self.query.skip.saturating_add(amount.unwrap_or(0));
+                }
             }
-            "$skip" => self.skips = true,
             "$unionWith" => self.join(fields),
             "$facet" => {
                 let stages = fields.keys().flat_map(|facet| documents_at(fields, facet));
@@ -120,6 +128,17 @@ impl Walk {
         }
     }
 
+    fn add_sort(&mut self, fields: &Document) {
+        let is_stored = OtherOrder::of(fields).is_none() && self.can_move_to_front(fields);
+        if self.may_sort && is_stored {
+            self.query.sort = Sort::try_from(fields.clone()).unwrap_or_default();
+        } else if self.keeps_rows && self.query.limit.is_none() {
+            self.query.other_order = Some(if is_stored { OtherOrder::Late } else { OtherOrder::Computed });
+        } else {
+            self.keeps_rows = false;
+        }
+    }
+
     fn add_match(&mut self, filter: &Document) {
         let mut moved = Document::new();
         for (name, condition) in filter {
@@ -128,6 +147,7 @@ impl Walk {
                 moved.extend(alone);
             } else {
                 self.query.reduces = true;
+                self.keeps_rows = false;
             }
         }
         self.query.filter = query::and(std::mem::take(&mut self.query.filter), moved);
@@ -168,6 +188,9 @@ impl Walk {
             limit: None,
             reduces: false,
             is_joined: true,
+            skip: 0,
+            wanted: Wanted::Documents,
+            other_order: None,
         };
         self.joins.extend(queries(foreign, stage));
     }

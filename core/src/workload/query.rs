@@ -4,6 +4,7 @@ use bson::{Bson, Document};
 
 use super::pipeline;
 use crate::{
+    index::projected,
     query::{Sort, redacted},
     syntax::{print, print_document},
     target::Namespace,
@@ -25,6 +26,79 @@ pub(crate) struct Query {
     pub reduces: bool,
     /// Whether it is the foreign side of a `$lookup`, whose cost is logged with the whole pipeline's.
     pub is_joined: bool,
+    pub skip: u64,
+    pub wanted: Wanted,
+    /// An order that is not one of stored fields, and so is not in `sort`.
+    pub other_order: Option<OtherOrder>,
+}
+
+/// What a query needs of each document that it matches.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Wanted {
+    #[default]
+    Documents,
+    /// Only these paths, which an index may hold. A count needs none.
+    Fields(Vec<String>),
+    /// Each value of one path, once.
+    Distinct {
+        path: String,
+        /// The paths that it takes from the first document with each value.
+        beside: Vec<String>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum OtherOrder {
+    /// `$natural`, which makes the server read the collection.
+    Natural,
+    /// By a score or a computed field, which no index holds.
+    Computed,
+    /// By a `$sort` that comes after a stage which the server does not move it past.
+    Late,
+}
+
+impl Wanted {
+    /// What a `find` with this projection needs. One that excludes or computes needs it all.
+    pub(crate) fn of_projection(projection: &Document) -> Wanted {
+        fn is_plain(rule: &Bson) -> bool {
+            match rule {
+                Bson::Document(inner) => {
+                    inner.iter().all(|(name, rule)| !name.starts_with('$') && is_plain(rule))
+                }
+                flag => value::is_flag(flag),
+            }
+        }
+        let stated = projected(projection, "");
+        let names_id = stated.iter().any(|(path, _)| value::within(path, "_id"));
+        let mut paths: Vec<String> =
+            stated.into_iter().filter_map(|(path, is_kept)| is_kept.then_some(path)).collect();
+        if paths.is_empty() || !projection.values().all(is_plain) {
+            return Wanted::Documents;
+        }
+        if !names_id {
+            paths.push("_id".to_owned());
+        }
+        Wanted::Fields(paths)
+    }
+
+    fn of_command(operation: &str, command: &Document) -> Wanted {
+        match (operation, command.get_str("key")) {
+            ("find", _) => command.get_document("projection").map(Wanted::of_projection).unwrap_or_default(),
+            ("count", _) => Wanted::Fields(Vec::new()),
+            ("distinct", Ok(key)) => Wanted::Distinct { path: key.to_owned(), beside: Vec::new() },
+            _ => Wanted::Documents,
+        }
+    }
+}
+
+impl OtherOrder {
+    /// What a sort's pairs ask for, if it is not an order of fields.
+    pub(crate) fn of<'a>(sort: impl IntoIterator<Item = (&'a String, &'a Bson)>) -> Option<OtherOrder> {
+        sort.into_iter().find_map(|(path, rule)| {
+            let is_meta = rule.as_document().is_some_and(|rule| rule.contains_key("$meta"));
+            if path == "$natural" { Some(OtherOrder::Natural) } else { is_meta.then_some(OtherOrder::Computed) }
+        })
+    }
 }
 
 fn document(command: &Document, name: &str) -> Document {
@@ -46,6 +120,9 @@ impl Query {
             reduces: matches!(operation, "count" | "distinct")
                 || command.get("skip").is_some_and(value::truthy),
             is_joined: false,
+            skip: value::count_at(command, "skip").unwrap_or(0),
+            wanted: Wanted::of_command(operation, command),
+            other_order: command.get_document("sort").ok().and_then(OtherOrder::of),
         };
         let unless_multi = (!command.get("multi").is_some_and(value::truthy)).then_some(1);
         let limit = command.get("limit").and_then(value::integer).map(i64::unsigned_abs);

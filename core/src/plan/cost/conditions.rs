@@ -1,0 +1,229 @@
+//! Tries a filter's conditions, or a scan's bounds, on a sample.
+
+use std::{borrow::Cow, collections::BTreeMap, rc::Rc};
+
+use bson::{Bson, Document};
+
+use super::{
+    Estimator,
+    rows::{Column, Repeats, RowSet},
+    selection::{GUESSED_SHARE, Selection},
+};
+use crate::{
+    query::{self, Check, Conjunction, Form, Intervals, Leaf, Search, TEXT, Test},
+    stats::shortened,
+    value::{self, Class},
+};
+
+/// With fewer hits than this, what lies around a condition says more than the hits themselves.
+const FEW_HITS: usize = 8;
+
+/// What leaves are tried as.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Role {
+    /// Tests of a document.
+    Filter,
+    /// The bounds of a scan, which may let more through, and which one key must meet together.
+    Bounds,
+}
+
+impl<'a> Estimator<'a> {
+    /// The documents that a whole filter matches.
+    pub(super) fn matching(&self, filter: &Document, conditions: &Conjunction) -> Selection {
+        let mut found = self.all(&self.parts_of(conditions));
+        if !is_tried_in_part(conditions) {
+            return found;
+        }
+        // The leaves let through all that the filter does, so only their rows need the slow test.
+        let mut is_guess = false;
+        let rows = RowSet::of(self.size(), |row| {
+            found.rows.has(row)
+                && (is_guess || query::matches(filter, &self.sample.rows[row], false).unwrap_or_else(|_| {
+                    is_guess = true;
+                    true
+                }))
+        });
+        if is_guess {
+            found.count *= GUESSED_SHARE;
+            found.guessed_share *= GUESSED_SHARE;
+            return found;
+        }
+        let exact = self.selection(rows);
+        Selection { count: exact.count.min(found.count), ..exact }
+    }
+
+    /// A selection for each path that the conditions test, and for each of their `$or`s.
+    pub(super) fn parts_of(&self, conditions: &Conjunction) -> Vec<Rc<Selection>> {
+        let mut by_path: BTreeMap<&str, Vec<&Leaf>> = BTreeMap::new();
+        // A negation inside `$elemMatch` is met by one element, whatever the others are.
+        for leaf in conditions.leaves.iter().filter(|leaf| !(leaf.negated && leaf.element.is_some())) {
+            by_path.entry(&leaf.path).or_default().push(leaf);
+        }
+        let mut parts: Vec<Rc<Selection>> = by_path.values().map(|leaves| self.on_path(leaves, Role::Filter)).collect();
+        for or in &conditions.ors {
+            let branches: Vec<Selection> = or.iter().map(|branch| self.all(&self.parts_of(branch))).collect();
+            parts.push(Rc::new(self.any(&branches)));
+        }
+        parts
+    }
+
+    /// The documents that meet one or more leaves, which are all on one path.
+    pub(super) fn on_path(&self, leaves: &[&Leaf], role: Role) -> Rc<Selection> {
+        let addresses = leaves.iter().map(|leaf| std::ptr::from_ref(*leaf).addr()).collect();
+        let key = (role, addresses);
+        if let Some(known) = self.selections.borrow().get(&key) {
+            return known.clone();
+        }
+        let selection = Rc::new(self.tried(leaves, role).unwrap_or_else(|| self.guess()));
+        self.selections.borrow_mut().insert(key, selection.clone());
+        selection
+    }
+
+    fn tried(&self, leaves: &[&Leaf], role: Role) -> Option<Selection> {
+        let path = &*leaves.first()?.path;
+        if let Test::Text(search) = leaves[0].test {
+            return self.searched(&Search::of(search)?, role);
+        }
+        if !self.sample.knows(path) {
+            return None;
+        }
+        let compared_as: Form = if self.ignores_case { lower_case } else { as_it_is };
+        let checked = |leaf: &&'_ Leaf<'_>| Check::of(leaf, shortened, compared_as);
+        let checks: Vec<Check> = leaves.iter().map(checked).collect::<Option<_>>()?;
+        let tests = || leaves.iter().zip(&checks);
+        let column = self.column(path);
+        let mut keys = 0;
+        let is_geo = matches!(leaves[0].test, Test::Geo(_));
+        let rows = RowSet::of(self.size(), |row| {
+            if role == Role::Filter || is_geo {
+                return tests().all(|(leaf, check)| passes(leaf, check, &column, row));
+            }
+            let read = column.keys(row).filter(|key| tests().all(|(leaf, check)| is_read(leaf, check, key))).count();
+            keys += read;
+            read > 0
+        });
+        let keys_each = (keys as f64 / rows.len().max(1) as f64).max(1.0);
+        let mut selection = Selection { keys_each, path: Some(path.to_owned()), ..self.selection(rows) };
+        if leaves.iter().all(|leaf| matches!(leaf.test, Test::In(_) | Test::Compare { .. })) {
+            let bounds = Intervals::common(&leaves.iter().map(|leaf| leaf.bounds()).collect::<Vec<_>>());
+            self.refine(&mut selection, &bounds, path);
+        }
+        Some(selection)
+    }
+
+    /// Improves the count of a selection that few rows, or only rare values, are in.
+    fn refine(&self, selection: &mut Selection, bounds: &Intervals, path: &str) {
+        let hits = selection.rows.len();
+        // Null also stands for every document that lacks the field, so it is no rare value.
+        selection.points = bounds.point_count().filter(|points| *points > 0 && !bounds.contains(&Bson::Null));
+        if self.is_whole() {
+            return;
+        }
+        let column = self.column(path);
+        let estimate = match selection.points {
+            Some(points) if hits < FEW_HITS.saturating_mul(points) => {
+                let keys = selection.rows.iter().flat_map(|row| column.keys(row));
+                let met = Repeats::of_values(keys.filter(|key| bounds.contains(key)));
+                let rare_values = (points as f64 - (met.distinct - met.once)).max(0.0);
+                (met.total - met.once) * self.scale + rare_values * self.documents_per_rare_value(&[path])
+            }
+            None if hits < FEW_HITS && let Some(rows) = rows_between(&column, self.size(), bounds) => rows * self.scale,
+            _ => return,
+        };
+        selection.count = estimate.min((hits + 1) as f64 * self.scale).max(hits as f64);
+    }
+
+    fn searched(&self, search: &Search, role: Role) -> Option<Selection> {
+        let text_paths = self.text_paths.as_ref()?;
+        if !text_paths.iter().all(|path| self.sample.knows(path)) {
+            return None;
+        }
+        let columns: Vec<Rc<Column>> = text_paths.iter().map(|path| self.column(path)).collect();
+        let mut keys = 0;
+        let rows = RowSet::of(self.size(), |row| {
+            let mut text = String::new();
+            if text_paths.iter().any(|path| path.ends_with("$**")) {
+                self.sample.rows[row].values().for_each(|stored| add_text(stored, &mut text));
+            }
+            columns.iter().flat_map(|column| column.keys(row)).for_each(|stored| add_text(stored, &mut text));
+            keys += search.keys_in(&text);
+            if role == Role::Filter { search.matches(&text) } else { search.keys_in(&text) > 0 }
+        });
+        let keys_each = (keys as f64 / rows.len().max(1) as f64).max(1.0);
+        Some(Selection { keys_each, path: Some(TEXT.to_owned()), ..self.selection(rows) })
+    }
+}
+
+/// Whether the leaves leave out a part of what the conditions ask.
+fn is_tried_in_part(conditions: &Conjunction) -> bool {
+    !conditions.opaque.is_empty()
+        || conditions.unmodelled.is_some()
+        || conditions.leaves.iter().any(|leaf| leaf.element.is_some())
+        || conditions.ors.iter().flatten().any(is_tried_in_part)
+}
+
+fn passes(leaf: &Leaf, check: &Check, column: &Column, row: usize) -> bool {
+    let is_met = |reached: &Option<&Bson>| match reached {
+        None => matches!(leaf.test, Test::In(_) | Test::Compare { .. }) && check.accepts(&Bson::Null),
+        Some(whole @ Bson::Array(items)) => check.accepts(whole) || items.iter().any(|item| check.accepts(item)),
+        Some(stored) => check.accepts(stored),
+    };
+    column.reached(row).iter().any(is_met) != leaf.negated
+}
+
+/// Whether a key lies within the bounds that the leaf gives a scan.
+fn is_read(leaf: &Leaf, check: &Check, key: &Bson) -> bool {
+    match &leaf.test {
+        Test::Exists => !leaf.negated || *key == Bson::Null,
+        Test::Mod(_) => Class::of(key) == Class::Number,
+        _ => check.has_prefix(key).unwrap_or_else(|| check.accepts(key) != leaf.negated),
+    }
+}
+
+/// How many rows would lie within a narrow range, if they were as dense there as around it.
+fn rows_between(column: &Column, size: usize, bounds: &Intervals) -> Option<f64> {
+    let (low, high) = bounds.ends()?;
+    let alike = (0..size).flat_map(|row| column.keys(row)).filter(|key| Class::of(key) == Class::of(low));
+    let mut places: Vec<f64> = alike.filter_map(place_of).collect();
+    places.sort_unstable_by(f64::total_cmp);
+    let (low, high) = (place_of(low)?, place_of(high)?);
+    let first = places.partition_point(|place| *place < low).saturating_sub(FEW_HITS);
+    let end = (places.partition_point(|place| *place <= high) + FEW_HITS).min(places.len());
+    let around = places.get(first..end)?;
+    let (least, greatest) = (*around.first()?, *around.last()?);
+    let gap = (greatest - least) / (around.len() - 1).max(1) as f64;
+    let width = high.min(greatest + gap) - low.max(least - gap);
+    Some(width.max(0.0) / gap).filter(|rows| rows.is_finite())
+}
+
+/// Where a value lies on a line, if its kind has distances.
+fn place_of(stored: &Bson) -> Option<f64> {
+    match stored {
+        Bson::DateTime(time) => Some(time.timestamp_millis() as f64),
+        Bson::ObjectId(id) => Some(id.timestamp().timestamp_millis() as f64),
+        other => value::number(other).filter(|number| number.is_finite()),
+    }
+}
+
+fn add_text(stored: &Bson, text: &mut String) {
+    match stored {
+        Bson::String(words) => {
+            text.push_str(&words.to_lowercase());
+            text.push(' ');
+        }
+        Bson::Array(items) => items.iter().for_each(|item| add_text(item, text)),
+        Bson::Document(fields) => fields.values().for_each(|field| add_text(field, text)),
+        _ => {}
+    }
+}
+
+fn as_it_is(stored: &Bson) -> Cow<'_, Bson> {
+    Cow::Borrowed(stored)
+}
+
+fn lower_case(stored: &Bson) -> Cow<'_, Bson> {
+    match stored {
+        Bson::String(text) => Cow::Owned(text.to_lowercase().into()),
+        other => Cow::Borrowed(other),
+    }
+}

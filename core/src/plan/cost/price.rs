@@ -1,0 +1,279 @@
+//! What one plan reads, and where it can stop.
+
+use std::{cell::OnceCell, cmp::Ordering, rc::Rc};
+
+use super::{
+    Cost, Estimator,
+    conditions::Role,
+    pace::Pace,
+    rows::{Column, RowSet},
+    selection::Selection,
+};
+use crate::{
+    plan::{Confidence, Question, candidate::Candidate, scan::IndexScan},
+    query::{Leaf, Test},
+    value,
+};
+
+/// A scan lands on a key outside its bounds as it enters a group of keys, as it leaves one, or both.
+const STRAY_KEYS_PER_GROUP: f64 = 1.5;
+/// A geo index reads whole cells, which reach beyond the shape.
+const GEO_OVERSHOOT: f64 = 1.5;
+/// With this many sampled rows behind it, a count is within a fifth two times in three.
+const CONFIDENT_HITS: usize = 25;
+
+/// A plan, with what it would read if it ran to its end.
+pub(super) struct Priced<'p> {
+    estimator: &'p Estimator<'p>,
+    question: &'p Question<'p>,
+    plan: &'p Candidate<'p>,
+    keys: f64,
+    /// Those fetched to be tested.
+    documents: f64,
+    /// Whether it fetches each match only once that is known to be returned.
+    fetches_late: bool,
+    scanned: Selection,
+    matched: &'p Selection,
+    matches: f64,
+    pace: OnceCell<Pace>,
+}
+
+/// What one scan reads.
+struct Reading {
+    within: Selection,
+    keys: f64,
+    /// The conditions on the documents whose keys it passes on.
+    passed: Vec<Rc<Selection>>,
+}
+
+impl<'p> Priced<'p> {
+    pub(super) fn of(
+        estimator: &'p Estimator<'p>,
+        question: &'p Question<'p>,
+        plan: &'p Candidate<'p>,
+        matched: &'p Selection,
+    ) -> Priced<'p> {
+        let mut priced = Priced {
+            estimator,
+            question,
+            plan,
+            keys: 0.0,
+            documents: estimator.total(),
+            fetches_late: false,
+            scanned: estimator.everything(),
+            matched,
+            matches: matched.count,
+            pace: OnceCell::new(),
+        };
+        if !plan.legs.is_empty() {
+            priced.read_legs();
+        }
+        priced
+    }
+
+    fn read_legs(&mut self) {
+        let (estimator, plan) = (self.estimator, self.plan);
+        let (mut scanned, mut found) = (Vec::new(), Vec::new());
+        self.documents = 0.0;
+        for leg in &plan.legs {
+            let Reading { within, keys, mut passed } = estimator.reading(&leg.scan);
+            self.keys += keys;
+            scanned.push(within);
+            if let Some(branch) = leg.tests {
+                self.documents += estimator.all(&passed).count;
+                passed.extend(estimator.parts_of(branch));
+            }
+            found.push(estimator.all(&passed));
+        }
+        self.scanned = estimator.any(&scanned);
+        let mut found = estimator.any(&found).count;
+        if plan.only_scan().is_some_and(IndexScan::finds_one) {
+            self.keys = self.keys.min(1.0);
+            found = found.min(1.0);
+        }
+        if let (Some(at), Some(scan)) = (plan.hops_at, plan.only_scan()) {
+            let paths: Vec<&str> = (0..=at).map(|at| scan.view.path(at)).collect();
+            self.keys = self.keys.min(estimator.distinct(&paths, &self.scanned));
+            found = self.keys;
+            self.matches = found;
+        }
+        self.matches = self.matches.min(found);
+        if plan.is_settled() {
+            self.matches = found;
+            self.fetches_late = !plan.is_covered(self.question);
+        } else if plan.tests_documents() || plan.legs.iter().any(|leg| leg.tests.is_none()) {
+            self.documents += found;
+        }
+        if plan.scans().flat_map(IndexScan::leaves).any(|leaf| matches!(leaf.test, Test::Geo(_))) {
+            self.keys *= GEO_OVERSHOOT;
+            self.documents *= GEO_OVERSHOOT;
+        }
+    }
+
+    pub(super) fn matches(&self) -> f64 {
+        self.matches
+    }
+
+    /// The share of its reads that it takes to find this many matches.
+    fn share_read(&self, needed: f64) -> f64 {
+        if needed >= self.matches || self.plan.sorts_in_memory(self.question) {
+            return 1.0;
+        }
+        if self.plan.is_settled() && self.matches >= self.scanned.count || self.plan.hops_at.is_some() {
+            return needed / self.matches;
+        }
+        let pace = self.pace.get_or_init(|| self.pace());
+        if self.estimator.is_whole() && self.matched.guessed_share == 1.0 {
+            pace.exact_share_read(needed)
+        } else {
+            pace.share_read(needed / self.matches)
+        }
+    }
+
+    /// The keys that it reads to find this many matches.
+    pub(super) fn keys_for(&self, needed: f64) -> f64 {
+        // A merge reads one key of each scan before it can return any.
+        let merged = self.plan.merged_scans(self.question).filter(|_| !self.question.sort.0.is_empty());
+        let ahead = merged.unwrap_or(1).saturating_sub(1) as f64;
+        self.keys.min(self.keys * self.share_read(needed) + ahead)
+    }
+
+    pub(super) fn cost(&self) -> Cost {
+        let Priced { question, plan, .. } = *self;
+        let needed = question.rows_needed();
+        let found = self.matches.min(needed);
+        let returned = (found - question.skip as f64).max(0.0);
+        let sorts = plan.sorts_in_memory(question);
+        let mut documents = self.documents * self.share_read(needed);
+        if self.fetches_late {
+            documents += match (sorts && !plan.holds_sort(question), self.estimator.rules.skips_before_fetch) {
+                (true, _) => self.matches,
+                (false, true) => returned,
+                (false, false) => found,
+            };
+        }
+        // A clustered collection is its own index on `_id`.
+        let is_clustered = plan.only_scan().is_some_and(|scan| scan.view.index.options.clustered);
+        let keys = self.keys_for(needed);
+        Cost {
+            keys: if is_clustered { 0.0 } else { keys },
+            documents: if is_clustered { keys } else { documents },
+            sorted: if sorts { self.matches } else { 0.0 },
+            found,
+            returned,
+            confidence: self.confidence(needed),
+        }
+    }
+
+    fn confidence(&self, needed: f64) -> Confidence {
+        let stops_early = needed < self.matches && !self.plan.sorts_in_memory(self.question);
+        let basis = if stops_early { self.matched } else { &self.scanned };
+        let is_guess = self.matched.guessed_share < 1.0 || self.scanned.guessed_share < 1.0;
+        if self.plan.only_scan().is_some_and(IndexScan::finds_one) {
+            Confidence::High
+        } else if is_guess || self.estimator.is_approximate {
+            Confidence::Low
+        } else if self.estimator.is_whole() || basis.rows.len() >= CONFIDENT_HITS {
+            Confidence::High
+        } else {
+            Confidence::Medium
+        }
+    }
+
+    /// The fields by which it meets its rows. A collection is taken to lie in the order of `_id`.
+    fn order(&self) -> Vec<(&str, i32)> {
+        if !self.question.sort.0.is_empty() {
+            return self.question.sort.0.iter().map(|(path, direction)| (path.as_str(), *direction)).collect();
+        }
+        let Some(scan) = self.plan.only_scan() else {
+            return if self.plan.legs.is_empty() { vec![("_id", 1)] } else { Vec::new() };
+        };
+        let varying = (0..scan.fields.len()).filter(|at| scan.points(*at) != Some(1));
+        let fields = varying.map_while(|at| Some((scan.view.path(at), scan.view.kind(at).direction()?)));
+        // Equal keys lie in the order of their documents.
+        fields.chain([("_id", 1)]).collect()
+    }
+
+    fn pace(&self) -> Pace {
+        let is_near = self.plan.scans().flat_map(IndexScan::leaves).any(Leaf::needs_its_index);
+        let order = self.order();
+        let mut rows: Vec<usize> = self.scanned.rows.iter().collect();
+        if is_near || order.is_empty() || !order.iter().all(|(path, _)| self.estimator.sample.knows(path)) {
+            return Pace { positions: Vec::new(), rows: rows.len() };
+        }
+        let columns: Vec<Rc<Column>> = order.iter().map(|(path, _)| self.estimator.column(path)).collect();
+        rows.sort_unstable_by(|a, b| {
+            let by_field = columns.iter().zip(&order).map(|(column, (_, direction))| {
+                let ascending = value::compare(column.first_key(*a), column.first_key(*b));
+                if *direction < 0 { ascending.reverse() } else { ascending }
+            });
+            by_field.into_iter().find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+        });
+        let positions = (0..rows.len()).filter(|position| self.matched.rows.has(rows[*position])).collect();
+        Pace { positions, rows: rows.len() }
+    }
+}
+
+impl Estimator<'_> {
+    fn reading(&self, scan: &IndexScan) -> Reading {
+        let mut parts = self.held_by(scan);
+        let point_prefix = scan.point_prefix();
+        let mut stretch = None;
+        for (at, field) in scan.fields.iter().enumerate().filter(|(_, field)| !field.leaves.is_empty()) {
+            if at > point_prefix && stretch.is_none() {
+                stretch = Some(self.all(&parts));
+            }
+            parts.push(self.on_path(&field.leaves, Role::Bounds));
+        }
+        let within = self.all(&parts);
+        let seeks = scan.fields.get(point_prefix).and_then(|field| field.intervals.as_ref()).map_or(1, |intervals| intervals.len());
+        let seeks = scan.combinations().saturating_mul(seeks).saturating_sub(1) as f64;
+        let mut keys = within.count * within.keys_each.max(self.keys_of_open_arrays(scan, &within));
+        keys += seeks.min(keys + 1.0);
+        if let Some(stretch) = stretch {
+            keys += self.stray_keys(scan, &stretch, &within);
+        }
+        let is_tried_on_keys = |leaf: &&Leaf| {
+            matches!(leaf.test, Test::Regex { .. } | Test::Mod(_)) && scan.view.array_of(&leaf.path).is_none()
+        };
+        parts.extend(scan.leaves().filter(is_tried_on_keys).map(|leaf| self.on_path(&[leaf], Role::Filter)));
+        Reading { within, keys, passed: parts }
+    }
+
+    /// What a partial or sparse index asks of the documents that it holds.
+    fn held_by(&self, scan: &IndexScan) -> Vec<Rc<Selection>> {
+        let view = scan.view;
+        let mut parts = view.partial.as_ref().map(|partial| self.parts_of(partial)).unwrap_or_default();
+        // Bounds on the same path already say as much, and would be counted twice.
+        let narrows = |path: &String| scan.leaves().any(|leaf| leaf.path == *path && !leaf.is_open());
+        parts.retain(|part| !part.path.as_ref().is_some_and(narrows));
+        if view.is_sparse() && !view.is_special() && scan.leaves().all(|leaf| leaf.is_open() || leaf.negated) {
+            let columns: Vec<Rc<Column>> = (0..view.field_count()).map(|at| self.column(view.path(at))).collect();
+            let rows = RowSet::of(self.size(), |row| columns.iter().any(|column| column.is_present(row)));
+            parts.push(Rc::new(self.selection(rows)));
+        }
+        parts
+    }
+
+    /// How many keys a document has for an array that the scan puts no bounds on.
+    fn keys_of_open_arrays(&self, scan: &IndexScan, within: &Selection) -> f64 {
+        let view = scan.view;
+        let is_bounded = |array| scan.leaves().any(|leaf| view.array_of(&leaf.path) == Some(array));
+        let mut paths = (0..view.field_count()).map(|at| view.path(at));
+        let Some(path) = paths.find(|path| view.array_of(path).is_some_and(|array| !is_bounded(array))) else {
+            return 1.0;
+        };
+        let column = self.column(path);
+        let keys: usize = within.rows.iter().map(|row| column.keys(row).count()).sum();
+        keys as f64 / within.rows.len().max(1) as f64
+    }
+
+    /// The keys outside its bounds that a scan lands on, when a bounded field follows a range. It
+    /// then seeks once for each group of keys in the `stretch` that the leading fields allow.
+    fn stray_keys(&self, scan: &IndexScan, stretch: &Selection, within: &Selection) -> f64 {
+        let last = scan.fields.iter().rposition(|field| !field.leaves.is_empty()).unwrap_or(0);
+        let paths: Vec<&str> = (0..last).map(|at| scan.view.path(at)).collect();
+        let outside = (stretch.count * stretch.keys_each - within.count).max(0.0);
+        outside.min(self.distinct(&paths, stretch) * STRAY_KEYS_PER_GROUP)
+    }
+}

@@ -1,0 +1,144 @@
+//! How many documents meet some conditions, told from the sampled rows that do.
+//!
+//! Conditions are tried together on whole rows, so fields that go together are counted rightly. Only
+//! where too few rows meet them does the estimate fall back on each condition's own share.
+
+use std::rc::Rc;
+
+use super::{
+    Estimator,
+    rows::{Column, Repeats, RowSet},
+};
+
+/// One sampled row is no evidence of how many documents are like it: it may be the only one.
+const ENOUGH_HITS: usize = 2;
+/// The documents that meet a condition that no row meets, as a share of what one row stands for.
+pub(super) const UNSEEN_SHARE: f64 = 0.5;
+/// The share that is taken to pass a condition that cannot be tried on the sample.
+pub(super) const GUESSED_SHARE: f64 = 1.0 / 3.0;
+
+/// The documents that meet some conditions.
+#[derive(Clone)]
+pub(super) struct Selection {
+    pub rows: RowSet,
+    /// In the whole collection.
+    pub count: f64,
+    /// How many keys of an index each of them has within the conditions.
+    pub keys_each: f64,
+    /// The share of `rows` that is taken to pass the conditions that could not be tried.
+    pub guessed_share: f64,
+    /// The path of its one condition.
+    pub path: Option<String>,
+    /// How many values that condition lists, if it is an equality.
+    pub points: Option<usize>,
+}
+
+impl Estimator<'_> {
+    pub(super) fn selection(&self, rows: RowSet) -> Selection {
+        let count = match rows.len() {
+            0 if !self.is_whole() => UNSEEN_SHARE * self.scale,
+            hits => hits as f64 * self.scale,
+        };
+        Selection { rows, count, keys_each: 1.0, guessed_share: 1.0, path: None, points: None }
+    }
+
+    pub(super) fn everything(&self) -> Selection {
+        Selection { count: self.total(), ..self.selection(RowSet::of(self.size(), |_| true)) }
+    }
+
+    pub(super) fn guess(&self) -> Selection {
+        Selection { count: self.total() * GUESSED_SHARE, guessed_share: GUESSED_SHARE, ..self.everything() }
+    }
+
+    /// The documents that are in every one of `parts`.
+    pub(super) fn all(&self, parts: &[Rc<Selection>]) -> Selection {
+        if let [only] = parts {
+            return Selection::clone(only);
+        }
+        let mut all = self.everything();
+        for part in parts {
+            all.rows.keep(&part.rows);
+            all.guessed_share *= part.guessed_share;
+            all.keys_each = all.keys_each.max(part.keys_each);
+        }
+        let hits = all.rows.len();
+        let estimate = if hits >= ENOUGH_HITS || self.is_whole() {
+            hits as f64 * self.scale * all.guessed_share
+        } else {
+            self.few_in_all(parts, hits)
+        };
+        all.count = parts.iter().map(|part| part.count).fold(estimate, f64::min);
+        all
+    }
+
+    fn few_in_all(&self, parts: &[Rc<Selection>], hits: usize) -> f64 {
+        let (equalities, others): (Vec<_>, Vec<_>) = parts.iter().map(Rc::as_ref).partition(|part| part.points.is_some());
+        let equal = self.count_of_equalities(&equalities);
+        let share: f64 = others.iter().map(|part| part.count / self.total()).product();
+        let independent = equal * share;
+        // That the sample has so few rules out much more than a row stands for.
+        let most = self.scale * (hits as f64 + UNSEEN_SHARE);
+        independent.min(most).max(hits as f64)
+    }
+
+    /// Equalities are often on fields that go together, so they are never taken to be independent.
+    fn count_of_equalities(&self, equalities: &[&Selection]) -> f64 {
+        let least = equalities.iter().map(|part| part.count).fold(self.total(), f64::min);
+        if equalities.len() < 2 {
+            return least;
+        }
+        let mut rows = equalities[0].rows.clone();
+        for part in &equalities[1..] {
+            rows.keep(&part.rows);
+        }
+        if rows.len() >= ENOUGH_HITS {
+            return least.min(rows.len() as f64 * self.scale);
+        }
+        let paths: Vec<&str> = equalities.iter().filter_map(|part| part.path.as_deref()).collect();
+        let combinations: f64 = equalities.iter().map(|part| part.points.unwrap_or(1) as f64).product();
+        least.min(combinations * self.documents_per_rare_value(&paths))
+    }
+
+    /// How many documents share a combination of values that the sample met at most once.
+    pub(super) fn documents_per_rare_value(&self, paths: &[&str]) -> f64 {
+        let key = paths.join("\0");
+        if let Some(known) = self.rare_values.borrow().get(&key) {
+            return *known;
+        }
+        let columns: Vec<Rc<Column>> = paths.iter().map(|path| self.column(path)).collect();
+        let columns: Vec<&Column> = columns.iter().map(Rc::as_ref).collect();
+        let complete = (0..self.size()).filter(|row| columns.iter().all(|column| column.is_present(*row)));
+        let estimate = Repeats::of(&columns, complete).documents_per_rare_value(self.scale);
+        let estimate = estimate.unwrap_or(f64::INFINITY).min(self.scale * UNSEEN_SHARE).max(1.0);
+        self.rare_values.borrow_mut().insert(key, estimate);
+        estimate
+    }
+
+    /// The documents that are in any of `parts`.
+    pub(super) fn any(&self, parts: &[Selection]) -> Selection {
+        let mut rows = RowSet::of(self.size(), |_| false);
+        let mut sampled_apart = 0;
+        for part in parts {
+            rows.add(&part.rows);
+            sampled_apart += part.rows.len();
+        }
+        let apart: f64 = parts.iter().map(|part| part.count).sum();
+        let overlap = if sampled_apart > 0 { rows.len() as f64 / sampled_apart as f64 } else { 1.0 };
+        let largest = parts.iter().map(|part| part.count).fold(0.0, f64::max);
+        let guessed_share = parts.iter().map(|part| part.guessed_share).fold(1.0, f64::min);
+        let count = (apart * overlap).max(largest).min(self.total());
+        Selection { count, guessed_share, ..self.selection(rows) }
+    }
+
+    /// How many combinations of values at `paths` the selected documents have.
+    pub(super) fn distinct(&self, paths: &[&str], among: &Selection) -> f64 {
+        let hits = among.rows.len();
+        if hits < ENOUGH_HITS {
+            return among.count;
+        }
+        let columns: Vec<Rc<Column>> = paths.iter().map(|path| self.column(path)).collect();
+        let columns: Vec<&Column> = columns.iter().map(Rc::as_ref).collect();
+        let scale = (among.count / hits as f64).max(1.0);
+        Repeats::of(&columns, among.rows.iter()).distinct_in_all(scale)
+    }
+}
