@@ -1,4 +1,4 @@
-//! Feeds the shell parser, the log reader and the tokens. The first byte says which.
+//! Feeds the shell parser, the readers of calls and logs, and the tokens. The first byte says which.
 
 #![no_main]
 
@@ -21,6 +21,11 @@ fn shell(text: &str) {
     }
 }
 
+fn call(text: &str) {
+    let Ok(call) = keywise::parse_query(text) else { return };
+    let _ = (call.filter(), call.limit(), keywise::parse_query(&call.to_string()));
+}
+
 fn log(bytes: &[u8]) {
     let mut workload = Workload::new();
     if workload.feed(bytes).and_then(|()| workload.end_file()).is_ok() {
@@ -40,6 +45,7 @@ fn token(position: &[u8]) {
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| match data {
     [b's', rest @ ..] => shell(&String::from_utf8_lossy(rest)),
+    [b'c', rest @ ..] => call(&String::from_utf8_lossy(rest)),
     [b'l', rest @ ..] => log(rest),
     [b't', rest @ ..] => token(rest),
     _ => {}

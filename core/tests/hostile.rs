@@ -12,6 +12,12 @@ use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 const SHELL: &str = r#"{ a: [1, -2.5e3, 'x\u00e9'], "b": { $in: [/^x/i, ObjectId("51c397800000000000000000"),
     ISODate("2024-03-10"), new Date(2013, 5, 20), Long("5"), {"$date": {"$numberLong": "1"}}] } } // end"#;
 
+const CALLS: [&str; 3] = [
+    "use shop\nshop> db['a.b'].find({ a: /^x/i, b: “é” }, { a: 1 })\n... .sort({ a: -1 }).limit(20).forEach(d => print(')'))",
+    "q = {'a': (1, None)}  # é\nrows = list(coll.find(q, sort=[('a', -1)], max=dict(a=re.compile(r'\\d', re.I | re.M))))",
+    "const n = await db.collection<A>('c').updateMany({ at: new Date(0) }, [{ $set: { a: `x` } }], { hint: 'a_1' });",
+];
+
 fn line(filter: &str, sort: i32, examined: u32) -> String {
     let command = format!(r#"{{"find":"c","filter":{filter},"sort":{{"s":{sort}}}}}"#);
     let attr = format!(
@@ -94,6 +100,15 @@ proptest! {
     }
 
     #[test]
+    fn a_damaged_call_is_refused_or_prints_as_itself(call in prop::sample::select(&CALLS[..]), edits in edits()) {
+        prop_assert!(keywise::parse_query(call).is_ok());
+        if let Ok(read) = keywise::parse_query(&String::from_utf8_lossy(&damaged(call, &edits))) {
+            let printed = read.to_string();
+            prop_assert_eq!(keywise::parse_query(&printed).unwrap().to_string(), printed);
+        }
+    }
+
+    #[test]
     fn each_line_has_the_shape_that_it_has_alone(lines in lines(), size in 1..400usize) {
         let whole = read(lines.concat().as_bytes().chunks(size)).unwrap();
         let alone: Vec<String> = lines.iter().map(|it| read([it.as_bytes()]).unwrap().shapes()[0].description.clone()).collect();
@@ -147,4 +162,17 @@ fn limits_refuse_and_do_not_overflow() {
     let keys: Bson = (0..100_001).map(|n| doc! { "a": n, "b": n }).collect();
     assert_eq!(people.rewrite(&doc! { "k": { "$in": keys } }).unwrap_err().code(), Code::TooLarge);
     assert_eq!(read([&vec![b'x'; 65 << 20][..]]).unwrap_err().code(), Code::TooLarge);
+}
+
+#[test]
+fn a_call_cannot_grow_or_nest_without_limit() {
+    let code = |text: &str| keywise::parse_query(text).unwrap_err().code();
+    for opening in ["(", "[", "list(", "dict(a=", "Long(", "{'a':"] {
+        let nested = format!("q = {}", opening.repeat(100_000));
+        assert_eq!(code(&nested), Code::TooDeep, "{opening}");
+    }
+    assert_eq!(code(&format!("a = 1\n{}", "a = [a]\n".repeat(1000))), Code::TooDeep);
+    let doubling = format!("a = '{}'\n{}", "x".repeat(10_000), "a = [a, a]\n".repeat(100));
+    assert_eq!(code(&doubling), Code::TooLarge);
+    assert_eq!(code(&" ".repeat(17 << 20)), Code::TooLarge);
 }

@@ -37,6 +37,20 @@ class Bin(TypedDict):
     to_ms: int
     count: int
 
+class Call(TypedDict):
+    database: str | None
+    collection: str | None
+    operation: str
+    filter: Document
+    sort: Document | None
+    projection: Document | None
+    limit: int | None
+    skip: int
+    hint: Any
+    collation: Document | None
+    pipeline: list[Document] | None
+    command: Document
+
 class Change(TypedDict):
     action: Literal["create", "modify", "shard", "drop"]
     collection: str
@@ -555,6 +569,17 @@ class Operations(Protocol):
         tz: str | None = None,
         now: datetime | None = None,
     ) -> Core: ...
+    @overload
+    def __call__(
+        self, operation: Literal["workload.parse_query"], /, *,
+        query: object,
+    ) -> Call: ...
+    @overload
+    def __call__(
+        self, operation: Literal["workload.print_call"], /, *,
+        database: str | None = None,
+        command: Filter,
+    ) -> str: ...
     @overload
     def __call__(
         self, operation: Literal["workload.read"], /,

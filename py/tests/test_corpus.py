@@ -46,6 +46,7 @@ OPERATIONS = {
     "predict": lambda **query: plain(kw.predict(**query)),
     "redundant": lambda indexes: [finding.index for finding in kw.redundant(indexes)],
     "parse": kw.parse,
+    "parse_query": lambda query: dataclasses.asdict(kw.parse_query(query)),
     "to_shell": kw.to_shell,
     "min_id": kw.min_id,
     "id_time": kw.id_time,

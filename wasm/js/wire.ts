@@ -43,6 +43,22 @@ export interface Bin {
   count: number;
 }
 
+/** The command that a call would send, and the parts of it that decide its plan. */
+export interface Call {
+  database: string | null;
+  collection: string | null;
+  operation: string;
+  filter: Document;
+  sort: Document | null;
+  projection: Document | null;
+  limit: number | null;
+  skip: number;
+  hint: unknown;
+  collation: Document | null;
+  pipeline: Document[] | null;
+  command: Document;
+}
+
 /** One step towards a model. */
 export interface Change {
   action: "create" | "modify" | "shard" | "drop";
@@ -688,6 +704,20 @@ export interface Operations {
       now?: Date | null;
     };
     reply: Core;
+  };
+  "workload.parse_query": {
+    request: {
+      /** A call as text, or a command, a filter or a pipeline as data. */
+      query: unknown;
+    };
+    reply: Call;
+  };
+  "workload.print_call": {
+    request: {
+      database?: string | null;
+      command: Document;
+    };
+    reply: string;
   };
   "workload.read": {
     request: Record<string, never>;

@@ -1,15 +1,23 @@
 // Query shapes, gathered from logs or the profiler.
 
-import type { Db } from "mongodb";
+import type { Db, Document } from "mongodb";
 import { tag } from "./codec.js";
 import { type Core, core, host, withClock } from "./core.js";
 import { naming } from "./files.js";
 import type { When } from "./id.js";
 import { run, type WithSession } from "./job/live.js";
 import { INSPECT } from "./report.js";
-import type { ReadCounts, Shape } from "./wire.js";
+import type { Call, ReadCounts, Shape } from "./wire.js";
 
-export type { ReadCounts, Shape };
+export type { Call, ReadCounts, Shape };
+
+/**
+ * Reads a call that is pasted from mongosh, Python or Node. Nothing in it is run.
+ * It also takes a bare command, filter or pipeline, as text or as data.
+ */
+export function parseQuery(query: string | Document | readonly Document[]): Call {
+  return core.call("workload.parse_query", { query });
+}
 
 export interface WorkloadOptions {
   /** Only this collection, database or pattern with `*`, or several of those. */

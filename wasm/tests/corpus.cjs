@@ -14,6 +14,7 @@ function operations(kw, take, options) {
   const model = () => kw.Model.parse(take("model")).collection(take("collection"));
   return {
     parse: () => kw.parse(take("text")),
+    parse_query: () => kw.parseQuery(take("query")),
     to_shell: () => kw.toShell(take("value")),
     min_id: () => kw.minId(take("when"), options()),
     id_time: () => kw.idTime(take("id"), options()),

@@ -24,8 +24,10 @@ impl Stats {
         let Some(wanted) = collection else {
             return match self.samples.as_slice() {
                 [only] => Ok(only),
-                _ => Err(error!(BadArgument, "these statistics are of {} collections", names.len())
-                    .with_hint("pick the one that the query reads")),
+                _ => {
+                    Err(error!(BadArgument, "these statistics are of {} collections", names.len())
+                        .with_hint("pick the one that the query reads"))
+                }
             };
         };
         match self.samples.iter().find(|sample| sample.collection == wanted) {

@@ -16,6 +16,16 @@ pub(super) fn blank(input: &mut &str) -> Lexed<()> {
     repeat(0.., alt((multispace1, "\u{a0}", line_comment, block_comment))).parse_next(input)
 }
 
+/// A Python comment, or the backslash that continues a line.
+pub(super) fn python_blank(input: &mut &str) -> Lexed<()> {
+    alt((preceded('#', till_line_ending), "\\\n")).void().parse_next(input)
+}
+
+/// A name in a program, with no dot.
+pub(super) fn identifier<'a>(input: &mut &'a str) -> Lexed<&'a str> {
+    take_while(1.., |c: char| c.is_alphanumeric() || "_$".contains(c)).parse_next(input)
+}
+
 pub(super) fn word<'a>(input: &mut &'a str) -> Lexed<&'a str> {
     take_while(1.., |c: char| c.is_alphanumeric() || "_$.".contains(c)).parse_next(input)
 }
@@ -42,6 +52,13 @@ pub(super) fn regex<'a>(input: &mut &'a str) -> Lexed<RegexLiteral<'a>> {
     let pattern = delimited('/', repeat::<_, _, (), _, _>(1.., piece).take(), '/');
     let (pattern, flags) = (pattern, take_while(0.., 'a'..='z')).parse_next(input)?;
     Ok(RegexLiteral { pattern, flags })
+}
+
+/// A string in any quotes, whatever it holds.
+pub(super) fn any_string(input: &mut &str) -> Lexed<()> {
+    let quote = one_of(['"', '\'', '`']).parse_next(input)?;
+    let piece = alt((('\\', any).void(), take_till(1.., [quote, '\\']).void()));
+    (repeat::<_, _, (), _, _>(0.., piece), quote).void().parse_next(input)
 }
 
 fn hex<'a>(digits: usize) -> impl Parser<&'a str, u16, EmptyError> {

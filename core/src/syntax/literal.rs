@@ -16,7 +16,7 @@ use crate::{
     value::integer,
 };
 
-const CONSTRUCTORS: [&str; 26] = [
+pub(super) const CONSTRUCTORS: [&str; 26] = [
     "ObjectId",
     "ObjectID",
     "ISODate",
@@ -204,7 +204,7 @@ fn calendar_date(parts: &[Bson]) -> Option<DateTime> {
 }
 
 /// Counted on the calendar, because `jiff::Timestamp` stops short of the end of year 9999.
-fn instant(clock: civil::DateTime, offset: Offset) -> DateTime {
+pub(super) fn instant(clock: civil::DateTime, offset: Offset) -> DateTime {
     let local = clock.duration_since(civil::date(1970, 1, 1).into());
     let since_epoch = local - SignedDuration::from_secs(offset.seconds().into());
     DateTime::from_millis(since_epoch.as_nanos().div_euclid(1_000_000) as i64)

@@ -6,13 +6,15 @@ use winnow::{
     combinator::opt,
     error::EmptyError,
     prelude::*,
-    token::{one_of, take_till},
+    token::{any, one_of, take_till},
 };
 
 use super::{
     json,
-    lex::{blank, escape, numeral, regex, word},
-    literal, without_bom,
+    lex::{any_string, blank, escape, numeral, python_blank, regex, word},
+    literal,
+    source::Source,
+    without_bom,
 };
 use crate::{
     error::{Error, Result, error},
@@ -47,52 +49,66 @@ pub(crate) fn parse_all(text: &str) -> Result<Vec<Bson>> {
     Ok(values)
 }
 
-struct Reader<'a> {
-    text: &'a str,
-    rest: &'a str,
+pub(super) struct Reader<'a> {
+    pub text: &'a str,
+    pub rest: &'a str,
+    /// Present where the text is a program's source, which has more forms than data has.
+    pub source: Option<Source>,
 }
 
 impl<'a> Reader<'a> {
-    fn new(text: &'a str) -> Reader<'a> {
+    pub(super) fn new(text: &'a str) -> Reader<'a> {
         let text = without_bom(text);
-        Reader { text, rest: text }
+        Reader { text, rest: text, source: None }
     }
 
-    fn lex<T>(&mut self, token: impl Parser<&'a str, T, EmptyError>) -> Option<T> {
+    pub(super) fn lex<T>(&mut self, token: impl Parser<&'a str, T, EmptyError>) -> Option<T> {
         opt(token).parse_next(&mut self.rest).ok().flatten()
     }
 
-    fn at_end(&mut self) -> bool {
-        self.lex(blank);
+    pub(super) fn at_end(&mut self) -> bool {
+        self.skip_blank();
         self.rest.is_empty()
     }
 
-    fn eat(&mut self, punctuation: &'static str) -> bool {
+    pub(super) fn skip_blank(&mut self) {
+        self.lex(blank);
+        while self.source.is_some() && self.lex(python_blank).is_some() {
+            self.lex(blank);
+        }
+    }
+
+    pub(super) fn eat(&mut self, punctuation: &'static str) -> bool {
         !self.at_end() && self.lex(punctuation).is_some()
     }
 
-    fn offset(&self) -> usize {
+    pub(super) fn offset(&self) -> usize {
         self.text.len() - self.rest.len()
     }
 
-    fn expected(&self, what: &str) -> Error {
+    pub(super) fn expected(&self, what: &str) -> Error {
         let error = match self.rest.chars().next() {
             Some(found) => error!(Syntax, "expected {what}, found {found:?}"),
             None => error!(Syntax, "expected {what}, but the text ends"),
         };
         match self.rest.chars().next() {
             Some('“' | '”' | '‘' | '’') => error.with_hint("use straight quotes"),
+            Some('+' | '-' | '*' | '/' | '%' | '?' | '|' | '.') if self.source.is_some() => {
+                error.with_hint("keywise runs no code, so write the value that this comes to")
+            }
             _ => error,
         }
         .at(self.text, self.offset())
     }
 
-    fn value(&mut self, depth: usize) -> Result<Bson> {
-        self.lex(blank);
+    pub(super) fn value(&mut self, depth: usize) -> Result<Bson> {
+        self.skip_blank();
         let (text, start) = (self.text, self.offset());
         let placed = |error: Error| error.at(text, start);
         if self.rest.starts_with(['{', '[', '(']) && depth > MAX_DEPTH {
             Err(placed(too_deep()))
+        } else if self.source.is_some() && self.is_at_source_value() {
+            self.source_value(depth)
         } else if self.eat("{") {
             json::unwrap(self.document(depth)?).map_err(placed)
         } else if self.eat("[") {
@@ -122,8 +138,25 @@ impl<'a> Reader<'a> {
         literal::named(name, arguments.as_deref()).map_err(|error| error.at(self.text, start))
     }
 
+    /// Passes over code, up to the bracket that closes one just read. False if the text ends first.
+    pub(super) fn skip_to_closing(&mut self, opening: char, closing: char) -> bool {
+        let mut open = 1_usize;
+        let mut previous = opening;
+        while open > 0 && !self.at_end() {
+            // After a value, a slash divides.
+            let is_regex = "(,=:!&|".contains(previous) && self.lex(regex).is_some();
+            if is_regex || self.lex(any_string).is_some() {
+                previous = '"';
+                continue;
+            }
+            previous = self.lex(any).unwrap_or(closing);
+            open = open + usize::from(previous == opening) - usize::from(previous == closing);
+        }
+        open == 0
+    }
+
     /// Whether another item follows, after `count` of them. Allows a trailing comma.
-    fn more(&mut self, close: &'static str, count: usize) -> Result<bool> {
+    pub(super) fn more(&mut self, close: &'static str, count: usize) -> Result<bool> {
         let separated = count == 0 || self.eat(",");
         match self.eat(close) {
             true => Ok(false),
@@ -132,7 +165,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn list(&mut self, close: &'static str, depth: usize) -> Result<Vec<Bson>> {
+    pub(super) fn list(&mut self, close: &'static str, depth: usize) -> Result<Vec<Bson>> {
         let mut items = Vec::new();
         while self.more(close, items.len())? {
             items.push(self.value(depth + 1)?);
@@ -143,6 +176,9 @@ impl<'a> Reader<'a> {
     fn document(&mut self, depth: usize) -> Result<Document> {
         let mut document = Document::new();
         while self.more("}", document.len())? {
+            if self.source.is_some() {
+                self.check_field_is_written_out()?;
+            }
             let name = self.field_name(&document)?;
             document.insert(name, self.value(depth + 1)?);
         }
@@ -167,6 +203,9 @@ impl<'a> Reader<'a> {
 
     /// A string, or several joined by `+`, which is how mongosh prints one with line breaks.
     fn string(&mut self) -> Result<Option<String>> {
+        if self.source.is_some() {
+            return self.source_string();
+        }
         let mut string: Option<String> = None;
         while let Some(quote) = self.lex(one_of(['"', '\'', '`'])) {
             let string = string.get_or_insert_default();
@@ -186,7 +225,7 @@ impl<'a> Reader<'a> {
         Ok(string)
     }
 
-    fn unfinished(&self, quote: char) -> Error {
+    pub(super) fn unfinished(&self, quote: char) -> Error {
         match self.rest.starts_with('\\') {
             true => error!(Syntax, "this escape is not a character").at(self.text, self.offset()),
             false => self.expected(&format!("the closing {quote}")),

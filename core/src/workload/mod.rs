@@ -24,7 +24,7 @@ use crate::{
     target::Namespace,
 };
 
-pub use call::Call;
+pub use call::{Call, parse_query};
 use entry::{Cost, Entry};
 pub(crate) use query::Query;
 pub use shape::Shape;

@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use bson::{Bson, DateTime};
+use bson::{Bson, DateTime, Document};
 
-use super::{ReadCounts, Shape, Workload};
+use super::{Call, ReadCounts, Shape, Workload};
 use crate::{
     error::{Error, Result},
     id::When,
@@ -20,6 +20,8 @@ operations! {
     "workload.read" => read,
     "workload.shapes" => shapes,
     "workload.text" => text,
+    "workload.parse_query" => parse_query,
+    "workload.print_call" => print_call,
 }
 
 /// A workload as a host builds it up. It is shared with the job that reads the profiler into it.
@@ -141,4 +143,58 @@ fn shapes(shared: &Shared, _: NoArguments) -> Result<Vec<ShapeReply>> {
 
 fn text(shared: &Shared, _: NoArguments) -> Result<String> {
     Ok(shared.lock().workload.to_string())
+}
+
+request! {
+    struct ParseQuery {
+        /// A call as text, or a command, a filter or a pipeline as data.
+        query: Bson,
+    }
+}
+
+reply! {
+    /// The command that a call would send, and the parts of it that decide its plan.
+    struct CallReply {
+        database: Option<String>,
+        collection: Option<String>,
+        operation: String,
+        filter: Document,
+        sort: Option<Document>,
+        projection: Option<Document>,
+        limit: Option<u64>,
+        skip: u64,
+        hint: Bson,
+        collation: Option<Document>,
+        pipeline: Option<Vec<Document>>,
+        command: Document,
+    }
+}
+
+fn parse_query(request: ParseQuery) -> Result<CallReply> {
+    let call = Call::from_value(request.query)?;
+    Ok(CallReply {
+        database: call.database().map(str::to_owned),
+        collection: call.collection().map(str::to_owned),
+        operation: call.operation().to_owned(),
+        filter: call.filter(),
+        sort: call.sort().cloned(),
+        projection: call.projection().cloned(),
+        limit: call.limit(),
+        skip: call.skip(),
+        hint: call.hint().cloned().unwrap_or(Bson::Null),
+        collation: call.collation().cloned(),
+        pipeline: call.pipeline(),
+        command: call.command,
+    })
+}
+
+request! {
+    struct PrintCall {
+        database: Option<String>,
+        command: Document,
+    }
+}
+
+fn print_call(request: PrintCall) -> Result<String> {
+    Ok(Call { database: request.database, ..Call::from_command(request.command)? }.to_string())
 }

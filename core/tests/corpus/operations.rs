@@ -78,6 +78,31 @@ fn part(part: &Part) -> Document {
     doc! { "filter": part.filter(), "find_options": part.find_options() }
 }
 
+/// Also checks that parsing undoes printing.
+fn parsed_call(query: Bson) -> Result<Document> {
+    let call = match query {
+        Bson::String(text) => keywise::parse_query(&text)?,
+        command => keywise::Call::from_command(super::document(&command))?,
+    };
+    let again = keywise::parse_query(&call.to_string()).unwrap();
+    assert_eq!(again.command().to_vec().unwrap(), call.command().to_vec().unwrap(), "{call}");
+    assert_eq!(again.database(), call.database(), "{call}");
+    Ok(doc! {
+        "database": call.database(),
+        "collection": call.collection(),
+        "operation": call.operation(),
+        "filter": call.filter(),
+        "sort": call.sort(),
+        "projection": call.projection(),
+        "limit": call.limit().map(|limit| limit as i64),
+        "skip": call.skip() as i64,
+        "hint": call.hint(),
+        "collation": call.collation(),
+        "pipeline": call.pipeline(),
+        "command": call.command(),
+    })
+}
+
 pub fn run(op: &str, input: Document) -> Result<Bson> {
     let mut input = Input(input);
     let result = call(op, &mut input)?;
@@ -88,6 +113,7 @@ pub fn run(op: &str, input: Document) -> Result<Bson> {
 fn call(op: &str, input: &mut Input) -> Result<Bson> {
     Ok(match op {
         "parse" => keywise::parse(&input.text("text"))?,
+        "parse_query" => parsed_call(input.value("query"))?.into(),
         "to_shell" => keywise::print(&input.value("value")).into(),
         "min_id" => keywise::min_id(input.date("when").unwrap(), input.kind())?,
         "id_time" => keywise::id_time(&input.value("id"))?.into(),
