@@ -25,7 +25,7 @@ use crate::{
     target::Namespace,
 };
 
-pub use call::Call;
+pub use call::{Call, parse_query};
 use entry::{Cost, Entry};
 pub(crate) use query::{OtherOrder, Query, Wanted};
 pub use shape::Shape;
