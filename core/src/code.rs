@@ -110,7 +110,7 @@ codes! {
     BadModel = "bad_model",
     /// A partition is not a prefix of its primary key.
     PartitionNotPrefix = "partition_not_prefix",
-    /// The model has no such collection.
+    /// The model, the statistics or the database has no such collection.
     UnknownCollection = "unknown_collection",
     /// A key value lacks a declared field or has an undeclared one.
     BadKeyValue = "bad_key_value",
@@ -148,6 +148,10 @@ codes! {
     IndexGap = "index_gap",
     /// The database changed after the diff, and needs steps that were not reviewed.
     StaleChanges = "stale_changes",
+    /// Statistics hold values from a collection's documents.
+    HoldsValues = "holds_values",
+    /// A sample is smaller than was asked for, or is drawn from only some of the rows.
+    PartialSample = "partial_sample",
     /// The input is not the output of `explain`.
     BadExplain = "bad_explain",
     /// A query reads the whole collection.

@@ -6,7 +6,7 @@
 //! | Query by time through `_id` | [`TimeKey`], [`audit_time`] |
 //! | Split a collection among workers | [`split`], [`hash_parts`] |
 //! | Turn keys into indexes, a shard key and queries | [`Model`], [`diff`], [`page`] |
-//! | Plan indexes | [`predict`], [`read_explain`], [`advise`] |
+//! | Plan indexes | [`analyze`], [`predict`], [`read_explain`], [`advise`] |
 //!
 //! The crate opens no socket or file and reads no clock. Work that needs a server is a [`Job`],
 //! which the `driver` feature runs on the official `mongodb` crate.

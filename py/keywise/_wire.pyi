@@ -229,6 +229,14 @@ class Stage(TypedDict):
     is_costly: bool
     inputs: list[Stage]
 
+class StatsFacts(TypedDict):
+    database: str
+    collections: list[str]
+    count: int
+    sample_size: int
+    findings: list[Finding]
+    text: str
+
 class Step(TypedDict):
     request: Command | Pipeline | None
     result: Any
@@ -444,6 +452,24 @@ class Operations(Protocol):
     ) -> Findings: ...
     @overload
     def __call__(
+        self, operation: Literal["stats.describe"], /,
+    ) -> StatsFacts: ...
+    @overload
+    def __call__(
+        self, operation: Literal["stats.get"], /, *,
+        collection: str,
+    ) -> Core: ...
+    @overload
+    def __call__(
+        self, operation: Literal["stats.open"], /, *,
+        json: str,
+    ) -> Core: ...
+    @overload
+    def __call__(
+        self, operation: Literal["stats.to_json"], /,
+    ) -> str: ...
+    @overload
+    def __call__(
         self, operation: Literal["time.declare"], /, *,
         field: str,
         skew: object,
@@ -645,6 +671,18 @@ class Jobs(Protocol):
         where: Filter | None = None,
         sample: bool | None = None,
     ) -> Live[Parts]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["stats.analyze"], /, *,
+        sample: int | None = None,
+        paths: Sequence[str] | None = None,
+    ) -> Live[str]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["stats.analyze_workload"], /, *,
+        sample: int | None = None,
+        paths: Sequence[str] | None = None,
+    ) -> Live[str]: ...
     @overload
     def __call__(
         self, operation: Literal["time.audit"], /, *,

@@ -304,6 +304,16 @@ export interface Stage {
   inputs: Stage[];
 }
 
+/** All that statistics tell without showing a value. */
+export interface StatsFacts {
+  database: string;
+  collections: string[];
+  count: number;
+  sampleSize: number;
+  findings: Finding[];
+  text: string;
+}
+
 export interface Step {
   /** There is none once the job is done. */
   request: Command | Pipeline | null;
@@ -559,6 +569,26 @@ export interface Operations {
     };
     reply: Findings;
   };
+  "stats.describe": {
+    request: Record<string, never>;
+    reply: StatsFacts;
+  };
+  "stats.get": {
+    request: {
+      collection: string;
+    };
+    reply: Core;
+  };
+  "stats.open": {
+    request: {
+      json: string;
+    };
+    reply: Core;
+  };
+  "stats.to_json": {
+    request: Record<string, never>;
+    reply: string;
+  };
   "time.declare": {
     request: {
       field: string;
@@ -789,6 +819,20 @@ export interface Jobs {
       sample?: boolean | null;
     };
     reply: Parts;
+  };
+  "stats.analyze": {
+    request: {
+      sample?: number | null;
+      paths?: readonly string[] | null;
+    };
+    reply: string;
+  };
+  "stats.analyze_workload": {
+    request: {
+      sample?: number | null;
+      paths?: readonly string[] | null;
+    };
+    reply: string;
   };
   "time.audit": {
     request: {

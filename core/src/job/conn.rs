@@ -111,7 +111,7 @@ impl Conn {
     }
 
     /// For reads that end once they hold this many bytes.
-    pub(super) fn up_to(&self, bytes: usize) -> Conn {
+    pub(crate) fn up_to(&self, bytes: usize) -> Conn {
         self.routed(Route { enough_bytes: Some(bytes), ..self.route })
     }
 
@@ -194,7 +194,7 @@ impl Conn {
         self.found(&name, answer).await
     }
 
-    pub(super) async fn pipeline(
+    pub(crate) async fn pipeline(
         &self,
         namespace: &Namespace,
         pipeline: Vec<Document>,

@@ -8,6 +8,8 @@ pub(crate) const NAMESPACE_NOT_FOUND: i32 = 26;
 pub(crate) const NOT_SUPPORTED_ON_VIEW: i32 = 166;
 const NOT_SUPPORTED_IN_TRANSACTION: i32 = 263;
 pub(crate) const NOT_IN_STABLE_API: i32 = 323;
+/// `$sample`'s random cursor met 100 documents in a row that it had already given.
+pub(crate) const SAMPLE_REPEATS: i32 = 28799;
 /// How a host reports a connection that broke before the reply came.
 pub(crate) const CONNECTION_LOST: i32 = 9001;
 

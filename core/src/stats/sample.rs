@@ -1,8 +1,7 @@
 //! One collection's sample.
 
-use std::borrow::Cow;
-
-use bson::{Bson, Document};
+use bson::Document;
+use serde::{Deserialize, Serialize};
 
 use crate::{index::Index, target::Version, value};
 
@@ -11,7 +10,8 @@ pub(crate) struct Sample {
     pub collection: String,
     /// How many documents the collection held.
     pub count: u64,
-    /// Random documents, each once and with its values [`shortened`].
+    /// Random documents, each once and with its values [`shortened`](super::shortened). They stand
+    /// in the order of their `_id`, so the first few are no random sample of the rest.
     pub rows: Vec<Document>,
     /// The paths that hold an array in some row, or at which an index has met one.
     pub array_paths: Vec<String>,
@@ -21,6 +21,22 @@ pub(crate) struct Sample {
     pub version: Version,
     /// The only paths that the rows hold, if the others were left out.
     pub kept_paths: Option<Vec<String>>,
+    /// The mean size of the sampled documents as they are stored, before anything was cut.
+    pub mean_document_bytes: u64,
+    /// Each way in which it falls short of what was asked for.
+    pub shortfalls: Vec<Shortfall>,
+}
+
+/// Why a sample is not the random one of the size that was asked for. Saved files hold these names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Shortfall {
+    /// The documents are so large that the bytes allowed ran out.
+    Bytes,
+    /// The server kept drawing documents that the sample already had.
+    Repeats,
+    /// It is of the first rows of a view or a time series, and `count` counts only those.
+    FirstRows,
 }
 
 impl Sample {
@@ -28,9 +44,4 @@ impl Sample {
     pub(crate) fn knows(&self, path: &str) -> bool {
         self.kept_paths.as_ref().is_none_or(|kept| value::within_any(path, kept))
     }
-}
-
-/// A value as a sample stores it. A query's operands are cut the same way, so they still match.
-pub(crate) fn shortened(value: &Bson) -> Cow<'_, Bson> {
-    Cow::Borrowed(value)
 }

@@ -16,10 +16,10 @@ use crate::{
     error::{Error, Result, error},
     gate, job, model,
     operation::{Case, Object, Operation, Output, ToValue, reply},
-    page, partition, plan, time, workload,
+    page, partition, plan, stats, time, workload,
 };
 
-const FEATURES: [&[Operation]; 10] = [
+const FEATURES: [&[Operation]; 11] = [
     plan::wire::OPERATIONS,
     job::wire::OPERATIONS,
     value::OPERATIONS,
@@ -28,6 +28,7 @@ const FEATURES: [&[Operation]; 10] = [
     page::wire::OPERATIONS,
     model::wire::OPERATIONS,
     workload::wire::OPERATIONS,
+    stats::wire::OPERATIONS,
     advise::wire::OPERATIONS,
     gate::wire::OPERATIONS,
 ];
