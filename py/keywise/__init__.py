@@ -17,6 +17,7 @@ from ._partition.parts import *
 from ._plan import *
 from ._reports import Finding as Finding
 from ._scope import *
+from ._stats import *
 from ._time import *
 from ._value import *
 from ._workload import *

@@ -1,4 +1,4 @@
-"""Reads users' text files."""
+"""Reads and writes users' text files."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from typing import TypeAlias
 from ._errors import KeywiseError
 
 FilePath: TypeAlias = str | os.PathLike[str]
+
+_EXISTS = "the file exists; give the force option to replace it"
 
 
 @contextmanager
@@ -35,5 +37,37 @@ def read_text(path: FilePath) -> str:
 def write_text(path: FilePath, text: str, *, replace: bool) -> None:
     with naming(path):
         if not replace and os.path.lexists(path):
-            raise KeywiseError("the file exists; give the force option to replace it", "file")
+            raise KeywiseError(_EXISTS, "file")
         Path(path).write_text(text, encoding="utf-8")
+
+
+def check_writable(path: FilePath, *, replace: bool) -> None:
+    """Fails early, so that no long read ends with nowhere to put its result."""
+    with naming(path):
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise KeywiseError("this is not a regular file", "file")
+        if not replace and os.path.lexists(path):
+            raise KeywiseError(_EXISTS, "file")
+        if not Path(path).parent.is_dir():
+            raise KeywiseError("its folder does not exist", "file")
+
+
+def write_private(path: FilePath, text: str, *, replace: bool) -> None:
+    """Writes a file that only its owner can read, and that appears whole or not at all."""
+    import tempfile
+
+    check_writable(path, replace=replace)
+    with naming(path):
+        # Through a link, it is the file behind it that is replaced.
+        final = Path(path).resolve()
+        descriptor, draft = tempfile.mkstemp(dir=final.parent, prefix=".keywise-")
+        try:
+            with open(descriptor, "w", encoding="utf-8") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            if not replace and os.path.lexists(final):
+                raise KeywiseError(_EXISTS, "file")
+            os.replace(draft, final)
+        finally:
+            Path(draft).unlink(missing_ok=True)

@@ -3,7 +3,7 @@
 Methods such as `Part.find` take either kind of collection, so they need no twin here.
 """
 
-from . import _time
+from . import _stats, _time
 from ._advise import advise_async as advise
 from ._job import awaitable as _awaitable
 from ._job import inspection as _inspection
@@ -12,6 +12,7 @@ from ._model import stamping as _stamping
 from ._page.read import page_async as page
 from ._partition import parts as _parts
 
+analyze = _awaitable(_stats.analyze)
 audit_time = _awaitable(_time.audit_time)
 split = _awaitable(_parts.split)
 backfill = _awaitable(_stamping.backfill)
@@ -20,4 +21,15 @@ diff = _awaitable(_deploy.diff)
 apply = _awaitable(_deploy.apply)
 pull = _awaitable(_deploy.pull)
 
-__all__ = ["advise", "apply", "audit_time", "backfill", "diff", "inspect", "page", "pull", "split"]
+__all__ = [
+    "advise",
+    "analyze",
+    "apply",
+    "audit_time",
+    "backfill",
+    "diff",
+    "inspect",
+    "page",
+    "pull",
+    "split",
+]

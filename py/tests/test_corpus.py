@@ -41,6 +41,12 @@ def advise(log, indexes=None):
     }
 
 
+def saved_stats(saved, collection):
+    stats = kw.Stats.from_json(saved)[collection]
+    sizes = {"count": stats.count, "sample_size": stats.sample_size}
+    return sizes | {"findings": codes(stats.findings), "json": stats.to_json()}
+
+
 OPERATIONS = {
     "advise": advise,
     "predict": lambda **query: plain(kw.predict(**query)),
@@ -52,6 +58,7 @@ OPERATIONS = {
     "id_range": kw.id_range,
     "time.rewrite": lambda filter, **key: kw.TimeKey(**key).rewrite(filter),
     "time.saved": lambda saved, filter: kw.TimeKey.from_json(saved).rewrite(filter),
+    "stats.saved": saved_stats,
     "part_of": kw.part_of,
     "hash_parts": lambda **input: [part(each) for each in kw.hash_parts(**input)],
     "time_parts": lambda **input: [part(each) for each in kw.time_parts(**input)],

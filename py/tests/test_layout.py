@@ -23,6 +23,7 @@ RELEASED = """
     ReadCounts Shape TimeKey Workload advise aio apply audit_time backfill compare diff hash_key
     hash_keys hash_parts id_range id_time inspect md5_bucket md5_int32 min_id page parse part_of
     predict pull read_explain redundant scope split time_parts to_shell
+    Stats analyze
 """
 PICKLED = {
     "_advise": "Advice CreateIndex DropIndex",
@@ -34,6 +35,7 @@ PICKLED = {
     "_parts": "Part Parts",
     "_plan": "Explain Prediction",
     "_reports": "Finding",
+    "_stats": "Stats",
     "_time": "Batch Enforcement TimeKey",
     "_workload": "ReadCounts Shape",
 }

@@ -30,6 +30,7 @@ const CALLS: Calls = {
   ],
   Plan: [
     ["predict(db.orders.getIndexes(), filter)", "the plan, without running anything"],
+    ["analyze(db.orders), Stats.load(path)", "a sample for estimates: .get, .toJson"],
     ["readExplain(explain)", "an explain as a tree"],
     ["redundant(db.orders.getIndexes())", "the indexes that others replace"],
     ["Workload.fromLog(path), advise(workload, db)", "query shapes, and the indexes for them"],

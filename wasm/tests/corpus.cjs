@@ -21,6 +21,11 @@ function operations(kw, take, options) {
     "time.rewrite": (filter = take("filter")) =>
       new kw.TimeKey(take("field"), options()).rewrite(filter),
     "time.saved": () => kw.TimeKey.fromJson(take("saved")).rewrite(take("filter")),
+    "stats.saved": () => {
+      const stats = kw.Stats.fromJson(take("saved")).get(take("collection"));
+      const { count, sampleSize, findings } = stats;
+      return { count, sample_size: sampleSize, findings: codes(findings), json: stats.toJson() };
+    },
     part_of: () => kw.partOf(take("value"), take("n")),
     hash_parts: () => kw.hashParts(take("key"), take("n"), options()).map(part),
     time_parts: () => kw.timeParts(take("start"), take("end"), take("every"), options()).map(part),

@@ -70,6 +70,8 @@ function model() {
 
 function plan() {
   same(kw.predict(shop.people.getIndexes(), { low: "x" }).scan, "index");
+  same(kw.analyze(shop).get("logs").count, 201);
+  same(kw.analyze(shop.logs, { sample: 5, paths: ["n"] }).sampleSize, 5);
   same(kw.redundant(shop.people.getIndexes()).length, 0);
   same(kw.why(shop.logs.aggregate([{ $match: { n: 1 } }])).findings[0].code, "collection_scan");
   const isRouted = kw.inspect(shop.logs).topology === "sharded";

@@ -107,6 +107,16 @@ fn call(op: &str, input: &mut Input) -> Result<Bson> {
         "time.saved" => {
             TimeKey::from_json(&input.text("saved"))?.rewrite(&input.document("filter"))?.into()
         }
+        "stats.saved" => {
+            let (saved, collection) = (input.text("saved"), input.text("collection"));
+            let stats = keywise::Stats::from_json(&saved)?.get(&collection)?;
+            Bson::from(doc! {
+                "count": stats.count() as i64,
+                "sample_size": stats.sample_size() as i64,
+                "findings": codes(&stats.findings()),
+                "json": stats.to_json(),
+            })
+        }
         "part_of" => (keywise::part_of(&input.value("value"), input.count("n"))? as i64).into(),
         "hash_parts" => {
             let mut parts = keywise::hash_parts(&input.text("key"), input.count("n"))

@@ -32,9 +32,13 @@ def is_async(target: object) -> bool:
     return any(cls.__module__.startswith("pymongo.asynchronous") for cls in type(target).__mro__)
 
 
-def check_target(target: object, wanted: Literal["Collection", "Database"]) -> None:
+def is_target(target: object, wanted: Literal["Collection", "Database"]) -> bool:
     """By name, so that a call with no server never has to import PyMongo."""
-    if not any(cls.__name__ in (wanted, f"Async{wanted}") for cls in type(target).__mro__):
+    return any(cls.__name__ in (wanted, f"Async{wanted}") for cls in type(target).__mro__)
+
+
+def check_target(target: object, wanted: Literal["Collection", "Database"]) -> None:
+    if not is_target(target, wanted):
         raise KeywiseError(f"expected a PyMongo {wanted}, found {type(target).__name__}")
 
 

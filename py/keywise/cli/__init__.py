@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from .. import __version__
 from .._errors import KeywiseError
-from . import advise, audit, backfill, deploy, explain, model, playground, split, time
+from . import advise, analyze, audit, backfill, deploy, explain, model, playground, split, time
 from .output import discard, one_line, print_failure, print_notice
 from .passwords import MASK, masked_argument
 from .signals import Signals
@@ -31,7 +31,18 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"keywise {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for module in (advise, explain, time, audit, split, model, deploy, backfill, playground):
+    for module in (
+        advise,
+        analyze,
+        explain,
+        time,
+        audit,
+        split,
+        model,
+        deploy,
+        backfill,
+        playground,
+    ):
         module.register(commands)
     return parser
 
