@@ -24,6 +24,7 @@ RELEASED = """
     hash_keys hash_parts id_range id_time inspect md5_bucket md5_int32 min_id page parse part_of
     predict pull read_explain redundant scope split time_parts to_shell
     Call parse_query
+    Stats analyze
 """
 PICKLED = {
     "_advise": "Advice CreateIndex DropIndex",
@@ -35,6 +36,7 @@ PICKLED = {
     "_parts": "Part Parts",
     "_plan": "Explain Prediction",
     "_reports": "Finding",
+    "_stats": "Stats",
     "_time": "Batch Enforcement TimeKey",
     "_workload": "ReadCounts Shape",
 }
