@@ -1,0 +1,25 @@
+"""Applications' queries and indexes, over generated data that is skewed and correlated.
+
+Tune the cost model on `chat` only. The others show how it does on what it has not met.
+"""
+
+from __future__ import annotations
+
+from random import Random
+from typing import Protocol
+
+from . import chat, chess, hospitality
+from .spelling import Document
+
+
+class Workload(Protocol):
+    INDEXES: dict[str, list[Document]]
+
+    def documents(self, rng: Random) -> dict[str, list[Document]]:
+        """The documents of each collection."""
+
+    def commands(self, rng: Random, total: int) -> list[Document]:
+        """About `total` commands, for the documents of any seed. A `comment` names each's shape."""
+
+
+WORKLOADS: dict[str, Workload] = {"chat": chat, "chess": chess, "hospitality": hospitality}
