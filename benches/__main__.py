@@ -7,11 +7,13 @@ from typing import Any
 
 from pymongo import MongoClient
 
-from . import advise, calls, partition, window
+from . import accuracy, advise, calls, costs, partition, window
 
 SUITES = {
+    "accuracy": accuracy.run,
     "advise": advise.run,
     "calls": calls.run,
+    "costs": costs.run,
     "partition": partition.run,
     "window": window.run,
 }
