@@ -84,8 +84,9 @@ pub(crate) fn first(filter: Document, sort: Document, limit: u64) -> Vec<Documen
 /// Documents that no key tells apart: the rows that a view unwinds from one document, the
 /// measurements of a time series, or one `_id` on several shards.
 ///
-/// The server may give them in any order, so they are sorted by all that they hold. Those that
-/// are then still equal are interchangeable, which makes a count a safe position among them.
+/// The server may give them in any order, so they are sorted by all that they hold, and then by its
+/// hash, which tells apart the strings that a collation does not. Those that are still equal are
+/// interchangeable, which makes a count a safe position among them.
 pub(crate) struct Tied {
     pub filter: Document,
     pub projection: Document,
@@ -173,10 +174,11 @@ impl Conn {
         skip: u64,
         limit: u64,
     ) -> Result<Found> {
+        let direction = if tied.backwards { -1 } else { 1 };
         let mut pipeline = vec![
             doc! { "$match": tied.filter },
-            doc! { "$replaceWith": { "row": "$$ROOT" } },
-            doc! { "$sort": { "row": if tied.backwards { -1 } else { 1 } } },
+            doc! { "$replaceWith": { "row": "$$ROOT", "hash": { "$toHashedIndexKey": "$$ROOT" } } },
+            doc! { "$sort": { "row": direction, "hash": direction } },
             doc! { "$skip": whole_number(skip) },
             doc! { "$limit": whole_number(limit.min(MAX_LIMIT)) },
             doc! { "$replaceWith": "$row" },
