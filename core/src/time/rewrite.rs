@@ -66,7 +66,7 @@ impl TimeKey {
 
         let mut branches: Vec<Document> = ticks.iter().map(|ticks| self.ids_of(*ticks)).collect();
         branches.extend(segment::branches(self.exceptions.iter().filter(is_needed), self.kind));
-        if self.may_be_reordered(&ticks, branches.len()) {
+        if !branches.is_empty() && self.may_be_reordered() {
             branches.push(doc! { "_id": id::all_ids_if_collated() });
         }
         branches
@@ -89,18 +89,11 @@ impl TimeKey {
         doc! { "_id": id::ids_between(start, end, self.kind) }
     }
 
-    /// Whether a collation could take ids out of these ranges.
-    fn may_be_reordered(&self, ticks: &[Span], branches: usize) -> bool {
+    /// Whether a collation could take ids out of their ranges. Not even the range of one tick is
+    /// safe: Estonian puts Z before Y, and Czech puts CH after D.
+    fn may_be_reordered(&self) -> bool {
         let is_audited_safe = self.audit.as_ref().is_some_and(|audit| audit.collation_keeps_order);
-        if !self.kind.is_text() || is_audited_safe || branches == 0 {
-            return false;
-        }
-        match ticks {
-            [only] if branches == 1 && only.first == only.last => {
-                !self.kind.is_one_prefix(only.first)
-            }
-            _ => true,
-        }
+        self.kind.is_text() && !is_audited_safe
     }
 }
 
