@@ -18,9 +18,21 @@ use crate::{
 const SAMPLE: i32 = 2000;
 
 impl Workload {
-    /// [`advise`](super::advise) for one database, or for each that the workload names, with what
-    /// the server knows: indexes, sizes, a sample of each collection and `$indexStats`.
-    /// What `existing` holds is used in place of the server's own indexes.
+    /// [`advise`](super::advise) with what a server knows: indexes, sizes, samples and `$indexStats`.
+    ///
+    /// It covers one database, or each that the workload names. What `existing` holds is used in
+    /// place of the server's own indexes.
+    ///
+    /// A read that the server withholds is left out, with a finding. The job fails with
+    /// [`Code::ServerRefused`](crate::Code::ServerRefused) on any other refusal.
+    ///
+    /// ```no_run
+    /// # #[cfg(feature = "driver")]
+    /// # async fn example(client: mongodb::Client, workload: keywise::Workload) -> Result<(), Box<dyn std::error::Error>> {
+    /// let advice = workload.advise_on(Some("shop"), keywise::Catalog::default()).run(&client).await?;
+    /// println!("{} indexes to build", advice.create.len());
+    /// # Ok(()) }
+    /// ```
     pub fn advise_on(&self, database: Option<&str>, existing: Catalog) -> Job<Advice> {
         let workload = database.map_or_else(|| self.clone(), |database| self.only(database));
         let database = database.map(str::to_owned);

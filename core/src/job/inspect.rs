@@ -9,7 +9,15 @@ use crate::{
     target::{Namespace, Topology},
 };
 
-/// A server's version and topology, and one collection's indexes. [`inspect`] has an example.
+/// A server's version and topology, and one collection's indexes.
+///
+/// ```no_run
+/// # #[cfg(feature = "driver")]
+/// # async fn example(client: mongodb::Client) -> Result<(), Box<dyn std::error::Error>> {
+/// let orders = keywise::inspect(&"shop.orders".parse()?).run(&client).await?;
+/// println!("MongoDB {} is building {} indexes", orders.version, orders.building.len());
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Inspection {
@@ -24,6 +32,15 @@ pub struct Inspection {
 }
 
 /// Reads a collection's indexes and the server's version and topology.
+///
+/// The job fails with [`Code::ServerRefused`](crate::Code::ServerRefused) if the user may not list
+/// the indexes.
+///
+/// ```
+/// let mut job = keywise::inspect(&"shop.orders".parse()?);
+/// assert!(matches!(job.step(None)?, keywise::Step::Request(_)));
+/// # Ok::<(), keywise::Error>(())
+/// ```
 pub fn inspect(namespace: &Namespace) -> Job<Inspection> {
     let namespace = namespace.clone();
     Job::new(|conn| async move {

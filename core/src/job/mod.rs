@@ -36,6 +36,14 @@ pub(crate) use row::Row;
 pub(crate) use server::Hello;
 
 /// Where a job stands after a step.
+///
+/// ```
+/// match keywise::inspect(&"shop.orders".parse()?).step(None)? {
+///     keywise::Step::Request(request) => println!("send {request:?}"),
+///     keywise::Step::Done(inspection) => println!("{inspection}"),
+/// }
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Debug)]
 pub enum Step<T> {
     /// It needs this sent.
@@ -45,6 +53,19 @@ pub enum Step<T> {
 }
 
 /// How far a long job has come.
+///
+/// ```no_run
+/// # #[cfg(feature = "driver")]
+/// # async fn example(client: mongodb::Client) -> Result<(), Box<dyn std::error::Error>> {
+/// let audit = keywise::audit_time(&"shop.logs".parse()?, "at").job();
+/// let show = |job: &keywise::Job<_>| {
+///     if let Some(progress) = job.progress() {
+///         println!("{} of about {}", progress.done, progress.total);
+///     }
+/// };
+/// audit.run_watched(&client, show).await?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {
@@ -54,8 +75,9 @@ pub struct Progress {
     pub total: u64,
 }
 
-/// A conversation with a server that ends in a `T`. With the `driver` feature, `Job::run` holds
-/// it on the official driver.
+/// A conversation with a server that ends in a `T`.
+///
+/// With the `driver` feature, `Job::run` holds it on the official driver.
 ///
 /// ```
 /// let mut job = keywise::inspect(&"shop.orders".parse()?);
@@ -80,6 +102,21 @@ impl<T: 'static> Job<T> {
     }
 
     /// Advances the job: first with `None`, then with the reply to each request.
+    ///
+    /// Fails with the job's own error, which is [`Code::ServerRefused`](crate::Code::ServerRefused)
+    /// for a refusal that it cannot do without. Fails with
+    /// [`Code::BadArgument`](crate::Code::BadArgument) if a reply is missing or of the wrong kind,
+    /// or if the job has ended.
+    ///
+    /// ```
+    /// use keywise::{Reply, Step, bson::doc};
+    /// let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// let mut job = key.enforce(&"shop.logs".parse()?).remove(true).job();
+    /// assert!(matches!(job.step(None)?, Step::Request(_)));
+    /// let collections = Reply::Documents(vec![doc! { "name": "logs" }]);
+    /// assert!(matches!(job.step(Some(collections))?, Step::Done(_)));
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn step(&mut self, reply: Option<Reply>) -> Result<Step<T>> {
         self.advance(reply.map(Answer::of).transpose()?)
     }
@@ -104,16 +141,37 @@ impl<T: 'static> Job<T> {
     }
 
     /// How far it has come, if it is a job that can tell.
+    ///
+    /// ```
+    /// let job = keywise::audit_time(&"shop.logs".parse()?, "at").job();
+    /// assert_eq!(job.progress(), None, "it has read nothing yet");
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn progress(&self) -> Option<Progress> {
         self.conn.mailbox().progress
     }
 
     /// The token from which a job that can be resumed would go on.
+    ///
+    /// ```
+    /// let job = keywise::inspect(&"shop.orders".parse()?);
+    /// assert_eq!(job.checkpoint(), None, "this job can only start again");
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn checkpoint(&self) -> Option<String> {
         self.conn.mailbox().checkpoint.clone()
     }
 
     /// How long to wait before sending the current request, for a job with a rate limit.
+    ///
+    /// ```
+    /// let mut job = keywise::inspect(&"shop.orders".parse()?);
+    /// job.step(None)?;
+    /// if let Some(length) = job.pause() {
+    ///     std::thread::sleep(length);
+    /// }
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn pause(&self) -> Option<std::time::Duration> {
         self.conn.mailbox().pause
     }

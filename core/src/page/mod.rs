@@ -23,6 +23,15 @@ use projection::Projection;
 use reader::Reader;
 
 /// Some documents in the order of a sort, and the tokens that lead on from them.
+///
+/// ```no_run
+/// # #[cfg(feature = "driver")]
+/// # async fn example(client: mongodb::Client) -> Result<(), Box<dyn std::error::Error>> {
+/// let paging = keywise::page(&"shop.orders".parse()?, keywise::Sort::descending("placed")?);
+/// let page = paging.job().run(&client).await?;
+/// println!("{} orders; more follow: {}", page.items.len(), page.next.is_some());
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Page {
@@ -42,6 +51,13 @@ pub(crate) struct RawPage {
 }
 
 /// The options of [`page`].
+///
+/// ```
+/// use keywise::{Sort, bson::doc};
+/// let paging = keywise::page(&"shop.orders".parse()?, Sort::descending("placed")?);
+/// let job = paging.filter(doc! { "status": "open" }).limit(50).job();
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Paging {
@@ -60,6 +76,13 @@ pub struct Paging {
 ///
 /// The job fails with [`Code::BadToken`](crate::Code::BadToken) for a token of another sort or
 /// filter, and with [`Code::ArrayKey`](crate::Code::ArrayKey) if a sort field holds an array.
+///
+/// ```
+/// let by_name = keywise::Sort::ascending("last")?.then_ascending("first")?;
+/// let mut job = keywise::page(&"shop.people".parse()?, by_name).job();
+/// assert!(matches!(job.step(None)?, keywise::Step::Request(_)));
+/// # Ok::<(), keywise::Error>(())
+/// ```
 pub fn page(namespace: &Namespace, sort: Sort) -> Paging {
     Paging {
         namespace: namespace.clone(),
@@ -76,41 +99,115 @@ pub fn page(namespace: &Namespace, sort: Sort) -> Paging {
 
 impl Paging {
     /// Only the documents that match.
+    ///
+    /// ```
+    /// # use keywise::{Sort, bson::doc};
+    /// # let paging = keywise::page(&"shop.orders".parse()?, Sort::descending("placed")?);
+    /// let open_orders = paging.filter(doc! { "status": "open" });
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn filter(self, filter: Document) -> Paging {
         Paging { filter, ..self }
     }
 
     /// Only these fields, or all but these. The sort's fields and `_id` always come back.
+    ///
+    /// ```
+    /// # use keywise::{Sort, bson::doc};
+    /// # let paging = keywise::page(&"shop.orders".parse()?, Sort::descending("placed")?);
+    /// let without_lines = paging.projection(doc! { "lines": 0 });
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn projection(self, projection: Document) -> Paging {
         Paging { projection, ..self }
     }
 
     /// How strings compare, in the sort and the filter. By default, as in the collection.
+    ///
+    /// ```
+    /// # use keywise::{Sort, bson::doc};
+    /// # let paging = keywise::page(&"shop.orders".parse()?, Sort::descending("placed")?);
+    /// let caseless = paging.collation(doc! { "locale": "en", "strength": 2 });
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn collation(self, collation: Document) -> Paging {
         Paging { collation: Some(collation), ..self }
     }
 
     /// The most documents on the page. The default is 20. A page also ends at 16 MB.
+    ///
+    /// The job fails with [`Code::BadArgument`](crate::Code::BadArgument) for 0.
+    ///
+    /// ```
+    /// # use keywise::{Code, Sort};
+    /// # let paging = keywise::page(&"shop.orders".parse()?, Sort::descending("placed")?);
+    /// assert_eq!(paging.limit(0).job().step(None).unwrap_err().code(), Code::BadArgument);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn limit(self, limit: u64) -> Paging {
         Paging { limit, ..self }
     }
 
     /// The page that follows this token.
+    ///
+    /// The job fails with [`Code::BadToken`](crate::Code::BadToken) if the token is damaged, or
+    /// comes from another sort, filter or collation.
+    ///
+    /// ```no_run
+    /// # #[cfg(feature = "driver")]
+    /// # async fn example(client: mongodb::Client) -> Result<(), Box<dyn std::error::Error>> {
+    /// # let paging = keywise::page(&"shop.orders".parse()?, keywise::Sort::descending("placed")?);
+    /// let first = paging.clone().job().run(&client).await?;
+    /// if let Some(token) = &first.next {
+    ///     let second = paging.after(token).job().run(&client).await?;
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn after(self, token: &str) -> Paging {
         Paging { after: Some(token.to_owned()), ..self }
     }
 
     /// The page that leads up to this token.
+    ///
+    /// The job fails as it does for [`Paging::after`].
+    ///
+    /// ```no_run
+    /// # #[cfg(feature = "driver")]
+    /// # async fn example(client: mongodb::Client) -> Result<(), Box<dyn std::error::Error>> {
+    /// # let paging = keywise::page(&"shop.orders".parse()?, keywise::Sort::descending("placed")?);
+    /// let last = paging.clone().last(true).job().run(&client).await?;
+    /// if let Some(token) = &last.previous {
+    ///     let last_but_one = paging.before(token).job().run(&client).await?;
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn before(self, token: &str) -> Paging {
         Paging { before: Some(token.to_owned()), ..self }
     }
 
     /// The page at the end of the sort.
+    ///
+    /// The job fails with [`Code::BadArgument`](crate::Code::BadArgument) if it is given a token
+    /// too.
+    ///
+    /// ```
+    /// # use keywise::Sort;
+    /// # let paging = keywise::page(&"shop.orders".parse()?, Sort::descending("placed")?);
+    /// let oldest_orders = paging.last(true);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn last(self, last: bool) -> Paging {
         Paging { last, ..self }
     }
 
-    /// The job that reads the page.
+    /// The job that reads the page. [`page`] says how it can fail.
+    ///
+    /// ```
+    /// # use keywise::Sort;
+    /// # let paging = keywise::page(&"shop.orders".parse()?, Sort::descending("placed")?);
+    /// assert!(matches!(paging.job().step(None)?, keywise::Step::Request(_)));
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn job(self) -> Job<Page> {
         self.raw_job().then(|RawPage { rows, next, previous }| {
             Ok(Page { items: Row::decode_all(&rows)?, next, previous })

@@ -25,7 +25,21 @@ const MAX_SIZE: u64 = 1 << 30;
 impl Part {
     /// The batch of at most `size` documents that follows `resume`, or `None` after the last.
     ///
-    /// Fails with [`Code::BadToken`](crate::Code::BadToken) if the token is another part's.
+    /// The job fails with [`Code::BadToken`](crate::Code::BadToken) if the token is another part's,
+    /// with [`Code::BadArgument`](crate::Code::BadArgument) for a size of 0, and as
+    /// [`Part::checked_find_options`] does.
+    ///
+    /// ```no_run
+    /// # #[cfg(feature = "driver")]
+    /// # async fn example(client: mongodb::Client, part: keywise::Part) -> Result<(), Box<dyn std::error::Error>> {
+    /// let orders = "shop.orders".parse()?;
+    /// let mut token: Option<String> = None;
+    /// while let Some(batch) = part.next_batch(&orders, 500, token.as_deref()).run(&client).await? {
+    ///     println!("{} orders", batch.documents.len());
+    ///     token = Some(batch.token);
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn next_batch(
         &self,
         namespace: &Namespace,

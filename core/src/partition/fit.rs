@@ -29,6 +29,14 @@ impl Part {
     ///
     /// Fails with [`Code::MissingIndex`](crate::Code::MissingIndex), giving the command that
     /// creates the index, if no built one holds every document's key.
+    ///
+    /// ```no_run
+    /// # #[cfg(feature = "driver")]
+    /// # async fn example(client: mongodb::Client, part: keywise::Part) -> Result<(), Box<dyn std::error::Error>> {
+    /// let options = part.checked_find_options(&"shop.orders".parse()?).run(&client).await?;
+    /// println!("read through {:?}", options.get("hint"));
+    /// # Ok(()) }
+    /// ```
     pub fn checked_find_options(&self, namespace: &Namespace) -> Job<Document> {
         let part = self.clone();
         let namespace = namespace.clone();

@@ -44,6 +44,12 @@ pub fn hash_parts(key: &str, count: u64) -> HashParts {
 }
 
 /// The options of [`hash_parts`].
+///
+/// ```
+/// let options: keywise::HashParts = keywise::hash_parts("customer", 4);
+/// assert_eq!(options.plan()?.len(), 4);
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct HashParts {
@@ -55,16 +61,41 @@ pub struct HashParts {
 
 impl HashParts {
     /// Only the documents that match.
+    ///
+    /// ```
+    /// use keywise::bson::doc;
+    /// let parts = keywise::hash_parts("customer", 1).filter(doc! { "status": "open" }).plan()?;
+    /// assert!(!parts[0].contains(&doc! { "customer": 7, "status": "paid" })?);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn filter(self, filter: Document) -> HashParts {
         HashParts { filter, ..self }
     }
 
     /// Reads through a compound index, whose fields before the key the filter fixes.
+    ///
+    /// ```
+    /// use keywise::{Index, bson::doc};
+    /// let index = Index::try_from(doc! { "key": { "shop": 1, "customer": "hashed" } })?;
+    /// let options = keywise::hash_parts("customer", 4).index(index);
+    /// assert!(options.clone().plan().is_err(), "nothing fixes `shop`");
+    /// assert!(options.filter(doc! { "shop": "north" }).plan().is_ok());
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn index(self, index: Index) -> HashParts {
         HashParts { index: Some(index), ..self }
     }
 
-    /// The parts, in order. Fails on a bad count or key, or an index that cannot serve them.
+    /// The parts, in order.
+    ///
+    /// Fails with [`Code::BadPartCount`](crate::Code::BadPartCount) unless the count is from 1 to
+    /// 100,000, and with [`Code::BadKey`](crate::Code::BadKey) if the key is no path or the index
+    /// cannot serve it.
+    ///
+    /// ```
+    /// let refusal = keywise::hash_parts("customer", 0).plan().unwrap_err();
+    /// assert_eq!(refusal.code(), keywise::Code::BadPartCount);
+    /// ```
     pub fn plan(self) -> Result<Vec<Part>> {
         let count = check_count(self.count.into(), MAX_PARTS)?;
         let part = |number: u64| {

@@ -29,7 +29,13 @@ pub(crate) struct Source {
     pub computed: bool,
 }
 
-/// One worker's share of a collection.
+/// One worker's share of a collection. It prints as its index and its two ends.
+///
+/// ```
+/// let part = keywise::hash_parts("customer", 2).plan()?.remove(1);
+/// assert_eq!(part.to_string(), r#"{ customer: "hashed" } from 0 to end"#);
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Part {
     pub(crate) span: Span,
@@ -58,6 +64,12 @@ impl Part {
     }
 
     /// The filter that selects exactly this part, in any command.
+    ///
+    /// ```
+    /// let part = keywise::hash_parts("customer", 4).plan()?.remove(1);
+    /// let stage = keywise::bson::doc! { "$match": part.filter() };
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn filter(&self) -> Document {
         match &self.span {
             Span::Hash(hashes) => query::and(self.condition.clone(), hashes.filter()),
@@ -98,6 +110,12 @@ impl Part {
     }
 
     /// The options that make a `find` with [`Part::filter`] read only this part of the index.
+    ///
+    /// ```
+    /// let part = keywise::hash_parts("customer", 4).plan()?.remove(1);
+    /// assert!(part.find_options().keys().eq(["hint", "min", "max"]));
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn find_options(&self) -> Document {
         self.through(self.index.key().into()).index_options()
     }
@@ -152,6 +170,13 @@ impl Part {
     /// Fails with [`Code::ArrayKey`](crate::Code::ArrayKey) if its key is an array, and with
     /// [`Code::NeedsServer`](crate::Code::NeedsServer) if the answer depends on a collation or
     /// on an operator such as `$expr`.
+    ///
+    /// ```
+    /// let order = keywise::bson::doc! { "customer": 7 };
+    /// let parts = keywise::hash_parts("customer", 2).plan()?;
+    /// assert_ne!(parts[0].contains(&order)?, parts[1].contains(&order)?);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn contains(&self, document: &Document) -> Result<bool> {
         value::check_depth(document)?;
         let in_span = match &self.span {

@@ -66,6 +66,9 @@ pub(crate) fn key_position(key: &Sort, index: &Index, filter: &Document) -> Opti
 ///
 /// Unlike other parts they have closed ends, and select by the id's own time.
 ///
+/// Fails with [`Code::BadTime`](crate::Code::BadTime) if `every` is shorter than the ids can tell,
+/// and with [`Code::BadPartCount`](crate::Code::BadPartCount) for more than 100,000 windows.
+///
 /// ```
 /// use keywise::{IdKind, bson::DateTime};
 /// let (start, end) = (DateTime::from_millis(0), DateTime::from_millis(86_400_000));

@@ -1,5 +1,7 @@
 //! Parts as text.
 
+use std::fmt;
+
 use bson::Bson;
 
 use crate::{
@@ -8,6 +10,18 @@ use crate::{
     report::{bar, findings, sections, table},
     syntax::{print, print_document},
 };
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&part(self))
+    }
+}
+
+impl fmt::Display for Parts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&parts(self))
+    }
+}
 
 /// A part's two ends.
 fn ends(part: &Part) -> [String; 2] {

@@ -25,6 +25,12 @@ impl Part {
     }
 
     /// The part as JSON, for a queue or a file. Every later release opens it.
+    ///
+    /// ```
+    /// let part = keywise::hash_parts("customer", 4).plan()?.remove(1);
+    /// assert!(part.to_json().starts_with(r#"{"format":"keywise.part""#));
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn to_json(&self) -> String {
         let mut fields = self.identity();
         fields.extend(doc! { "index": self.index.key(), "collated": self.source.collated });
@@ -42,7 +48,16 @@ impl Part {
         syntax::save(FORMAT, fields, newer)
     }
 
-    /// Opens what [`Part::to_json`] wrote, or fails with [`Code::BadFormat`](crate::Code::BadFormat).
+    /// Opens what [`Part::to_json`] wrote.
+    ///
+    /// Fails with [`Code::BadFormat`](crate::Code::BadFormat) for any other text, or for a part
+    /// from a later release.
+    ///
+    /// ```
+    /// let part = keywise::hash_parts("customer", 4).plan()?.remove(1);
+    /// assert_eq!(keywise::Part::from_json(&part.to_json())?.filter(), part.filter());
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn from_json(text: &str) -> Result<Part> {
         syntax::open_saved(text, FORMAT, &FIELDS, |mut saved| {
             let span = read_span(&mut saved)?;

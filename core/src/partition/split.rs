@@ -18,7 +18,17 @@ use crate::{
 const SAMPLES_PER_PART: u64 = 2000;
 const MAX_SAMPLE: u64 = 200_000;
 
-/// The parts that [`split`] planned.
+/// The parts that [`split`] planned. They print as a table.
+///
+/// ```no_run
+/// # #[cfg(feature = "driver")]
+/// # async fn example(client: mongodb::Client) -> Result<(), Box<dyn std::error::Error>> {
+/// let planned = keywise::split(&"shop.orders".parse()?, 8).job().run(&client).await?;
+/// for (part, size) in planned.parts.iter().zip(&planned.sizes) {
+///     println!("{part} holds about {size} documents");
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Parts {
@@ -32,14 +42,27 @@ pub struct Parts {
 
 /// Cuts a collection into `count` even ranges of an index that it already has.
 ///
-/// The job fails with [`Code::MissingIndex`](crate::Code::MissingIndex) if no index holds the
-/// key, and with [`Code::ArrayKey`](crate::Code::ArrayKey) if the key holds arrays.
+/// The job fails with [`Code::BadPartCount`](crate::Code::BadPartCount) unless `count` is from 1 to
+/// 100,000, with [`Code::MissingIndex`](crate::Code::MissingIndex) if no index holds the key, and
+/// with [`Code::ArrayKey`](crate::Code::ArrayKey) if the key holds arrays.
+///
+/// ```
+/// let mut job = keywise::split(&"shop.orders".parse()?, 0).job();
+/// assert_eq!(job.step(None).unwrap_err().code(), keywise::Code::BadPartCount);
+/// # Ok::<(), keywise::Error>(())
+/// ```
 pub fn split(namespace: &Namespace, count: u64) -> Split {
     let key = Sort(vec![("_id".into(), 1)]);
     Split { namespace: namespace.clone(), count, key, filter: Document::new(), sample: false }
 }
 
 /// The options of [`split`].
+///
+/// ```
+/// let split = keywise::split(&"shop.orders".parse()?, 8);
+/// let job = split.key(keywise::Sort::ascending("customer")?).sample(true).job();
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Split {
@@ -52,21 +75,45 @@ pub struct Split {
 
 impl Split {
     /// The fields to split by: `_id` by default. The index decides their directions.
+    ///
+    /// ```
+    /// # let split = keywise::split(&"shop.orders".parse()?, 8);
+    /// let by_customer = split.key(keywise::Sort::ascending("customer")?.then_ascending("_id")?);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn key(self, key: Sort) -> Split {
         Split { key, ..self }
     }
 
     /// Only the documents that match.
+    ///
+    /// ```
+    /// # let split = keywise::split(&"shop.orders".parse()?, 8);
+    /// let open_orders = split.filter(keywise::bson::doc! { "status": "open" });
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn filter(self, filter: Document) -> Split {
         Split { filter, ..self }
     }
 
     /// Cuts at a random sample's keys, which is quick on any size and can be 20% off.
+    ///
+    /// ```
+    /// # let split = keywise::split(&"shop.orders".parse()?, 8);
+    /// let quick = split.sample(true);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn sample(self, sample: bool) -> Split {
         Split { sample, ..self }
     }
 
-    /// The job that plans the parts.
+    /// The job that plans the parts. [`split`] says how it can fail.
+    ///
+    /// ```
+    /// # let split = keywise::split(&"shop.orders".parse()?, 8);
+    /// assert!(matches!(split.job().step(None)?, keywise::Step::Request(_)));
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn job(self) -> Job<Parts> {
         Job::new(|conn| async move { self.run(&conn).await })
     }

@@ -25,11 +25,28 @@ const SAMPLE: u64 = 1000;
 const MAX_SAMPLE: u64 = 1_000_000;
 
 /// Measures how the date in `field` follows `_id`, over the whole collection.
+///
+/// The job fails with [`Code::BadKey`](crate::Code::BadKey) if `field` is no path, or is `_id`. Ids
+/// that do not follow the field are no failure: see [`TimeKey::follows`].
+///
+/// ```no_run
+/// # #[cfg(feature = "driver")]
+/// # async fn example(client: mongodb::Client) -> Result<(), Box<dyn std::error::Error>> {
+/// let key = keywise::audit_time(&"shop.logs".parse()?, "at").job().run(&client).await?;
+/// println!("{key}");
+/// # Ok(()) }
+/// ```
 pub fn audit_time(namespace: &Namespace, field: &str) -> AuditTime {
     AuditTime { namespace: namespace.clone(), field: field.to_owned(), kind: None, sample: None }
 }
 
 /// The options of [`audit_time`].
+///
+/// ```
+/// let audit = keywise::audit_time(&"shop.logs".parse()?, "at");
+/// let job = audit.kind(keywise::IdKind::Ulid).sample(10_000).job();
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct AuditTime {
@@ -41,16 +58,38 @@ pub struct AuditTime {
 
 impl AuditTime {
     /// The kind of id. By default it is the commonest in the collection.
+    ///
+    /// ```
+    /// # let audit = keywise::audit_time(&"shop.logs".parse()?, "at");
+    /// let of_ulids = audit.kind(keywise::IdKind::Ulid);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn kind(self, kind: IdKind) -> AuditTime {
         AuditTime { kind: Some(kind), ..self }
     }
 
     /// Reads only this many random documents, for a quick estimate.
+    ///
+    /// The job fails with [`Code::BadArgument`](crate::Code::BadArgument) unless `size` is from 1
+    /// to 1,000,000.
+    ///
+    /// ```
+    /// # let audit = keywise::audit_time(&"shop.logs".parse()?, "at");
+    /// let refusal = audit.sample(0).job().step(None).unwrap_err();
+    /// assert_eq!(refusal.code(), keywise::Code::BadArgument);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn sample(self, size: u64) -> AuditTime {
         AuditTime { sample: Some(size), ..self }
     }
 
-    /// The job that measures.
+    /// The job that measures. [`audit_time`] says how it can fail.
+    ///
+    /// ```
+    /// # let audit = keywise::audit_time(&"shop.logs".parse()?, "at");
+    /// assert!(matches!(audit.job().step(None)?, keywise::Step::Request(_)));
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn job(self) -> Job<TimeKey> {
         Job::new(|conn| async move { self.run(&conn).await })
     }
@@ -87,8 +126,21 @@ impl AuditTime {
 }
 
 impl TimeKey {
-    /// The key brought up to date, by reading the ids made since its audit and any that are of
-    /// another kind. A key with no full audit behind it gets one.
+    /// The key brought up to date with its collection.
+    ///
+    /// It reads the ids made since its audit, and any that are of another kind. A key with no full
+    /// audit behind it gets one.
+    ///
+    /// The job fails with [`Code::ServerRefused`](crate::Code::ServerRefused) if the user may not
+    /// read the collection.
+    ///
+    /// ```no_run
+    /// # #[cfg(feature = "driver")]
+    /// # async fn example(client: mongodb::Client, key: keywise::TimeKey) -> Result<(), Box<dyn std::error::Error>> {
+    /// let refreshed = key.refresh(&"shop.logs".parse()?).run(&client).await?;
+    /// std::fs::write("logs.key.json", refreshed.to_json())?;
+    /// # Ok(()) }
+    /// ```
     pub fn refresh(&self, namespace: &Namespace) -> Job<TimeKey> {
         let mut key = self.clone();
         let namespace = namespace.clone();

@@ -10,7 +10,19 @@ use crate::{
     time::TimeKey,
 };
 
-/// A change to a collection's validator.
+/// A change to a collection's validator. It prints as the shell command.
+///
+/// ```
+/// # let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+/// use keywise::{Reply, Step, bson::doc};
+/// let mut job = key.enforce(&"shop.logs".parse()?).remove(true).job();
+/// job.step(None)?;
+/// let collections = Reply::Documents(vec![doc! { "name": "logs" }]);
+/// let Step::Done(enforcement) = job.step(Some(collections))? else { panic!() };
+/// assert!(!enforcement.applied, "there was no rule to remove");
+/// assert!(enforcement.to_string().starts_with(r#"db.runCommand({ collMod: "logs""#));
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Enforcement {
@@ -25,6 +37,12 @@ pub struct Enforcement {
 }
 
 /// The options of [`TimeKey::enforce`].
+///
+/// ```
+/// # let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+/// let job = key.enforce(&"shop.logs".parse()?).required(true).dry_run(true).job();
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Enforce {
@@ -38,8 +56,20 @@ pub struct Enforce {
 impl TimeKey {
     /// Makes the server refuse any write that a rewrite would lose. An existing validator stays.
     ///
-    /// The job fails with [`Code::CannotEnforce`](crate::Code::CannotEnforce) if the collection's
-    /// validation is off or only warns, or the server cannot read this kind of id.
+    /// The job fails with [`Code::CannotEnforce`](crate::Code::CannotEnforce) on a view or a time
+    /// series, if another validator is off or only warns, or if the server cannot read this kind of
+    /// id. It fails with [`Code::IdsDoNotFollow`](crate::Code::IdsDoNotFollow) if an audit found
+    /// so, with [`Code::InTransaction`](crate::Code::InTransaction) in a transaction or a snapshot,
+    /// and with [`Code::Unconfirmed`](crate::Code::Unconfirmed) if the outcome of its write is
+    /// unknown.
+    ///
+    /// ```no_run
+    /// # #[cfg(feature = "driver")]
+    /// # async fn example(client: mongodb::Client, key: keywise::TimeKey) -> Result<(), Box<dyn std::error::Error>> {
+    /// let enforcement = key.enforce(&"shop.logs".parse()?).job().run(&client).await?;
+    /// assert!(enforcement.applied);
+    /// # Ok(()) }
+    /// ```
     pub fn enforce(&self, namespace: &Namespace) -> Enforce {
         Enforce {
             key: self.clone(),
@@ -53,21 +83,49 @@ impl TimeKey {
 
 impl Enforce {
     /// Only works out the command.
+    ///
+    /// ```
+    /// # let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// # let enforce = key.enforce(&"shop.logs".parse()?);
+    /// let preview = enforce.dry_run(true);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn dry_run(self, dry_run: bool) -> Enforce {
         Enforce { dry_run, ..self }
     }
 
     /// Takes this field's rule out of the validator, and leaves the rest.
+    ///
+    /// ```
+    /// # let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// # let enforce = key.enforce(&"shop.logs".parse()?);
+    /// let undo = enforce.remove(true);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn remove(self, remove: bool) -> Enforce {
         Enforce { remove, ..self }
     }
 
     /// Also refuses a document with no date in the field.
+    ///
+    /// ```
+    /// # let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// # let enforce = key.enforce(&"shop.logs".parse()?);
+    /// let always_dated = enforce.required(true);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn required(self, required: bool) -> Enforce {
         Enforce { required, ..self }
     }
 
-    /// The job that changes the validator.
+    /// The job that changes the validator. [`TimeKey::enforce`] says how it can fail.
+    ///
+    /// ```
+    /// # let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// # let enforce = key.enforce(&"shop.logs".parse()?);
+    /// assert!(matches!(enforce.job().step(None)?, keywise::Step::Request(_)));
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn job(self) -> Job<Enforcement> {
         Job::new(|conn| async move { self.run(&conn).await })
     }

@@ -11,6 +11,12 @@ const FARTHEST_ZONE: i64 = 14 * 3_600_000;
 
 impl TimeKey {
     /// What the audit noticed, and its verdict on each index that holds the field.
+    ///
+    /// ```
+    /// let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// assert!(key.findings().is_empty(), "a declared key has had no audit");
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn findings(&self) -> Vec<Finding> {
         let Some(audit) = &self.audit else { return Vec::new() };
         let (field, kind, tally) = (&self.field, self.kind, audit.tally());

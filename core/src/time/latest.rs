@@ -15,6 +15,17 @@ impl TimeKey {
     /// The `count` documents that match and have the latest dates in the field, newest first.
     ///
     /// The exceptions that an audit found are taken to keep the dates that it saw.
+    ///
+    /// The job fails with [`Code::ServerRefused`](crate::Code::ServerRefused) if the server does
+    /// not take the filter.
+    ///
+    /// ```no_run
+    /// # #[cfg(feature = "driver")]
+    /// # async fn example(client: mongodb::Client, key: keywise::TimeKey) -> Result<(), Box<dyn std::error::Error>> {
+    /// let warnings = keywise::bson::doc! { "level": "warn" };
+    /// let newest = key.latest(&"shop.logs".parse()?, 10, warnings).run(&client).await?;
+    /// # Ok(()) }
+    /// ```
     pub fn latest(
         &self,
         namespace: &Namespace,

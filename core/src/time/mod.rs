@@ -39,8 +39,10 @@ use segment::compact;
 pub use tail::Tail;
 pub(crate) use tally::{Bin, Tally};
 
-/// How a date field follows the time in `_id`: declared, or measured by
-/// [`audit_time`](crate::audit_time).
+/// How a date field follows the time in `_id`.
+///
+/// It is declared, or measured by [`audit_time`](crate::audit_time). It prints as a report of what
+/// it assumes and what the audit found.
 ///
 /// ```
 /// use keywise::{TimeKey, bson::{DateTime, doc}};
@@ -98,6 +100,14 @@ impl TimeKey {
     /// Declares that every `_id` is an ObjectId made within `skew` of the date in `field`.
     ///
     /// Fails with [`Code::BadKey`](crate::Code::BadKey) if `field` is no path, or is `_id`.
+    ///
+    /// ```
+    /// use keywise::TimeKey;
+    /// let skew = std::time::Duration::from_secs(5);
+    /// assert!(TimeKey::new("meta.created", skew)?.to_string().starts_with("Assumes: "));
+    /// assert!(TimeKey::new("_id", skew).is_err());
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn new(field: &str, skew: Duration) -> Result<TimeKey> {
         value::check_path(field)?;
         if value::within(field, "_id") {
@@ -117,31 +127,67 @@ impl TimeKey {
     }
 
     /// The same declaration for another kind of id.
+    ///
+    /// ```
+    /// let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// assert!(key.with_kind(keywise::IdKind::Ulid).assumption().contains("ULID"));
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn with_kind(self, kind: IdKind) -> TimeKey {
         TimeKey { kind, ..self }
     }
 
     /// The date field.
+    ///
+    /// ```
+    /// let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// assert_eq!(key.field(), "at");
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn field(&self) -> &str {
         &self.field
     }
 
     /// The larger of the two distances that the field may lie from its id's time.
+    ///
+    /// ```
+    /// let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// assert_eq!(key.skew().as_secs(), 5);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn skew(&self) -> Duration {
         Duration::from_millis(self.behind.max(self.ahead).unsigned_abs())
     }
 
     /// False when an audit found that ids say nothing about the field. Filters then stay as they are.
+    ///
+    /// ```
+    /// let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// assert!(key.follows(), "a declaration is taken at its word");
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn follows(&self) -> bool {
         self.audit.as_ref().is_none_or(|audit| audit.follows)
     }
 
     /// Whether it was measured on a sample, which can miss exceptions.
+    ///
+    /// ```
+    /// let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// assert!(!key.is_estimate());
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn is_estimate(&self) -> bool {
         self.audit.as_ref().is_some_and(|audit| audit.estimate)
     }
 
     /// What must be true for a rewrite to return the same rows.
+    ///
+    /// ```
+    /// let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// assert!(key.assumption().contains("at most 5s before"));
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn assumption(&self) -> String {
         let TimeKey { field, kind, .. } = self;
         if !self.follows() {

@@ -1,11 +1,29 @@
-//! Time keys as text.
+//! Time keys and their validators as text.
+
+use std::fmt;
+
+use bson::Bson;
 
 use crate::{
     finding::thousands,
     id::describe_duration,
     report::{bar, findings, sections, table},
-    time::{Bin, TimeKey},
+    syntax::print_wrapped,
+    time::{Bin, Enforcement, TimeKey},
 };
+
+impl fmt::Display for TimeKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&time_key(self))
+    }
+}
+
+impl fmt::Display for Enforcement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let command = format!("db.runCommand({})", print_wrapped(&Bson::from(&self.command)));
+        f.write_str(&sections([command, findings(&self.findings)]))
+    }
+}
 
 pub(crate) fn time_key(key: &TimeKey) -> String {
     let tally = key.audit.as_ref().map(|audit| audit.tally()).unwrap_or_default();

@@ -17,12 +17,34 @@ const MAX_RANGES: usize = 200;
 
 impl TimeKey {
     /// The filter with `_id` bounds added wherever it bounds the field by dates.
+    ///
+    /// Fails if the filter is nested too deeply, or an `$and` or `$or` is no list of filters.
+    ///
+    /// ```
+    /// let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// use keywise::bson::{DateTime, doc};
+    /// let recent = doc! { "at": { "$gte": DateTime::from_millis(1_700_000_000_000) } };
+    /// assert!(key.rewrite(&recent)?.contains_key("_id"));
+    /// assert_eq!(key.rewrite(&doc! { "level": "warn" })?, doc! { "level": "warn" });
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn rewrite(&self, filter: &Document) -> Result<Document> {
         value::check_depth(filter)?;
         if self.follows() { self.narrowed(filter) } else { Ok(filter.clone()) }
     }
 
     /// The pipeline with its leading `$match` stages rewritten.
+    ///
+    /// Fails as [`TimeKey::rewrite`] does.
+    ///
+    /// ```
+    /// # let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// use keywise::bson::{DateTime, doc};
+    /// let recent = doc! { "at": { "$gte": DateTime::from_millis(1_700_000_000_000) } };
+    /// let pipeline = key.rewrite_pipeline(&[doc! { "$match": &recent }, doc! { "$count": "n" }])?;
+    /// assert_eq!(pipeline, [doc! { "$match": key.rewrite(&recent)? }, doc! { "$count": "n" }]);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn rewrite_pipeline(&self, pipeline: &[Document]) -> Result<Vec<Document>> {
         let mut pipeline = pipeline.to_vec();
         let leading = pipeline.iter_mut().map_while(|stage| stage.get_document_mut("$match").ok());

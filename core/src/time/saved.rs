@@ -29,6 +29,12 @@ const FARTHEST: i64 = 1 << 52;
 
 impl TimeKey {
     /// The key as JSON. Every later release opens it.
+    ///
+    /// ```
+    /// let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// assert!(key.to_json().starts_with(r#"{"format":"keywise.time_key""#));
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn to_json(&self) -> String {
         let (kind, form) = self.kind.names();
         let fields = doc! {
@@ -48,7 +54,16 @@ impl TimeKey {
         syntax::save(FORMAT, fields, newer)
     }
 
-    /// Opens what [`TimeKey::to_json`] wrote, or fails with [`Code::BadFormat`](crate::Code::BadFormat).
+    /// Opens what [`TimeKey::to_json`] wrote.
+    ///
+    /// Fails with [`Code::BadFormat`](crate::Code::BadFormat) for any other text, or for a key from
+    /// a later release.
+    ///
+    /// ```
+    /// let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// assert_eq!(keywise::TimeKey::from_json(&key.to_json())?.skew(), key.skew());
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn from_json(text: &str) -> Result<TimeKey> {
         syntax::open_saved(text, FORMAT, &FIELDS, |mut saved| {
             let collation_keeps_order = saved.or_default("collation_keeps_order")?;

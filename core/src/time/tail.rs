@@ -33,8 +33,26 @@ const LONG_TOKEN: usize = 1000;
 const MAX_SEEN: usize = 250_000;
 
 impl TimeKey {
-    /// One poll for inserts. Pass its token to the next, and nothing is missed or repeated while
-    /// writers' ids arrive out of order by no more than the lag.
+    /// One poll for inserts.
+    ///
+    /// Pass its token to the next, and nothing is missed or repeated while writers' ids arrive out
+    /// of order by no more than the lag.
+    ///
+    /// The job fails with [`Code::IdsDoNotFollow`](crate::Code::IdsDoNotFollow) if an audit found
+    /// so or a collation reorders the ids, and with
+    /// [`Code::UnfitCollection`](crate::Code::UnfitCollection) if a view or a time series has rows
+    /// with no `_id`.
+    ///
+    /// ```no_run
+    /// # #[cfg(feature = "driver")]
+    /// # async fn example(client: mongodb::Client, key: keywise::TimeKey) -> Result<(), Box<dyn std::error::Error>> {
+    /// let logs = "shop.logs".parse()?;
+    /// let mut batch = key.tail(&logs).job().run(&client).await?;
+    /// while !batch.documents.is_empty() {
+    ///     batch = key.tail(&logs).after(&batch.token).job().run(&client).await?;
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn tail(&self, namespace: &Namespace) -> Tail {
         Tail {
             key: self.clone(),
@@ -49,6 +67,13 @@ impl TimeKey {
 }
 
 /// The options of [`TimeKey::tail`].
+///
+/// ```
+/// # let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+/// let warnings = keywise::bson::doc! { "level": "warn" };
+/// let job = key.tail(&"shop.logs".parse()?).filter(warnings).limit(100).job();
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Tail {
@@ -63,32 +88,84 @@ pub struct Tail {
 
 impl Tail {
     /// Goes on after the poll that gave this token.
+    ///
+    /// The job fails with [`Code::BadToken`](crate::Code::BadToken) if the token is damaged, or
+    /// comes from another field or filter.
+    ///
+    /// ```
+    /// # let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// # let tail = key.tail(&"shop.logs".parse()?);
+    /// let refusal = tail.after("damaged").job().step(None).unwrap_err();
+    /// assert_eq!(refusal.code(), keywise::Code::BadToken);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn after(self, token: &str) -> Tail {
         Tail { after: Some(token.to_owned()), ..self }
     }
 
     /// With no token, starts at the ids of this time and not at the first.
+    ///
+    /// ```
+    /// # let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// # let tail = key.tail(&"shop.logs".parse()?);
+    /// let only_new = tail.since(keywise::bson::DateTime::now());
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn since(self, time: DateTime) -> Tail {
         Tail { since: Some(time), ..self }
     }
 
     /// Only the documents that match.
+    ///
+    /// ```
+    /// # let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// # let tail = key.tail(&"shop.logs".parse()?);
+    /// let warnings = tail.filter(keywise::bson::doc! { "level": "warn" });
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn filter(self, filter: Document) -> Tail {
         Tail { filter, ..self }
     }
 
     /// The most documents in one poll: 1,000 by default.
+    ///
+    /// Rows that share an `_id`, as those of a view can, come in one poll even beyond it.
+    ///
+    /// The job fails with [`Code::BadArgument`](crate::Code::BadArgument) for 0.
+    ///
+    /// ```
+    /// # let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// # let tail = key.tail(&"shop.logs".parse()?);
+    /// let refusal = tail.limit(0).job().step(None).unwrap_err();
+    /// assert_eq!(refusal.code(), keywise::Code::BadArgument);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn limit(self, limit: u64) -> Tail {
         Tail { limit, ..self }
     }
 
-    /// How late an id may arrive: by default the skew in both directions, and at least 5 s.
-    /// Through mongos it is at least 30 s.
+    /// How late an id may arrive.
+    ///
+    /// The default is the skew in both directions, and at least 5 s, or 30 s through mongos.
+    ///
+    /// ```
+    /// # let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// # let tail = key.tail(&"shop.logs".parse()?);
+    /// let patient = tail.lag(std::time::Duration::from_secs(60));
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn lag(self, lag: Duration) -> Tail {
         Tail { lag: Some(id::millis(lag)), ..self }
     }
 
-    /// The job that polls.
+    /// The job that polls. [`TimeKey::tail`] says how it can fail.
+    ///
+    /// ```
+    /// # let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// # let tail = key.tail(&"shop.logs".parse()?);
+    /// assert!(matches!(tail.job().step(None)?, keywise::Step::Request(_)));
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn job(self) -> Job<Batch> {
         self.raw_job().then(RawBatch::decode)
     }
