@@ -38,5 +38,9 @@ def test_a_saved_token_goes_on(db, sample):
     )
     c.create_index("k")
     c.create_index([("k", "hashed")])
-    arguments = {name: it for name, it in sample.items() if name not in ("kind", "rest")}
-    assert [row["n"] for row in READERS[sample["kind"]](c, **arguments)] == sample["rest"]
+    c.database.create_collection("same_id", viewOn="c", pipeline=[{"$set": {"_id": 0}}])
+    burst = (ObjectId(f"{1700000000:08x}{n:016x}") for n in range(73))
+    c.database.burst.insert_many({"_id": id, "n": n} for n, id in enumerate(burst))
+    arguments = {name: sample[name] for name in sample.keys() - {"kind", "on", "rest"}}
+    rows = READERS[sample["kind"]](c.database[sample.get("on", "c")], **arguments)
+    assert [row["n"] for row in rows] == sample["rest"]
