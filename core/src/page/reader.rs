@@ -128,7 +128,10 @@ impl Reader<'_> {
     }
 
     fn any_of(&self, branches: Vec<Document>) -> Document {
-        query::or(if self.may_be_clustered { query::for_clustered(branches) } else { branches })
+        if !self.may_be_clustered {
+            return query::or(branches);
+        }
+        query::or(query::for_clustered(branches).into_iter().map(with_closed_ends).collect())
     }
 
     /// A hint only makes a page fast, so one that this member cannot use is left off.
@@ -213,4 +216,19 @@ impl Reader<'_> {
         }
         Ok(())
     }
+}
+
+/// The branch with both ends of its range of `_id` closed. It must already rule out the open ends.
+///
+/// When the server scans a cluster key backwards for a branch of an `$or`, it opens the wrong end
+/// (MongoDB 8.0), so that `$lt` loses the least value of its type.
+fn with_closed_ends(mut branch: Document) -> Document {
+    if let Ok(tests) = branch.get_document_mut("_id") {
+        for (open, closed) in [("$gt", "$gte"), ("$lt", "$lte")] {
+            if let Some(end) = tests.remove(open) {
+                tests.insert(closed, end);
+            }
+        }
+    }
+    branch
 }
