@@ -9,17 +9,19 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from pymongo import MongoClient
-from pymongo.errors import ConnectionFailure
+from pymongo.errors import ConnectionFailure, OperationFailure
 
 from tools import toolchain
 
 VERSIONS = ("6.0", "7.0", "8.0", "8.3")
 DEFAULT_VERSION = os.environ.get("KEYWISE_TEST_VERSION", "8.0")
+FAIL_POINTS = ("--setParameter", "enableTestCommands=1")
+"""The options that let a test make a server fail, hang or lag."""
 _START_SECONDS = 90
 
 
@@ -53,7 +55,7 @@ class Server:
         self._process.kill()
         self._process.wait()
 
-    def command(self, name: str, value: Any = 1) -> dict[str, Any]:
+    def command(self, name: str, value: Any = 1, **fields: Any) -> dict[str, Any]:
         """Runs an admin command, waiting for the server to listen."""
         deadline = time.monotonic() + _START_SECONDS
         while self._process.poll() is None and time.monotonic() < deadline:
@@ -62,10 +64,19 @@ class Server:
                 self.uri, directConnection=True, serverSelectionTimeoutMS=200
             ) as client:
                 try:
-                    return client.admin.command(name, value)
+                    return client.admin.command(name, value, **fields)
                 except ConnectionFailure:
                     continue
         raise RuntimeError(f"the server did not start:\n{self.log.read_text()[-2000:]}")
+
+    @contextmanager
+    def fail_point(self, name: str, mode: Any = "alwaysOn", **data: Any) -> Iterator[None]:
+        """A server keeps one setting for each fail point, so two tests cannot use it at once."""
+        self.command("configureFailPoint", name, mode=mode, data=data)
+        try:
+            yield
+        finally:
+            self.command("configureFailPoint", name, mode="off")
 
     def __enter__(self) -> Server:
         return self
@@ -96,6 +107,8 @@ class ReplicaSet:
         members = [{"_id": at, "host": member.host} for at, member in enumerate(self.members)]
         # An election then takes a moment, while a busy machine does not set one off.
         settings = {"heartbeatIntervalMillis": 500, "catchUpTimeoutMillis": 2000}
+        # A member that copied from a lagging one would lag with it.
+        settings["chainingAllowed"] = False
         for member in self.members:
             member.command("ping")
         config = {"_id": self.NAME, "members": members, "settings": settings}
@@ -114,11 +127,46 @@ class ReplicaSet:
             time.sleep(0.1)
         raise RuntimeError("the replica set elected no primary")
 
+    def primary(self) -> Server:
+        """The member that takes writes, once there is one."""
+        deadline = time.monotonic() + _START_SECONDS
+        while time.monotonic() < deadline:
+            for member in self.members:
+                if member.command("hello")["isWritablePrimary"]:
+                    return member
+            time.sleep(0.1)
+        raise RuntimeError("the replica set elected no primary")
+
+    def secondaries(self) -> list[Server]:
+        primary = self.primary()
+        return [member for member in self.members if member is not primary]
+
+    @contextmanager
+    def lagging(self, count: int) -> Iterator[None]:
+        """This many secondaries get no more writes. With two, none is committed by a majority."""
+        with ExitStack() as stack:
+            for member in self.secondaries()[:count]:
+                stack.enter_context(member.fail_point("stopReplProducer"))
+            yield
+
+    def elect_another(self) -> None:
+        """Makes a secondary the primary, so that the present one steps down."""
+        former = self.primary()
+        deadline = time.monotonic() + _START_SECONDS
+        while time.monotonic() < deadline:
+            for member in self.secondaries():
+                # A member that is behind loses the vote.
+                with suppress(OperationFailure):
+                    member.command("replSetStepUp")
+                if self.primary() is not former:
+                    return
+        raise RuntimeError("no secondary won an election")
+
 
 @contextmanager
 def replica_set(version: str = DEFAULT_VERSION) -> Iterator[ReplicaSet]:
     with ExitStack() as stack:
-        options = ["--replSet", ReplicaSet.NAME, "--setParameter", "enableTestCommands=1"]
+        options = ["--replSet", ReplicaSet.NAME, *FAIL_POINTS]
         members = [
             stack.enter_context(Server("mongod", *options, version=version)) for _ in range(3)
         ]

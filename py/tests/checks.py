@@ -1,6 +1,7 @@
 """What many tests ask of a server."""
 
 import asyncio
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,6 +34,13 @@ def cost(collection, filter, **options):
 
 def version(database):
     return tuple(database.client.server_info()["versionArray"][:2])
+
+
+def wait_until(holds):
+    deadline = time.monotonic() + 120
+    while not holds():
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.02)
 
 
 def in_async(database, work):

@@ -10,7 +10,7 @@ from pymongo import MongoClient
 from keywise.cli import main
 from tools import servers
 
-pytest.register_assert_rewrite("checks")
+pytest.register_assert_rewrite("checks", "live_calls", "walks")
 
 
 @contextmanager
@@ -24,7 +24,7 @@ def _server(variable, start):
 
 @pytest.fixture(scope="session")
 def uri():
-    with _server("KEYWISE_TEST_URI", servers.standalone) as uri:
+    with _server("KEYWISE_TEST_URI", lambda: servers.standalone(*servers.FAIL_POINTS)) as uri:
         yield uri
 
 
@@ -32,6 +32,19 @@ def uri():
 def cluster_uri():
     with _server("KEYWISE_TEST_CLUSTER_URI", servers.cluster) as uri:
         yield uri
+
+
+@pytest.fixture(scope="session")
+def own_server():
+    """A standalone for fail points, which on the shared one would undo or hang other tests."""
+    with servers.standalone(*servers.FAIL_POINTS) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def replicas():
+    with servers.replica_set() as replicas:
+        yield replicas
 
 
 @contextmanager
@@ -51,6 +64,12 @@ def db(uri):
 @pytest.fixture
 def cluster(cluster_uri):
     with _scratch(cluster_uri) as database:
+        yield database
+
+
+@pytest.fixture
+def own_db(own_server):
+    with _scratch(own_server.uri) as database:
         yield database
 
 
