@@ -17,12 +17,34 @@ const MAX_RANGES: usize = 200;
 
 impl TimeKey {
     /// The filter with `_id` bounds added wherever it bounds the field by dates.
+    ///
+    /// Fails if the filter is nested too deeply, or an `$and` or `$or` is no list of filters.
+    ///
+    /// ```
+    /// let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// use keywise::bson::{DateTime, doc};
+    /// let recent = doc! { "at": { "$gte": DateTime::from_millis(1_700_000_000_000) } };
+    /// assert!(key.rewrite(&recent)?.contains_key("_id"));
+    /// assert_eq!(key.rewrite(&doc! { "level": "warn" })?, doc! { "level": "warn" });
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn rewrite(&self, filter: &Document) -> Result<Document> {
         value::check_depth(filter)?;
         if self.follows() { self.narrowed(filter) } else { Ok(filter.clone()) }
     }
 
     /// The pipeline with its leading `$match` stages rewritten.
+    ///
+    /// Fails as [`TimeKey::rewrite`] does.
+    ///
+    /// ```
+    /// # let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// use keywise::bson::{DateTime, doc};
+    /// let recent = doc! { "at": { "$gte": DateTime::from_millis(1_700_000_000_000) } };
+    /// let pipeline = key.rewrite_pipeline(&[doc! { "$match": &recent }, doc! { "$count": "n" }])?;
+    /// assert_eq!(pipeline, [doc! { "$match": key.rewrite(&recent)? }, doc! { "$count": "n" }]);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn rewrite_pipeline(&self, pipeline: &[Document]) -> Result<Vec<Document>> {
         let mut pipeline = pipeline.to_vec();
         let leading = pipeline.iter_mut().map_while(|stage| stage.get_document_mut("$match").ok());
@@ -66,7 +88,7 @@ impl TimeKey {
 
         let mut branches: Vec<Document> = ticks.iter().map(|ticks| self.ids_of(*ticks)).collect();
         branches.extend(segment::branches(self.exceptions.iter().filter(is_needed), self.kind));
-        if self.may_be_reordered(&ticks, branches.len()) {
+        if !branches.is_empty() && self.may_be_reordered() {
             branches.push(doc! { "_id": id::all_ids_if_collated() });
         }
         branches
@@ -89,18 +111,11 @@ impl TimeKey {
         doc! { "_id": id::ids_between(start, end, self.kind) }
     }
 
-    /// Whether a collation could take ids out of these ranges.
-    fn may_be_reordered(&self, ticks: &[Span], branches: usize) -> bool {
+    /// Whether a collation could take ids out of their ranges. Not even the range of one tick is
+    /// safe: Estonian puts Z before Y, and Czech puts CH after D.
+    fn may_be_reordered(&self) -> bool {
         let is_audited_safe = self.audit.as_ref().is_some_and(|audit| audit.collation_keeps_order);
-        if !self.kind.is_text() || is_audited_safe || branches == 0 {
-            return false;
-        }
-        match ticks {
-            [only] if branches == 1 && only.first == only.last => {
-                !self.kind.is_one_prefix(only.first)
-            }
-            _ => true,
-        }
+        self.kind.is_text() && !is_audited_safe
     }
 }
 
