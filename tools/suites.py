@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import os
+import secrets
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
+
+from pymongo import MongoClient
 
 from tools import servers
 from tools.builds import WASM
 from tools.toolchain import PYTHON, ROOT, run
 
 _REPLICA_URI = "KEYWISE_TEST_REPLICA_URI"
+_LOGIN_URI = "KEYWISE_TEST_LOGIN_URI"
 _DOCS_TESTS = "py/tests/test_docs.py"
 # These ask nothing of a server's version, but for the docs, which show what the default prints.
 _NOT_IN_A_SHORT_RUN = ("cli", "cli_output", "corpus", "ids", "limits", "logs", "docs")
@@ -98,19 +103,32 @@ def shared_servers(version: str) -> Iterator[dict[str, str]]:
             "KEYWISE_TEST_CLUSTER_URI": router.uri,
             # Empty, so that none is inherited: Python's tests start their own.
             _REPLICA_URI: "",
+            _LOGIN_URI: "",
         }
 
 
 @contextmanager
+def _login_server(version: str) -> Iterator[str]:
+    """A standalone that asks for a login. The URI holds that of a root user."""
+    with servers.standalone("--auth", version=version) as server:
+        password = secrets.token_hex()
+        client: MongoClient[dict[str, Any]]
+        with MongoClient(server.uri) as client:
+            client.admin.command("createUser", "root", pwd=password, roles=["root"])
+        yield f"mongodb://root:{password}@{server.host}"
+
+
+@contextmanager
 def own_replica_set(env: dict[str, str]) -> Iterator[dict[str, str]]:
-    """Adds a replica set for one suite alone: its tests set fail points and force elections."""
-    with servers.replica_set(env["KEYWISE_TEST_VERSION"]) as replicas:
-        yield env | {_REPLICA_URI: replicas.uri}
+    """Adds a replica set and a server with logins for one suite alone, whose tests disturb them."""
+    version = env["KEYWISE_TEST_VERSION"]
+    with servers.replica_set(version) as replicas, _login_server(version) as login_uri:
+        yield env | {_REPLICA_URI: replicas.uri, _LOGIN_URI: login_uri}
 
 
 def _run_rust(env: dict[str, str]) -> None:
     cargo_test = ("cargo", "test", "--quiet", "-p", "keywise", "--all-features")
-    # Built first, so that three more servers do not idle through the build.
+    # Built first, so that four more servers do not idle through the build.
     run(*cargo_test, "--no-run")
     with own_replica_set(env) as rust_env:
         run(*cargo_test, env=rust_env)
