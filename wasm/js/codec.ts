@@ -110,7 +110,7 @@ export function decode(text: string, ejson: Ejson, { asFound }: Decoding = {}): 
     const length: number = token[0];
     if (token.length === 1) return Array.from({ length }, read);
     const fields = Array.from({ length }, (): [string, unknown] => [read() as string, read()]);
-    return asFound ? Object.fromEntries(fields) : document(fields);
+    return asFound ? foundDocument(fields, ejson) : document(fields);
   };
   return read();
 }
@@ -125,7 +125,28 @@ function typed(token: object, ejson: Ejson): unknown {
 
 function promoted(token: object, ejson: Ejson): unknown {
   if ("$numberDouble" in token) return Number(token.$numberDouble);
+  if ("$symbol" in token) return token.$symbol;
+  if ("$undefined" in token) return undefined;
+  if ("$regularExpression" in token) {
+    const { pattern, options } = token.$regularExpression as { pattern: string; options: string };
+    try {
+      return new RegExp(pattern, options.replace(/[^ims]/g, "").replace("s", "g"));
+    } catch {
+      // A pattern that only the server understands stays a BSONRegExp.
+    }
+  }
   return ejson.deserialize(token, CANONICAL);
+}
+
+/** An object, or a DBRef where a driver would see one. */
+function foundDocument(fields: [string, unknown][], ejson: Ejson): unknown {
+  const object = Object.fromEntries(fields);
+  if (typeof object.$ref !== "string") return object;
+  const { $ref, $id = null, $db, ...others } = object;
+  const hasOperators = Object.keys(others).some((name) => name.startsWith("$"));
+  if ($id === null || typeof ($db ?? "") !== "string" || hasOperators) return object;
+  const reference = ejson.deserialize({ $ref, $id: "", $db }, CANONICAL) as object;
+  return Object.assign(reference, { oid: $id, fields: others });
 }
 
 /**
@@ -141,10 +162,12 @@ function farDate(text: string): Date {
   return Object.defineProperty(new Date(Number.NaN), "getTime", { value: () => millis });
 }
 
-/** An object, or a Map where an object would move an integer-like key to the front. */
+/**
+ * An object, or a Map where an object would move an integer-like key to the front, or would be
+ * taken by a driver for one of its own values.
+ */
 function document(fields: [string, unknown][]): object {
   const object = Object.fromEntries(fields);
-  return Object.keys(object).every((name, at) => name === fields[at]?.[0])
-    ? object
-    : new Map(fields);
+  const keepsOrder = Object.keys(object).every((name, at) => name === fields[at]?.[0]);
+  return keepsOrder && !("_bsontype" in object) ? object : new Map(fields);
 }

@@ -1,19 +1,27 @@
 // What a job is told of a driver's failure, and what its caller is then thrown.
 
 import { KeywiseError } from "./error.js";
-import type { Failed, Reply } from "./host.js";
+import type { Failed, Reply, Request } from "./host.js";
 
 /** The server's own code for a broken connection, under which we tell a job of one. */
 const CONNECTION_LOST = 9001;
 const REFUSALS = ["MongoServerError", "MongoWriteConcernError"];
+const TIMED_OUT = "MongoOperationTimeoutError";
 const BREAKS = [
   "MongoNetworkError",
   "MongoNetworkTimeoutError",
-  "MongoOperationTimeoutError",
+  TIMED_OUT,
   "PoolClearedError",
   "MongoPoolClearedError",
   "PoolClearedOnNetworkError",
 ];
+
+/** A read that has used up its `timeoutMS` is thrown, since a job would send it a second time. */
+export function unlessTimedOut(request: Request, outcome: Reply | Failed): Reply | Failed {
+  const writes = "writes" in request && request.writes;
+  if (!writes && "error" in outcome && outcome.error.name === TIMED_OUT) throw outcome.error;
+  return outcome;
+}
 
 /** A refusal goes back into the job, as does a broken connection that the driver has not retried. */
 export function asReply({ error, wasRetried }: Failed): Reply {

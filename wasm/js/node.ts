@@ -1,6 +1,9 @@
 // The npm package: the API on the official driver, with that driver's BSON classes.
 
-import { BSON, type ClientSession, type Collection, type Db, type Document } from "mongodb";
+import { Readable } from "node:stream";
+import type { ClientSession, Collection, Db, Document, FindCursor } from "mongodb";
+import { BSON } from "mongodb";
+import { unlessTimedOut } from "./failure.js";
 import type { Job, Place } from "./host.js";
 import { Sender, type Target } from "./send.js";
 import { startOn } from "./system.js";
@@ -13,24 +16,34 @@ async function run<T>(place: Place, start: () => Job<T>): Promise<T> {
   const job = start();
   const sender = new Sender(place.target as Target, place.session as ClientSession | undefined);
   let request = job.step({ settings: sender.settings() });
-  while (request) request = job.step(await sender.send(request));
+  while (request) request = job.step(unlessTimedOut(request, await sender.send(request)));
   return job.result();
 }
 
-/** The driver's own cursor, each of whose reads waits for the check. */
 function find(place: Place, filter: Document, options: Document, check: Job<Document>) {
-  const cursor = (place.target as Collection).find(filter, options);
-  const fit = async (): Promise<void> => {
-    const fitted = await run(place, () => check);
-    for (const name of ["hint", "min", "max"] as const) {
-      if (fitted[name] && !(name in options)) cursor[name](fitted[name]);
-    }
-  };
-  let checked: Promise<void> | undefined;
-  const ready = (): Promise<void> => {
-    checked ??= fit();
+  let checked: Promise<Document> | undefined;
+  const fittedOptions = (): Promise<Document> => {
+    checked ??= run(place, () => check);
     return checked;
   };
+  return guarded((place.target as Collection).find(filter, options), options, fittedOptions);
+}
+
+/** The driver's own cursor, each of whose reads waits for the check. So do those of its clones. */
+function guarded(cursor: FindCursor, stated: Document, fittedOptions: () => Promise<Document>) {
+  const fit = async (): Promise<void> => {
+    const fitted = await fittedOptions();
+    for (const name of ["hint", "min", "max"] as const) {
+      if (fitted[name] && !(name in stated)) cursor[name](fitted[name]);
+    }
+  };
+  let fitting: Promise<void> | undefined;
+  const ready = (): Promise<void> => {
+    fitting ??= fit();
+    return fitting;
+  };
+  const clone = cursor.clone.bind(cursor);
+  cursor.clone = () => guarded(clone(), stated, fittedOptions);
   for (const name of READS) {
     const read = cursor[name].bind(cursor) as (...args: unknown[]) => unknown;
     Object.assign(cursor, { [name]: (...args: unknown[]) => ready().then(() => read(...args)) });
@@ -40,6 +53,13 @@ function find(place: Place, filter: Document, options: Document, check: Job<Docu
     await ready();
     yield* iterate();
   };
+  // In early releases of driver 6, a stream reads through none of the methods above.
+  const stream = cursor.stream.bind(cursor) as (...args: unknown[]) => Readable;
+  async function* streamed(args: unknown[]) {
+    await ready();
+    yield* stream(...args);
+  }
+  cursor.stream = (...args) => Readable.from(streamed(args));
   return cursor;
 }
 

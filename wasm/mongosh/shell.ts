@@ -3,6 +3,7 @@
 import type { Document } from "mongodb";
 import type { Ejson } from "../js/codec.js";
 import { core } from "../js/core.js";
+import { unlessTimedOut } from "../js/failure.js";
 import type { Job, Place } from "../js/host.js";
 import type { Driver } from "../js/system.js";
 import { clientOptions, databaseOf, type Shell, type Steps, send, settingsOf } from "./send.js";
@@ -16,7 +17,7 @@ function* run<T>(place: Place, start: () => Job<T>): Steps<T> {
   const job = start();
   const db = databaseOf(place);
   let request = job.step({ settings: settingsOf(db) });
-  while (request) request = job.step(yield* send(db, request));
+  while (request) request = job.step(unlessTimedOut(request, yield* send(db, request)));
   return job.result();
 }
 
