@@ -44,6 +44,16 @@ tokio = {{ version = "1", features = ["macros", "rt"] }}
 
 # The docs run the commands on PATH, which are not this install's. Dask has no declared floor.
 _NOT_ON_THE_LOWEST = ("--ignore=py/tests/test_docs.py", "-k", "not dask")
+# The tests that reach a server through the driver, on whose internals raw rows depend.
+_ON_THE_LOWEST_NODE = (
+    "driver-options",
+    "failover",
+    "key-order",
+    "live",
+    "node",
+    "stored-values",
+    "unconfirmed",
+)
 
 
 def _as_a_user(*command: str | Path, cwd: Path) -> None:
@@ -132,7 +142,8 @@ def check_lowest_node(env: dict[str, str]) -> None:
         (project / "package.json").write_text('{ "type": "module" }')
         quietly = ("--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error")
         run("npm", "install", *quietly, _newest_archive(".tgz"), driver, cwd=project)
-        run(node, "--test", "tests/node.test.js", cwd=project, env=env)
+        files = [f"tests/{name}.test.js" for name in _ON_THE_LOWEST_NODE]
+        run(node, "--test", "--test-concurrency=1", *files, cwd=project, env=env)
 
 
 def check_all(uri: str) -> None:

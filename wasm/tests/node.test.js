@@ -3,17 +3,11 @@ import { test } from "node:test";
 import * as kw from "keywise";
 import { Double, Long, ObjectId } from "mongodb";
 import corpus from "./corpus.cjs";
+import { collect } from "./reading.js";
 import { scratch, URIS } from "./servers.js";
 
 const db = scratch();
 const cluster = scratch(URIS.sharded);
-
-/** Node 20 has no `Array.fromAsync`. */
-async function collect(iterable) {
-  const items = [];
-  for await (const item of iterable) items.push(item);
-  return items;
-}
 
 test("the corpus passes", () => assert.deepEqual(corpus(kw), []));
 

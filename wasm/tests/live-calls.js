@@ -1,0 +1,245 @@
+// Every call that talks to a server, with what it must give on one small database.
+
+import * as kw from "keywise";
+import { allBatches, allFound, allPages, numbers, sortedNumbers, upTo } from "./reading.js";
+
+const ROWS = 60;
+const KEY = new kw.TimeKey("at", { skew: "1s" });
+const MODEL = kw.Model.parse(`version = 1
+  [collections.logs]
+  keys = ["shop"]
+  indexes = [{ fields = ["n"] }, { fields = ["user:hashed"] }]`);
+const TO_APPLY = kw.Model.parse(`version = 1
+  [collections.applied]
+  keys = ["code"]`);
+const TO_BACKFILL = kw.Model.parse(`version = 1
+  [collections.backfilled]
+  derived = [{ field = "low", lower = "name" }]`);
+
+function log(n) {
+  const at = new Date(1e12 + n * 1000);
+  return { _id: kw.minId(at), at, n, user: `u${n}`, shop: n % 3, mail: `m${n}` };
+}
+
+/** Fills a database with what the calls read. */
+export async function seed(db) {
+  const logs = db.collection("logs");
+  await logs.createIndexes([{ key: { n: 1 } }, { key: { user: "hashed" } }]);
+  await logs.insertMany(upTo(ROWS).map(log));
+  await db.command({ profile: 2 });
+  for (const n of upTo(30)) await logs.find({ mail: `m${n}` }).toArray();
+  await db.command({ profile: 0 });
+}
+
+/** Rows that change what the calls give, for a test in which they must not be seen. */
+export function unseenRows() {
+  const late = upTo(ROWS).map((n) => log(ROWS + n));
+  return late.map((row) => ({ ...row, at: new Date(2e12), shop: "text" }));
+}
+
+function slowQueries(db) {
+  const attr = {
+    type: "command",
+    ns: `${db.databaseName}.logs`,
+    command: { find: "logs", filter: { mail: "m1" } },
+    planSummary: "COLLSCAN",
+    docsExamined: 50_000,
+    nreturned: 1,
+    durationMillis: 200,
+  };
+  const line = JSON.stringify({ c: "COMMAND", id: 51803, msg: "Slow query", attr });
+  const workload = new kw.Workload();
+  workload.add([Buffer.from(`${line}\n`.repeat(20))]);
+  return workload;
+}
+
+const logs = (db) => db.collection("logs");
+const ranges = (db, options) => kw.split(logs(db), 2, { key: "n", ...options });
+const hashes = () => kw.hashParts("user", 2);
+const timing = (key) => ({ follows: key.follows, skewMs: key.skewMs, odd: key.exceptions.length });
+
+/**
+ * `call` is the public name. `run` takes a database and the options that hold a session. A call
+ * that writes has `reset`, which puts back what it changes. `roles` is `read` unless it is stated.
+ */
+export const LIVE_CALLS = [
+  {
+    call: "inspect",
+    async run(db, options) {
+      const { indexes, building } = await kw.inspect(logs(db), options);
+      return { built: indexes.map((index) => index.name), building };
+    },
+    expected: { built: ["_id_", "n_1", "user_hashed"], building: [] },
+  },
+  {
+    call: "auditTime",
+    run: async (db, options) => timing(await kw.auditTime(logs(db), "at", options)),
+    expected: { follows: true, skewMs: 1000, odd: 0 },
+  },
+  {
+    call: "auditTime",
+    variant: "of a sample",
+    run: async (db, options) =>
+      timing(await kw.auditTime(logs(db), "at", { sample: 30, ...options })),
+    expected: { follows: true, skewMs: 1000, odd: 0 },
+  },
+  {
+    call: "TimeKey.refresh",
+    async run(db, options) {
+      const audited = await kw.auditTime(logs(db), "at", options);
+      return timing(await audited.refresh(logs(db), options));
+    },
+    expected: { follows: true, skewMs: 1000, odd: 0 },
+  },
+  {
+    call: "TimeKey.latest",
+    run: (db, options) => KEY.latest(logs(db), 2, options),
+    expected: [log(ROWS - 1), log(ROWS - 2)],
+  },
+  {
+    call: "TimeKey.tail",
+    async run(db, options) {
+      const first = await KEY.tail(logs(db), { limit: 40, ...options });
+      const second = await KEY.tail(logs(db), { after: first.token, ...options });
+      return numbers([...first.documents, ...second.documents]);
+    },
+    expected: upTo(ROWS),
+  },
+  {
+    call: "TimeKey.enforce",
+    roles: ["readWrite", "dbAdmin"],
+    async reset(db) {
+      await db.collection("enforced").deleteMany({});
+      await db.collection("enforced").insertOne(log(0));
+      await db.command({ collMod: "enforced", validator: {}, writeConcern: { w: 1 } });
+    },
+    run: async (db, options) => (await KEY.enforce(db.collection("enforced"), options)).applied,
+    expected: true,
+  },
+  {
+    call: "split",
+    run: async (db, options) => (await kw.split(logs(db), 3, options)).sizes,
+    expected: [20, 20, 20],
+  },
+  {
+    call: "split",
+    variant: "by a sample",
+    async run(db, options) {
+      const parts = await ranges(db, { sample: true, ...options });
+      return upTo(ROWS).map((n) => parts.filter((part) => part.contains(log(n))).length);
+    },
+    expected: upTo(ROWS).fill(1),
+  },
+  {
+    call: "Part.find",
+    variant: "of ranges",
+    run: async (db, options) =>
+      sortedNumbers(await allFound(await ranges(db, options), logs(db), options)),
+    expected: upTo(ROWS),
+  },
+  {
+    call: "Part.find",
+    variant: "of hashes",
+    run: async (db, options) => sortedNumbers(await allFound(hashes(), logs(db), options)),
+    expected: upTo(ROWS),
+  },
+  {
+    call: "Part.batches",
+    variant: "of ranges",
+    run: async (db, options) =>
+      numbers(await allBatches(await ranges(db, options), logs(db), 20, options)),
+    expected: upTo(ROWS),
+  },
+  {
+    call: "Part.batches",
+    variant: "of hashes",
+    run: async (db, options) => sortedNumbers(await allBatches(hashes(), logs(db), 20, options)),
+    expected: upTo(ROWS),
+  },
+  {
+    call: "page",
+    run: async (db, options) => numbers(await allPages(logs(db), "-n", { limit: 25, ...options })),
+    expected: upTo(ROWS).reverse(),
+  },
+  {
+    call: "diff",
+    async run(db, options) {
+      const { steps } = await kw.diff(db, MODEL, options);
+      return steps.map((step) => [step.action, step.key]);
+    },
+    expected: [["create", { shop: 1 }]],
+  },
+  {
+    call: "apply",
+    roles: ["readWrite", "dbAdmin"],
+    // An index on an empty collection is built without waiting for the other members.
+    async reset(db) {
+      await db.collection("applied").createIndex({ old: 1 });
+      await db.collection("applied").dropIndexes();
+      await db.collection("applied").createIndex({ old: 1 });
+    },
+    async run(db, options) {
+      const { done } = await kw.apply(db, TO_APPLY, { drop: true, ...options });
+      return done.map((step) => [step.action, step.key]);
+    },
+    expected: [
+      ["create", { code: 1 }],
+      ["drop", { old: 1 }],
+    ],
+  },
+  {
+    call: "pull",
+    async run(db, options) {
+      const model = await kw.pull(db, options);
+      return model.collection("logs").indexes.map((index) => index.key);
+    },
+    expected: [{ n: 1 }, { user: "hashed" }],
+  },
+  {
+    call: "backfill",
+    roles: ["readWrite", "dbAdmin"],
+    async reset(db) {
+      await db.collection("backfilled").deleteMany({});
+      await db.collection("backfilled").insertMany(upTo(5).map((n) => ({ name: `N${n}` })));
+    },
+    async run(db, options) {
+      const { examined, updated } = await kw.backfill(db, TO_BACKFILL, { batch: 3, ...options });
+      return { examined, updated };
+    },
+    expected: { examined: 5, updated: 5 },
+  },
+  {
+    call: "Model.lint",
+    run: async (db, options) => (await MODEL.lint(db, options)).map((finding) => finding.code),
+    expected: ["duplicate_keys"],
+  },
+  {
+    call: "advise",
+    async run(db, options) {
+      const { create } = await kw.advise(slowQueries(db), { db, ...options });
+      return create.map((index) => index.key);
+    },
+    expected: [{ mail: 1 }],
+  },
+  {
+    call: "Workload.fromProfiler",
+    roles: ["dbAdmin"],
+    async run(db, options) {
+      const { shapes } = await kw.Workload.fromProfiler(db, options);
+      return shapes.map((shape) => [shape.count, shape.returned]);
+    },
+    expected: [[30, 30]],
+  },
+];
+
+/** The functions and methods that never reach a server. */
+export const OFFLINE_CALLS = {
+  functions: `compare hashKey hashKeys hashParts idRange idTime md5Bucket md5Int32 minId parse
+    partOf predict readExplain redundant timeParts toShell`,
+  CollectionModel: "keyFilter rewrite rewriteSort stamp toString upsert",
+  KeywiseError: "",
+  Model: "collection load parse toScript toString toToml",
+  Part: "contains fromJson toJSON toJson toString",
+  TimeKey: "fromJson rewrite toJSON toJson toString",
+  Workload: "add fromLog toString",
+};
