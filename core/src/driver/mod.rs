@@ -50,7 +50,13 @@ impl fmt::Display for RunError {
 impl std::error::Error for RunError {}
 
 /// A client, database or collection, whose read preference and concerns a job takes.
-/// [`Job::on`] has an example.
+///
+/// ```no_run
+/// # async fn example(shop: mongodb::Database) -> Result<(), keywise::RunError> {
+/// let target = keywise::Target::from(&shop);
+/// let model = keywise::pull(shop.name()).on(target).run().await?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Target {
     client: Client,
@@ -88,7 +94,14 @@ impl<D: Send + Sync> From<&Collection<D>> for Target {
     }
 }
 
-/// A job with all that it needs to run. [`Job::on`] has an example.
+/// A job with all that it needs to run, which [`Job::on`] makes.
+///
+/// ```no_run
+/// # async fn example(shop: mongodb::Database) -> Result<(), Box<dyn std::error::Error>> {
+/// let runner: keywise::Runner<keywise::Model> = keywise::pull(shop.name()).on(&shop);
+/// let model = tokio::spawn(runner.run()).await??;
+/// # Ok(()) }
+/// ```
 #[must_use = "a job does nothing until it is run"]
 pub struct Runner<'a, T> {
     job: Job<T>,
@@ -111,6 +124,13 @@ impl<T: 'static> Job<T> {
     }
 
     /// Like [`Job::run`], and calls `watch` before each request, to read progress and checkpoints.
+    ///
+    /// ```no_run
+    /// # async fn example(client: mongodb::Client) -> Result<(), Box<dyn std::error::Error>> {
+    /// let audit = keywise::audit_time(&"shop.orders".parse()?, "placed").job();
+    /// let key = audit.run_watched(&client, |job| println!("{:?}", job.progress())).await?;
+    /// # Ok(()) }
+    /// ```
     pub async fn run_watched(
         self,
         client: &Client,
@@ -135,22 +155,59 @@ impl<T: 'static> Job<T> {
 
 impl<'a, T: 'static> Runner<'a, T> {
     /// Reads and writes documents in this session.
+    ///
+    /// ```no_run
+    /// # async fn example(shop: mongodb::Database) -> Result<(), Box<dyn std::error::Error>> {
+    /// let mut session = shop.client().start_session().await?;
+    /// let split = keywise::split(&"shop.orders".parse()?, 4).job();
+    /// let parts = split.on(&shop).session(&mut session).run().await?;
+    /// # Ok(()) }
+    /// ```
     pub fn session(self, session: &'a mut ClientSession) -> Runner<'a, T> {
         Runner { session: Some(session), in_transaction: false, ..self }
     }
 
     /// Reads documents in this session's transaction or snapshot. The driver does not tell that a
     /// session has one, so say it here. A job that writes then fails with [`Code::InTransaction`].
+    ///
+    /// A failure after which the transaction can be run again is a [`RunError::Driver`], with the
+    /// driver's label for that.
+    ///
+    /// ```no_run
+    /// # async fn example(shop: mongodb::Database) -> Result<(), Box<dyn std::error::Error>> {
+    /// let mut session = shop.client().start_session().await?;
+    /// session.start_transaction().await?;
+    /// let first = keywise::page(&"shop.orders".parse()?, keywise::Sort::ascending("placed")?).job();
+    /// let page = first.on(&shop).transaction(&mut session).run().await?;
+    /// session.commit_transaction().await?;
+    /// # Ok(()) }
+    /// ```
     pub fn transaction(self, session: &'a mut ClientSession) -> Runner<'a, T> {
         Runner { session: Some(session), in_transaction: true, ..self }
     }
 
     /// Runs the job to its end.
+    ///
+    /// ```no_run
+    /// # async fn example(shop: mongodb::Database) -> Result<(), keywise::RunError> {
+    /// println!("{}", keywise::pull(shop.name()).on(&shop).run().await?);
+    /// # Ok(()) }
+    /// ```
     pub async fn run(self) -> Result<T, RunError> {
         self.run_watched(|_| {}).await
     }
 
     /// Like [`Runner::run`], and calls `watch` before each request.
+    ///
+    /// ```no_run
+    /// # async fn example(shop: mongodb::Database, model: keywise::Model) {
+    /// let mut token = None;
+    /// let backfill = keywise::backfill(shop.name(), &model).job().on(&shop);
+    /// if let Err(error) = backfill.run_watched(|job| token = job.checkpoint()).await {
+    ///     eprintln!("{error}; resume from {token:?}");
+    /// }
+    /// # }
+    /// ```
     pub async fn run_watched(self, mut watch: impl FnMut(&Job<T>)) -> Result<T, RunError> {
         let Runner { mut job, target, mut session, in_transaction } = self;
         let level = target

@@ -6,7 +6,7 @@
 use bson::{Bson, Document};
 use mongodb::{
     ClientSession, Cursor, Database, SessionCursor,
-    error::{Error, ErrorKind},
+    error::{Error, ErrorKind, TRANSIENT_TRANSACTION_ERROR},
     options::{
         AggregateOptions, Collation, DatabaseOptions, FindOptions, Hint, ReadConcern,
         ReadPreference,
@@ -166,6 +166,8 @@ impl Open<'_> {
 
 fn after_retry(error: Error) -> Result<Answer, Failure> {
     match &*error.kind {
+        // The caller needs this label to know that the transaction can be run again.
+        _ if error.contains_label(TRANSIENT_TRANSACTION_ERROR) => Err(Failure::Final(error)),
         ErrorKind::Command(refusal) => {
             Ok(Answer::Refused { code: refusal.code, message: refusal.message.clone() })
         }
