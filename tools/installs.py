@@ -143,7 +143,9 @@ def check_lowest_node(env: dict[str, str]) -> None:
         quietly = ("--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error")
         run("npm", "install", *quietly, _newest_archive(".tgz"), driver, cwd=project)
         files = [f"tests/{name}.test.js" for name in _ON_THE_LOWEST_NODE]
-        run(node, "--test", "--test-concurrency=1", *files, cwd=project, env=env)
+        # Driver 6.0 can leave a connection open after `close`, which would keep Node alive.
+        options = ("--test-concurrency=1", "--test-force-exit")
+        run(node, "--test", *options, *files, cwd=project, env=env)
 
 
 def check_all(uri: str) -> None:

@@ -8,7 +8,7 @@ import { allCaughtUp, changePrimary, whileFailing, whileLagging } from "./faults
 import { allBatches, allPages, numbers, sortedNumbers, upTo } from "./reading.js";
 import { connect, REPLICA_URI, scratch } from "./servers.js";
 
-const db = scratch(REPLICA_URI, { readConcernLevel: "majority", w: "majority" });
+const db = scratch(REPLICA_URI, { readConcernLevel: "majority", w: "majority", appName: "reader" });
 const key = new kw.TimeKey("at", { skew: "1s" });
 const rows = db.collection("rows");
 await rows.createIndex({ shop: 1, _id: 1 });
@@ -35,11 +35,26 @@ test("batches go on under a new primary", async () => {
 });
 
 test("a read that a step-down interrupts is sent again", async () => {
-  const stepDown = { failCommands: ["find"], errorCode: 11602 };
+  const stepDown = { failCommands: ["find"], errorCode: 11602, appName: "reader" };
   const struck = await whileFailing({ times: 1 }, stepDown, async () => {
     assert.deepEqual(numbers(await allPages(rows, "_id", { limit: 50 })), upTo(90));
   });
   assert.ok(struck);
+});
+
+test("rows that take several replies come once, though a later reply is lost", async () => {
+  const large = db.collection("large");
+  await large.insertMany(upTo(20).map((n) => ({ ...old(n), text: "x".repeat(2 ** 20) })));
+  const lost = { failCommands: ["getMore"], closeConnection: true, appName: "reader" };
+  for (const read of [
+    () => allPages(large, "_id", { limit: 20 }),
+    async () => allBatches(await kw.split(large, 1), large, 20),
+    async () => (await key.tail(large)).documents,
+    () => key.latest(large, 20),
+  ]) {
+    const check = async () => assert.deepEqual(sortedNumbers(await read()), upTo(20));
+    assert.ok(await whileFailing({ times: 1 }, lost, check));
+  }
 });
 
 test("a tail gives each row once while a writer outlives the primary", async () => {
