@@ -99,8 +99,9 @@ for (const [name, options] of Object.entries({
       return key.tail(followed);
     });
     const second = await key.tail(followed, { after: first.token });
-    assert.deepEqual(numbers(first.documents), upTo(5));
-    assert.deepEqual(numbers(second.documents), upTo(40).slice(5));
+    // A preference lets the driver turn to the primary, which has every row.
+    if (!options.readPreference) assert.deepEqual(numbers(first.documents), upTo(5));
+    assert.deepEqual(numbers([...first.documents, ...second.documents]), upTo(40));
   });
 }
 
