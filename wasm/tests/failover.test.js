@@ -141,10 +141,11 @@ test("a read that breaks twice, or may not be retried, fails as the driver's own
 });
 
 test("a transaction that loses its connection is run again by withTransaction", async () => {
-  const client = connect(REPLICA_URI, { appName: "transacts" });
+  const client = connect(REPLICA_URI);
   const inside = client.db(db.databaseName).collection("rows");
   for (const failure of [{ closeConnection: true }, { errorCode: 112 }]) {
-    const data = { failCommands: ["find"], appName: "transacts", ...failure };
+    // The server opens a session with a `find` of its own, on the client's connection.
+    const data = { failCommands: ["find"], namespace: inside.namespace, ...failure };
     let attempts = 0;
     await whileFailing({ times: 1 }, data, () =>
       client.withSession((session) =>

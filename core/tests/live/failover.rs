@@ -86,7 +86,9 @@ fn a_transaction_that_can_be_run_again_keeps_the_drivers_label() {
         let paging = keywise::page(&caller.namespace("logs"), Sort::ascending("n").unwrap());
         let write_conflict = doc! { "errorCode": 112 };
         for mut fault in [doc! { "closeConnection": true }, write_conflict] {
-            fault.extend(doc! { "failCommands": ["find"], "appName": READER });
+            // The server opens a session with a `find` of its own, on the client's connection.
+            let logs = caller.namespace("logs").to_string();
+            fault.extend(doc! { "failCommands": ["find"], "namespace": logs });
             set.begin_failing(doc! { "times": 1 }, fault).await;
             let mut session = caller.db.client().start_session().await.unwrap();
             session.start_transaction().await.unwrap();
