@@ -7,12 +7,14 @@ use crate::{
     code::Code,
     error::{Error, Result, error},
     finding::{Finding, Severity},
-    job::{Conn, Job, refusal, unless},
+    job::{Conn, Job},
     target::{Namespace, Version},
 };
 
 /// The server's codes for duplicates, when it builds a unique index and when it converts one.
 const DUPLICATES: [i32; 2] = [11000, 359];
+/// The oldest server that keywise supports.
+const OLDEST: Version = Version(6, 0);
 
 /// What [`apply`] did.
 #[derive(Clone, Debug)]
@@ -61,29 +63,25 @@ impl Apply {
         let conn = &conn.for_writing("apply")?;
         let Apply { database, model, reviewed, drop } = self;
         refuse_errors(errors_on_any_server(&model))?;
-        let Changes { steps, findings, unsure, .. } = compare(conn, &database, model).await?;
+        let Changes { steps, findings, waits, on_shards, .. } =
+            compare(conn, &database, model).await?;
         refuse_errors(findings)?;
         let (steps, skipped): (Vec<_>, Vec<_>) =
             steps.into_iter().partition(|step| drop || !step.needs_drop);
-        if let Some(reviewed) = reviewed
-            && let Some(step) = steps.iter().find(|step| !reviewed.contains(&step.to_string()))
-        {
-            return Err(error!(
-                StaleChanges,
-                "the database changed after the diff, and now needs \"{step}\""
-            )
-            .with_hint("run diff again"));
+        if let Some(reviewed) = reviewed {
+            refuse_unreviewed(&steps, &reviewed)?;
         }
-        let runner = Runner { conn, database: &database };
-        for wait in
-            unsure.iter().filter(|wait| steps.iter().any(|step| step.drops_from(&wait.collection)))
-        {
-            unless(&[refusal::NOT_IN_STABLE_API], runner.take(wait).await)?;
+        let runner = Runner { conn, database: &database, on_shards: &on_shards };
+        let waits = if drop { waits } else { Vec::new() };
+        for wait in &waits {
+            if let Err(failure) = runner.take(wait).await {
+                return Err(runner.recover(wait, failure, Vec::new()).await);
+            }
         }
         for (position, step) in steps.iter().enumerate() {
             conn.report(position as u64, steps.len() as u64);
-            if let Err(cause) = runner.take(step).await {
-                return Err(runner.recover(step, cause, steps[..position].to_vec()).await);
+            if let Err(failure) = runner.take(step).await {
+                return Err(runner.recover(step, failure, steps[..position].to_vec()).await);
             }
             conn.reach_checkpoint(step.to_string());
         }
@@ -93,7 +91,7 @@ impl Apply {
 
 /// What is wrong on old and new servers alike needs no command to tell.
 fn errors_on_any_server(model: &Model) -> Vec<Finding> {
-    let on_oldest = model.lint(Version(6, 0));
+    let on_oldest = model.lint(OLDEST);
     let mut findings = model.lint(Version::default());
     findings
         .retain(|finding| finding.code != Code::UniqueNotShardable || on_oldest.contains(finding));
@@ -107,8 +105,23 @@ fn refuse_errors(findings: Vec<Finding>) -> Result<()> {
     }
 }
 
+/// Waiting for a build needs no review, since it ends in an index that the model asks for.
+fn refuse_unreviewed(steps: &[Change], reviewed: &[String]) -> Result<()> {
+    for step in steps {
+        let only_waits = matches!(step.edit, Edit::Create) && step.index.is_building;
+        if !only_waits && !reviewed.contains(&step.to_string()) {
+            return Err(error!(
+                StaleChanges,
+                "the database changed after the diff, and now needs \"{step}\""
+            )
+            .with_hint("run diff again"));
+        }
+    }
+    Ok(())
+}
+
 impl Change {
-    fn drops_from(&self, collection: &str) -> bool {
+    pub(super) fn drops_from(&self, collection: &str) -> bool {
         matches!(self.edit, Edit::Drop) && self.collection == collection
     }
 }
@@ -116,43 +129,71 @@ impl Change {
 struct Runner<'a> {
     conn: &'a Conn,
     database: &'a str,
+    on_shards: &'a [String],
+}
+
+/// Why a step did not finish.
+struct Failure {
+    cause: Error,
+    /// Whether one of the step's commands had succeeded.
+    is_half_done: bool,
 }
 
 impl Runner<'_> {
-    async fn take(&self, step: &Change) -> Result<()> {
+    async fn take(&self, step: &Change) -> Result<(), Failure> {
         let target = if matches!(step.edit, Edit::Shard(_)) { "admin" } else { self.database };
-        for command in step.commands(self.database) {
-            self.conn.write(target, command).await?;
+        for (position, command) in step.commands(self.database).into_iter().enumerate() {
+            if let Err(cause) = self.conn.write(target, command).await {
+                return Err(Failure { cause, is_half_done: position > 0 });
+            }
         }
         Ok(())
     }
 
     /// Undoes what a failed step leaves half done, and gives the error that says how things stand.
-    async fn recover(&self, step: &Change, mut cause: Error, mut finished: Vec<Change>) -> Error {
+    async fn recover(&self, step: &Change, failure: Failure, mut finished: Vec<Change>) -> Error {
+        let Failure { cause, is_half_done } = failure;
         // A step that may have taken effect must not be undone.
-        let is_unconfirmed = cause.code() == Code::Unconfirmed;
-        if !is_unconfirmed {
-            self.undo_preparation(step).await;
-            cause = self.with_duplicates(step, cause).await;
-            finished.extend(self.rebuild_dropped(step, &finished).await);
+        if cause.code() == Code::Unconfirmed {
+            let finished = described(&finished);
+            let context = if finished.is_empty() {
+                format!("\"{step}\" was sent, as the first step")
+            } else {
+                format!("\"{step}\" was sent (before it, these finished: {})", finished.join("; "))
+            };
+            return cause.recoded(Code::Unconfirmed, context).after(finished);
         }
-        let finished: Vec<String> = finished.iter().map(Change::to_string).collect();
-        let context = match (is_unconfirmed, finished.join("; ")) {
-            (true, none) if none.is_empty() => "was sent, as the first step".to_owned(),
-            (true, steps) => format!("was sent (before it, these finished: {steps})"),
-            (false, none) if none.is_empty() => "failed (nothing was changed)".to_owned(),
-            (false, steps) => format!("failed (these finished: {steps})"),
-        };
+        let is_undone = self.undo_preparation(step).await;
+        let cause = self.with_duplicates(step, cause).await;
+        finished.extend(self.rebuild_dropped(step, &finished).await);
+        let finished = described(&finished);
+
+        let mut effects = Vec::new();
+        if !finished.is_empty() {
+            effects.push(format!("these finished: {}", finished.join("; ")));
+        }
+        if is_half_done && !is_undone {
+            effects.push(format!("{} may still refuse new duplicates", step.index.name));
+        }
+        if self.on_shards.contains(&step.collection) {
+            effects.push("it may have taken effect on some shards".to_owned());
+        }
+        if effects.is_empty() {
+            effects.push("nothing was changed".to_owned());
+        }
         let code = cause.code();
-        cause.recoded(code, format_args!("\"{step}\" {context}")).after(finished)
+        let context = format!("\"{step}\" failed ({})", effects.join("; and "));
+        cause.recoded(code, context).after(finished)
     }
 
-    /// Half converted, an index would refuse writes that it took before.
-    async fn undo_preparation(&self, step: &Change) {
-        if matches!(step.edit, Edit::MakeUnique) && !step.index.options.prepare_unique {
-            let undo = step.coll_mod(doc! { "prepareUnique": false });
-            let _ = self.conn.write(self.database, undo).await;
+    /// Half converted, an index would refuse writes that it took before. Tells whether the index
+    /// is now as it was.
+    async fn undo_preparation(&self, step: &Change) -> bool {
+        if !matches!(step.edit, Edit::MakeUnique) || step.index.options.prepare_unique {
+            return true;
         }
+        let undo = step.coll_mod(doc! { "prepareUnique": false });
+        self.conn.write(self.database, undo).await.is_ok()
     }
 
     /// The server names one duplicate. Ours says how many there are, and what to do.
@@ -161,7 +202,8 @@ impl Runner<'_> {
             return cause;
         }
         let namespace = Namespace::new(self.database, &step.collection);
-        match duplicates(self.conn, &namespace, &step.index).await {
+        let index = step.stands_in_for.as_ref().unwrap_or(&step.index);
+        match duplicates(self.conn, &namespace, index).await {
             Ok(Some(finding)) => finding.into_error(),
             _ => cause,
         }
@@ -181,4 +223,8 @@ impl Runner<'_> {
         }
         rebuilt
     }
+}
+
+fn described(steps: &[Change]) -> Vec<String> {
+    steps.iter().map(Change::to_string).collect()
 }

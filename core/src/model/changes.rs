@@ -57,6 +57,8 @@ pub struct Change {
     pub(crate) needs_drop: bool,
     /// Whether it is part of a rebuild that changes nothing but an index's name.
     pub(crate) only_renames: bool,
+    /// The index of the model, if this step's own only stands in for it.
+    pub(crate) stands_in_for: Option<Index>,
 }
 
 impl Change {
@@ -67,6 +69,7 @@ impl Change {
             edit,
             needs_drop: false,
             only_renames: false,
+            stands_in_for: None,
         }
     }
 
@@ -176,8 +179,10 @@ pub struct Changes {
     /// What would go wrong, and what stays as it is.
     pub findings: Vec<Finding>,
     pub(crate) model: Model,
-    /// For each index of the model that may be unfinished, the step that waits for it.
-    pub(crate) unsure: Vec<Change>,
+    /// For each index that must be there before a drop and may be unfinished, the step that waits.
+    pub(crate) waits: Vec<Change>,
+    /// The collections on which a step can succeed on one shard and fail on another.
+    pub(crate) on_shards: Vec<String>,
 }
 
 impl Changes {

@@ -19,13 +19,9 @@ pub fn diff(database: &str, model: &Model) -> Job<Changes> {
     Job::new(|conn| async move {
         // The steps are for the primary, so they start from its indexes.
         let mut changes = compare(&conn.on_primary(), &database, model).await?;
-        let mut checked: Vec<&Change> = Vec::new();
-        for step in changes.steps.iter().filter(|step| step.makes_unique()) {
-            // A stand-in has the same duplicates as the index that it stands in for.
-            if checked.iter().any(|earlier| earlier.stands_in_for(step)) {
-                continue;
-            }
-            checked.push(step);
+        // A stand-in has the same duplicates as the index that it stands in for.
+        let to_check = |step: &&Change| step.makes_unique() && step.stands_in_for.is_none();
+        for step in changes.steps.iter().filter(to_check) {
             let namespace = Namespace::new(&database, &step.collection);
             if let Some(finding) = duplicates(&conn, &namespace, &step.index).await? {
                 changes.findings.push(finding.in_namespace(&step.collection));
@@ -50,7 +46,8 @@ pub(super) async fn compare(conn: &Conn, database: &str, model: Model) -> Result
     let mut changes = Changes {
         steps: Vec::new(),
         findings: Vec::new(),
-        unsure: Vec::new(),
+        waits: Vec::new(),
+        on_shards: Vec::new(),
         model: model.clone(),
     };
     for collection in model.collections() {
@@ -90,6 +87,33 @@ impl Collection {
             can_shard: is_cluster && matches!(sharding, Sharding::None),
             indexes,
         };
+        let mut findings = self.obstacles(hello, storage, &sharding);
+        let wanted = self.wanted_in_full(conn, namespace, &deployed).await?;
+        let made = self.steps(&wanted, &deployed, hello.version);
+
+        let is_sharded = !matches!(sharding, Sharding::None);
+        let drops = made.steps.iter().any(|step| step.drops_from(&self.name));
+        let needed_first = if drops { made.relied_on } else { Vec::new() };
+        for live in needed_first {
+            let is_unsure = unsure.contains(&live.name);
+            if is_unsure {
+                findings.push(may_be_building(&live));
+            }
+            // A shard that lacks an index shows that only once it holds documents.
+            if is_unsure || (is_sharded && live.options.unique) {
+                changes.waits.push(Change::new(&self.name, live, Edit::Create));
+            }
+        }
+        if is_sharded || made.steps.iter().any(|step| matches!(step.edit, Edit::Shard(_))) {
+            changes.on_shards.push(self.name.clone());
+        }
+        changes.steps.extend(made.steps);
+        findings.extend(made.findings);
+        Ok(findings)
+    }
+
+    /// What keeps the collection from being compared in full, or from being changed.
+    fn obstacles(&self, hello: &Hello, storage: Storage, sharding: &Sharding) -> Vec<Finding> {
         let mut findings = self.lint(hello.version);
         findings.retain(|finding| finding.severity == Severity::Error);
         if storage == Storage::View {
@@ -105,23 +129,27 @@ impl Collection {
                 "sharding is not compared, because this user may not read config.collections"
             ));
         }
+        findings
+    }
 
-        let mut wanted = self.indexes_on(&deployed);
-        for index in wanted.iter_mut().filter(|_| !deployed.indexes.is_empty()) {
+    /// The model's indexes, with each collation spelt as the server lists it.
+    async fn wanted_in_full(
+        &self,
+        conn: &Conn,
+        namespace: &Namespace,
+        deployed: &Deployed,
+    ) -> Result<Vec<Index>> {
+        let mut wanted = self.indexes_on(deployed);
+        if deployed.indexes.is_empty() {
+            return Ok(wanted);
+        }
+        for index in &mut wanted {
             if let Some(collation) = index.collation() {
-                index.options.collation =
-                    Some(Collation::of(in_full(conn, namespace, collation).await?));
+                let full = in_full(conn, namespace, collation).await?;
+                index.options.collation = Some(Collation::of(full));
             }
         }
-        for live in deployed.indexes.iter().filter(|live| unsure.contains(&live.name)) {
-            if wanted.iter().any(|index| index.holds_same(live)) {
-                changes.unsure.push(Change::new(&self.name, live.clone(), Edit::Create));
-            }
-        }
-        let made = self.steps(&wanted, &deployed, hello.version);
-        changes.steps.extend(made.steps);
-        findings.extend(made.findings);
-        Ok(findings)
+        Ok(wanted)
     }
 
     async fn arrays_beside_shard_key(
@@ -141,4 +169,11 @@ impl Collection {
         }
         Ok(paths)
     }
+}
+
+fn may_be_building(index: &Index) -> Finding {
+    let name = index.name();
+    finding!(Info, IndexBuilding, "the server does not tell this client whether {name} is built")
+        .with_hint("apply makes sure of that before it drops anything")
+        .on_index(name)
 }

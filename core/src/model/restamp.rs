@@ -10,9 +10,9 @@ use bson::{Bson, Document, doc};
 use super::Collection;
 use crate::{
     error::Result,
-    finding::{Finding, finding, thousands},
+    finding::{Finding, counted, finding},
     job::{Conn, Row},
-    query,
+    query::{self, Logic},
     syntax::print,
     target::Namespace,
     value::{self, count_at},
@@ -104,9 +104,11 @@ impl<'a> Restamper<'a> {
 
     pub(super) fn into_finding(self) -> Option<Finding> {
         let first = self.first_skipped?;
-        let skipped = thousands(self.skipped);
-        let message =
-            format!("{skipped} documents were left as they are; in the first, {}", first.message);
+        let skipped = counted(self.skipped, "document");
+        let message = match self.skipped {
+            1 => format!("{skipped} was left as it is; in {}", first.message),
+            _ => format!("{skipped} were left as they are; in the first, {}", first.message),
+        };
         Some(Finding { message, ..first })
     }
 }
@@ -139,9 +141,19 @@ impl Collection {
         roots.map(|root| (root.to_owned(), 1.into())).collect()
     }
 
+    /// Text that is not UTF-8 matters only where something is derived from it, or in the id.
+    fn readable(&self, row: &Row) -> Result<Document> {
+        if let Ok(document) = row.decode() {
+            return Ok(document);
+        }
+        let sources = self.derived.iter().map(|derived| derived.source.as_str());
+        row.fields(sources.chain(["_id"]))?;
+        row.decode_lossy()
+    }
+
     /// The update statement for a stale document.
     fn update_for(&self, row: &Row) -> Result<Option<Document>> {
-        let document = row.decode()?;
+        let document = self.readable(row)?;
         let stamped = self.with_derived(&document)?;
         let mut set = Document::new();
         let mut unset = Document::new();
@@ -170,7 +182,7 @@ impl Collection {
             }
         }
         let mut filter = query::equals("_id", &value::key_at(&document, "_id")?);
-        filter.insert("$expr", doc! { "$and": unchanged });
+        filter.insert("$expr", doc! { Logic::And.name(): unchanged });
         // `multi` lets a cluster take the update without the shard key.
         Ok(Some(doc! { "q": filter, "u": changes, "multi": true }))
     }

@@ -24,6 +24,8 @@ const STAND_IN: &str = "_keywise_stand_in";
 pub(super) struct Steps {
     pub steps: Vec<Change>,
     pub findings: Vec<Finding>,
+    /// The existing indexes that the steps take for built.
+    pub relied_on: Vec<Index>,
 }
 
 impl Collection {
@@ -109,6 +111,8 @@ impl Plan<'_> {
         if live.is_building {
             self.made.findings.push(still_building(live).with_hint("apply waits for its build"));
             self.push(live.clone(), Edit::Create, false);
+        } else {
+            self.made.relied_on.push(live.clone());
         }
     }
 
@@ -230,18 +234,22 @@ impl Plan<'_> {
         let fields = [&wanted.fields[..], &[(STAND_IN.to_owned(), Kind::Ascending)]].concat();
         let mut stand_in = Index { options: wanted.options.clone(), ..Index::on(fields) };
         stand_in.options.ttl = None;
-        if let Some(left_over) = self.claim(|live| live.is_same(&stand_in)) {
+        // The server would refuse a second stand-in that differs only in being hidden.
+        let will_do = |live: &Index| {
+            live.holds_same(&stand_in) && live.options.unique == stand_in.options.unique
+        };
+        if let Some(left_over) = self.claim(will_do) {
             self.wait_for(&left_over);
+            if left_over.options.hidden && !wanted.options.hidden {
+                self.push(left_over.clone(), Edit::Set(doc! { "hidden": false }), false);
+            }
             stand_in = left_over;
         } else {
             let others = self.stand_ins.iter().map(Change::index);
             stand_in = stand_in.named_apart(self.spare.iter().chain(others));
             let needs_drop = rebuild.cause != Cause::NameTaken;
-            self.made.steps.push(rebuild.own(self.step(
-                stand_in.clone(),
-                Edit::Create,
-                needs_drop,
-            )));
+            let build = rebuild.own(self.step(stand_in.clone(), Edit::Create, needs_drop));
+            self.made.steps.push(Change { stands_in_for: Some(wanted.clone()), ..build });
         }
         self.stand_ins.push(rebuild.own(self.step(stand_in, Edit::Drop, true)));
     }
@@ -283,16 +291,6 @@ impl Plan<'_> {
             }
         }
         self.made.steps.append(&mut self.stand_ins);
-    }
-}
-
-impl Change {
-    /// Whether this step's index is the stand-in for that of `other`.
-    pub(super) fn stands_in_for(&self, other: &Change) -> bool {
-        let Some(((last, _), fields)) = self.index.fields.split_last() else { return false };
-        self.collection == other.collection
-            && last == STAND_IN
-            && Index { fields: fields.to_vec(), ..self.index.clone() }.holds_same(&other.index)
     }
 }
 
