@@ -16,7 +16,7 @@ pub(crate) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>
         .load_preset(presets::NOTHING)
         .set_header(header.iter().map(|title| title.trim_start_matches('>')));
     table.add_rows(
-        rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()),
+        rows.into_iter().map(|row| row.iter().map(|cell| one_line(cell)).collect::<Vec<_>>()),
     );
     for (column, title) in table.column_iter_mut().zip(header) {
         column.set_padding((0, 2));
@@ -27,15 +27,23 @@ pub(crate) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>
     table.trim_fmt()
 }
 
-/// Names come from users' data, and a control character in one must not steer a terminal.
-pub(crate) fn printable(text: &str) -> String {
-    if !text.chars().any(|c| c.is_control() && c != '\n') {
-        return text.to_owned();
+/// Text from users' data, such as a name. A control character in it must not steer a terminal,
+/// nor a newline pass for the start of one of our own lines.
+pub(crate) fn one_line(text: &str) -> String {
+    let mut line = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() {
+            line.extend(character.escape_debug());
+        } else {
+            line.push(character);
+        }
     }
-    let safe = |c: char| {
-        if c.is_control() && c != '\n' { c.escape_debug().to_string() } else { c.to_string() }
-    };
-    text.chars().map(safe).collect()
+    line
+}
+
+/// Several lines of our own, with every other control character escaped.
+pub(crate) fn printable(text: &str) -> String {
+    text.split('\n').map(one_line).collect::<Vec<_>>().join("\n")
 }
 
 /// A bar in proportion to the largest. Anything above zero shows.
@@ -47,7 +55,13 @@ pub(crate) fn bar(count: u64, largest: u64) -> String {
 }
 
 pub(crate) fn findings(findings: &[Finding]) -> String {
-    findings.iter().map(Finding::to_string).collect::<Vec<_>>().join("\n")
+    let escaped = |finding: &Finding| Finding {
+        message: one_line(&finding.message),
+        hint: finding.hint.as_deref().map(one_line),
+        namespace: finding.namespace.as_deref().map(one_line),
+        ..finding.clone()
+    };
+    findings.iter().map(|finding| escaped(finding).to_string()).collect::<Vec<_>>().join("\n")
 }
 
 /// The sections that have any text, with a blank line between them.

@@ -7,7 +7,7 @@ use crate::{
     finding::{Finding, finding},
     index::{Collation, Index},
     plan::{Need, obstacle, predict, whole_subdocument},
-    query::{Conjunction, Test, redacted},
+    query::{Conjunction, Test},
     value,
     workload::Shape,
 };
@@ -15,6 +15,10 @@ use crate::{
 /// A range goes before the sort only if that reads this many times less, because the sort must
 /// then be done in memory, and a range's width varies from run to run.
 const WORTH_A_SORT: f64 = 20.0;
+/// The operators with which workers commonly pick their share of a collection.
+const SHARING_OPERATORS: [&str; 3] = ["$where", "$mod", "$toHashedIndexKey"];
+/// The operators whose operand is data, whatever its fields are called.
+const QUOTING_OPERATORS: [&str; 3] = ["$comment", "$literal", "$const"];
 
 /// An index that a shape lacks.
 pub(super) struct Demand<'a> {
@@ -82,6 +86,11 @@ impl Shape {
         indexes.iter().filter(|index| names.contains(&index.name)).collect()
     }
 
+    /// Whether its filter has one of these operators, at any depth.
+    pub(super) fn uses_any(&self, operators: &[&str]) -> bool {
+        holds_operator(&self.example.filter, operators)
+    }
+
     /// The paths that it treats as arrays.
     pub(super) fn array_paths(&self) -> Vec<String> {
         let is_array_test = |it: &Bson| {
@@ -146,10 +155,9 @@ impl Shape {
         }
         let (usable, branches) = (self.usable(&facts.indexes, &facts.array_paths), needs.len());
         if needs.is_empty() && !(self.is_cheap() && self.keys_examined > 0) {
-            let tests = redacted(&query.filter);
             let (reason, remedy) =
                 obstacle(&filter).unwrap_or(("no index could help", "filter on a field"));
-            return Err(match ["$where", "$mod", "$toHashedIndexKey"].iter().any(|it| tests.contains(it)) {
+            return Err(match self.uses_any(&SHARING_OPERATORS) {
                 true => finding!(Warning, ShouldPartition, "{shown} computes on every document, so workers that share a collection this way each read all of it")
                     .with_hint("give each worker a part from `hash_parts` or `split`"),
                 false => finding!(Warning, Unindexable, "{shown}: {reason}").with_hint(remedy),
@@ -251,4 +259,19 @@ impl Shape {
         need.range = ranges.into_iter().map(|it| it.1).collect();
         need
     }
+}
+
+fn holds_operator(document: &Document, operators: &[&str]) -> bool {
+    fn is_inside(operand: &Bson, operators: &[&str]) -> bool {
+        match operand {
+            Bson::Document(inner) => holds_operator(inner, operators),
+            Bson::Array(items) => items.iter().any(|item| is_inside(item, operators)),
+            _ => false,
+        }
+    }
+    document.iter().any(|(name, operand)| {
+        let name = name.as_str();
+        operators.contains(&name)
+            || (!QUOTING_OPERATORS.contains(&name) && is_inside(operand, operators))
+    })
 }

@@ -2,18 +2,21 @@
 
 use bson::{Bson, DateTime};
 
-use super::{DropIndex, Facts};
+use super::{DropIndex, Facts, shell};
 use crate::{
     code::Code,
     finding::{Finding, counted, finding},
     index::{Index, Needs, redundant_among},
-    syntax::{iso, on_collection},
+    syntax::iso,
     target::Namespace,
     value,
     workload::Shape,
 };
 
 const DAY_MILLIS: i64 = 86_400_000;
+/// The operators that a text or geo index serves. No prediction covers those indexes.
+const TEXT_AND_GEO: [&str; 7] =
+    ["$text", "$geoWithin", "$within", "$geoIntersects", "$geoNear", "$near", "$nearSphere"];
 
 /// The existing indexes that are redundant once `created` exist, or that nothing uses.
 pub(super) fn drops(
@@ -48,12 +51,8 @@ pub(super) fn drops(
         .collect();
     for shape in shapes {
         if !idle.is_empty() {
-            let (usable, is_special) = (
-                shape.usable(&facts.indexes, &facts.array_paths),
-                shape.description.contains("$text")
-                    || shape.description.contains("$geo")
-                    || shape.description.contains("$near"),
-            );
+            let usable = shape.usable(&facts.indexes, &facts.array_paths);
+            let is_special = shape.uses_any(&TEXT_AND_GEO);
             idle.retain(|(index, _)| {
                 !usable.iter().any(|it| it.name == index.name) && (index.is_plain() || !is_special)
             });
@@ -73,17 +72,14 @@ pub(super) fn drops(
         hinted: &hinted,
     };
     let is_new = |index: &Index| created.iter().any(|it| it.name == index.name);
-    let advice = |index: &Index, code, reason| {
-        let (on, name) = (on_database(namespace), crate::syntax::print(&index.name().into()));
-        DropIndex {
-            namespace: namespace.clone(),
-            name: index.name.clone(),
-            code,
-            reason,
-            bytes: facts.sizes.get(&index.name).copied(),
-            hide: format!("{on}.hideIndex({name})"),
-            command: format!("{on}.dropIndex({name})"),
-        }
+    let advice = |index: &Index, code, reason| DropIndex {
+        namespace: namespace.clone(),
+        name: index.name.clone(),
+        code,
+        reason,
+        bytes: facts.sizes.get(&index.name).copied(),
+        hide: shell::by_name(namespace, "hideIndex", index),
+        command: shell::by_name(namespace, "dropIndex", index),
     };
     let redundant = redundant_among(&staying, &needs)
         .into_iter()
@@ -103,15 +99,6 @@ pub(super) fn drops(
         .iter()
         .map(|(index, since)| advice(index, Code::UnusedIndex, unused_since(*since, now)));
     redundant.chain(unused).collect()
-}
-
-pub(super) fn on_database(namespace: &Namespace) -> String {
-    let collection = on_collection(namespace.collection());
-    format!(
-        "db.getSiblingDB({}){}",
-        crate::syntax::print(&namespace.database().into()),
-        &collection[2..]
-    )
 }
 
 fn unused_since(since: DateTime, now: Option<DateTime>) -> String {

@@ -6,6 +6,7 @@ mod demand;
 mod drops;
 pub(crate) mod report;
 mod share;
+mod shell;
 mod survey;
 
 use std::collections::BTreeMap;
@@ -28,6 +29,17 @@ use choose::Chooser;
 const WRITE_COST: (f64, f64) = (10.0, 0.5);
 
 /// An index to build.
+///
+/// ```
+/// let mut workload = keywise::Workload::new();
+/// workload.feed(br#"{"op": "query", "ns": "shop.orders", "#)?;
+/// workload.feed(br#""command": {"find": "orders", "filter": {"to": "Ann"}}}"#)?;
+/// workload.end_file()?;
+/// let advice = keywise::advise(&workload, &keywise::Catalog::default())?;
+/// let command = r#"db.getSiblingDB("shop").getCollection("orders").createIndex({ to: 1 })"#;
+/// assert_eq!(advice.create[0].command, command);
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CreateIndex {
@@ -46,6 +58,14 @@ pub struct CreateIndex {
 }
 
 /// An index to hide, and later to drop.
+///
+/// ```
+/// let mut catalog = keywise::Catalog::default();
+/// catalog.read(Some("shop.orders"), "[{ a: 1 }, { a: 1, b: 1 }]")?;
+/// let advice = keywise::advise(&keywise::Workload::new(), &catalog)?;
+/// assert!(advice.drop[0].hide.ends_with(r#".hideIndex("a_1")"#));
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct DropIndex {
@@ -66,6 +86,14 @@ pub struct DropIndex {
 }
 
 /// What to change, and why other slow queries get no index.
+///
+/// ```
+/// let mut catalog = keywise::Catalog::default();
+/// catalog.read(Some("shop.orders"), "[{ a: 1 }, { a: 1, b: 1 }]")?;
+/// let advice = keywise::advise(&keywise::Workload::new(), &catalog)?;
+/// assert!(advice.to_string().contains("shop.orders a_1: a_1_b_1 does all that it does"));
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Advice {
@@ -80,9 +108,13 @@ pub struct Advice {
 }
 
 /// Chooses one small set of indexes for a whole workload, with no server.
+///
 /// [`Workload::advise_on`] also uses what a server knows.
 ///
 /// For a collection that `existing` lacks, the indexes are those that the log shows in use.
+///
+/// Fails with [`Code::BadArgument`] if `existing` holds a list that names no collection, and the
+/// workload reads several.
 ///
 /// ```
 /// let mut workload = keywise::Workload::new();
@@ -196,11 +228,7 @@ impl Advice {
                         served[0].description,
                         hidden.name
                     )
-                    .with_hint(format!(
-                        "{}.unhideIndex({})",
-                        drops::on_database(namespace),
-                        crate::syntax::print(&hidden.name().into())
-                    ))
+                    .with_hint(shell::by_name(namespace, "unhideIndex", hidden))
                     .on_index(&hidden.name),
                 );
             } else if let Some(wasted) = wasted.filter(|wasted| *wasted < write_cost) {
@@ -214,14 +242,9 @@ impl Advice {
                 ));
             } else {
                 let index = choice.index.named_apart(facts.indexes.iter().chain(&created));
-                let on_collection = crate::syntax::on_collection(namespace.collection());
                 self.create.push(CreateIndex {
                     namespace: namespace.clone(),
-                    command: index.create_command(namespace.collection()).replacen(
-                        &on_collection,
-                        &drops::on_database(namespace),
-                        1,
-                    ),
+                    command: shell::create(namespace, &index),
                     wasted: wasted.unwrap_or(0.0) as u64,
                     millis: served.iter().fold(0, |sum, it| it.millis.saturating_add(sum)),
                     shapes: served.into_iter().cloned().collect(),

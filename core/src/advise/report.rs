@@ -1,9 +1,11 @@
 //! Advice as text.
 
+use std::fmt;
+
 use crate::{
     advise::{Advice, CreateIndex, DropIndex},
     finding::{bytes, counted, thousands},
-    report::{MAX_LISTED, elapsed, findings, more, sections, table},
+    report::{MAX_LISTED, elapsed, findings, more, one_line, sections, table},
     syntax::print_document,
     workload::{Workload, report::shapes},
 };
@@ -19,7 +21,8 @@ fn created((rank, it): (usize, &CreateIndex)) -> String {
 
 fn dropped(it: &DropIndex) -> String {
     let size = it.bytes.map(|size| format!(" ({})", bytes(size))).unwrap_or_default();
-    format!("\n  {} {}{size}: {}\n    {}", it.namespace, it.name, it.reason, it.hide)
+    let heading = one_line(&format!("{} {}{size}: {}", it.namespace, it.name, it.reason));
+    format!("\n  {heading}\n    {}", it.hide)
 }
 
 pub(crate) fn advice(advice: &Advice) -> String {
@@ -64,4 +67,11 @@ pub(crate) fn advice(advice: &Advice) -> String {
             .chain(ranked().map(created))
             .chain([drop, noticed]),
     )
+}
+
+/// The indexes to create and to hide, each with its command, and the findings.
+impl fmt::Display for Advice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&advice(self))
+    }
 }

@@ -3,16 +3,16 @@
 
 use std::collections::HashSet;
 
-use bson::{Document, doc};
+use bson::{Bson, Document, doc};
 
 use crate::{
-    code::Code,
     error::Result,
-    finding::{Finding, Severity},
+    finding::{Finding, finding},
     index::Index,
     job::{Conn, Job, refusal},
-    plan::{Need, Scan, Stage, predict},
+    plan::{Need, Prediction, Scan, Stage, predict, read_explain},
     query::{self, Conjunction},
+    syntax::to_json,
     target::Namespace,
     value::{self, documents_at},
     workload::{Query, Workload},
@@ -25,38 +25,32 @@ pub(crate) struct Unserved {
     pub entry: String,
 }
 
+/// What is wrong with a plan.
+#[derive(Clone, Copy, PartialEq)]
+enum Fault {
+    CollectionScan,
+    IndexWalk,
+    BlockingSort,
+}
+
+/// The queries of a command that no index serves, each shape once.
 pub(crate) fn unserved(database: &str, command: Document) -> Job<Vec<Unserved>> {
     let database = database.to_owned();
     Job::new(|conn| async move {
         value::check_depth(&command)?;
-        let (mut judged, mut found) = (HashSet::new(), Vec::new());
+        let mut found = Vec::new();
         // `min` and `max` bound a scan by themselves.
-        let queries = if command.contains_key("min") || command.contains_key("max") {
-            Vec::new()
-        } else {
-            queries(&database, &command)
-        };
-        for query in queries {
-            let (name, shape) = (query.namespace.to_string(), query.describe());
-            if !Workload::new().wants(&name) || !judged.insert((name.clone(), shape.clone())) {
-                continue;
-            }
-            if let Some((code, hint)) = conn.fault(&query).await? {
-                let what = match code {
-                    Code::BlockingSort => "sorts in memory",
-                    Code::IndexWalk => "walks a whole index",
-                    _ => "reads the whole collection",
-                };
-                let finding = Finding {
-                    hint,
-                    ..Finding::new(Severity::Warning, code, format!("{shape} {what}"))
-                };
-                // Tests often have a database each, and all of them need the same indexes.
-                let entry = doc! { "op": "query", "ns": format!("tests.{}", query.namespace.collection()), "command": find(&query) };
-                found.push(Unserved {
-                    finding: finding.in_namespace(name),
-                    entry: crate::syntax::to_json(&entry.into()).to_string(),
-                });
+        if command.contains_key("min") || command.contains_key("max") {
+            return Ok(found);
+        }
+        let mut judged = HashSet::new();
+        for query in queries(&database, &command) {
+            let is_wanted = Workload::new().wants(&query.namespace.to_string());
+            if is_wanted
+                && judged.insert((query.namespace.clone(), query.describe()))
+                && let Some(finding) = judge(&conn, &query).await?
+            {
+                found.push(Unserved { finding, entry: log_entry(&query) });
             }
         }
         Ok(found)
@@ -64,104 +58,152 @@ pub(crate) fn unserved(database: &str, command: Document) -> Job<Vec<Unserved>> 
 }
 
 fn queries(database: &str, command: &Document) -> Vec<Query> {
-    if let Some(collection) = command.values().next().and_then(|it| it.as_str()) {
+    if let Some(collection) = command.values().next().and_then(Bson::as_str) {
         return Query::all_in(&Namespace::new(database, collection), command);
     }
-    let namespaces: Vec<&Document> = documents_at(command, "nsInfo").collect();
-    let of_statement = |statement: &Document| {
-        let namespace = namespaces.get(value::integer(statement.values().next()?)? as usize)?;
-        Some(Query::all_in(&namespace.get_str("ns").ok()?.parse().ok()?, statement))
-    };
-    documents_at(command, "ops").filter_map(of_statement).flatten().collect()
+    let mut queries = Vec::new();
+    let listed: Vec<&Document> = documents_at(command, "nsInfo").collect();
+    for statement in documents_at(command, "ops") {
+        if let Some(namespace) = namespace_of(statement, &listed) {
+            queries.extend(Query::all_in(&namespace, statement));
+        }
+    }
+    queries
+}
+
+/// A statement of a `bulkWrite` names its collection by a position in the command's list.
+fn namespace_of(statement: &Document, listed: &[&Document]) -> Option<Namespace> {
+    let position = value::integer(statement.values().next()?)?;
+    listed.get(position as usize)?.get_str("ns").ok()?.parse().ok()
 }
 
 /// The `find` that is planned as the query is.
 fn find(query: &Query) -> Document {
-    let mut find = doc! { "find": query.namespace.collection(), "filter": &query.filter, "sort": query.sort.to_document() };
-    find.extend(query.collation.iter().map(|it| ("collation".to_owned(), it.into())));
+    let mut find = doc! {
+        "find": query.namespace.collection(),
+        "filter": &query.filter,
+        "sort": query.sort.to_document(),
+    };
+    if let Some(collation) = &query.collation {
+        find.insert("collation", collation);
+    }
     find
 }
 
-impl Conn {
-    async fn fault(&self, query: &Query) -> Result<Option<(Code, Option<String>)>> {
-        let Ok(filter) = Conjunction::of(&query.filter) else { return Ok(None) };
-        if filter.is_impossible || (filter.is_empty() && query.sort.0.is_empty()) {
-            return Ok(None);
+fn log_entry(query: &Query) -> String {
+    // Tests often have a database each, and all of them need the same indexes.
+    let namespace = format!("tests.{}", query.namespace.collection());
+    let entry = doc! { "op": "query", "ns": namespace, "command": find(query) };
+    to_json(&entry.into()).to_string()
+}
+
+/// The finding for a query that no index serves.
+async fn judge(conn: &Conn, query: &Query) -> Result<Option<Finding>> {
+    let Ok(filter) = Conjunction::of(&query.filter) else { return Ok(None) };
+    if filter.is_impossible || (filter.is_empty() && query.sort.0.is_empty()) {
+        return Ok(None);
+    }
+    let mut indexes = conn.list_indexes(&query.namespace).await?.indexes;
+    if !indexes.iter().any(Index::is_id) {
+        indexes.push(Index::id());
+    }
+    let collation = query.collation.clone().unwrap_or_default();
+    let predicted =
+        predict(&indexes, &query.filter).sort(&query.sort).collation(&collation).plan()?;
+    let is_met = |need: &Need| {
+        indexes.iter().any(|index| predicted.indexes.contains(&index.name) && need.is_met_by(index))
+    };
+    let needs = Need::of(&filter, &query.sort, &[]);
+    if query.hint.is_none() && !needs.is_empty() && needs.iter().all(is_met) {
+        return Ok(None);
+    }
+    let plans = plans(conn, query).await?;
+    let fault = if plans.is_empty() {
+        Fault::predicted(&predicted, &filter)
+    } else {
+        Fault::of_best(&plans, query, &filter)
+    };
+    let Some(fault) = fault else { return Ok(None) };
+    let hint = Need::remedy(&filter, &query.sort, &indexes, &[]);
+    Ok(Some(Finding { hint, ..fault.finding(query) }))
+}
+
+/// Every plan that the server considers: on a few documents the winner is an accident. There is
+/// none if the collection does not exist yet, or the query has a `$lookup`'s variables.
+async fn plans(conn: &Conn, query: &Query) -> Result<Vec<Stage>> {
+    let mut find = find(query);
+    if let Some(hint) = &query.hint {
+        find.insert("hint", hint);
+    }
+    let explain = match conn.explain(&query.namespace, find).await {
+        Err(error) if refusal::is_lasting(&error) => return Ok(Vec::new()),
+        outcome => outcome?,
+    };
+    let mut plans = Stage::candidates(&explain);
+    if let Ok(winner) = read_explain(&explain) {
+        plans.push(winner.tree);
+    }
+    plans.retain(|plan| plan.all().iter().all(|stage| stage.name != "EOF"));
+    Ok(plans)
+}
+
+impl Fault {
+    fn predicted(prediction: &Prediction, filter: &Conjunction) -> Option<Fault> {
+        let is_filtered = !filter.is_empty();
+        if is_filtered && prediction.scan == Scan::Collection {
+            Some(Fault::CollectionScan)
+        } else if prediction.blocking_sort {
+            Some(Fault::BlockingSort)
+        } else if is_filtered && prediction.scan == Scan::Index && !prediction.bounded {
+            Some(Fault::IndexWalk)
+        } else {
+            None
         }
-        let mut indexes = self.list_indexes(&query.namespace).await?.indexes;
-        if !indexes.iter().any(Index::is_id) {
-            indexes.push(Index::id());
-        }
-        let none = Document::new();
-        let predicted = predict(&indexes, &query.filter)
-            .sort(&query.sort)
-            .collation(query.collation.as_ref().unwrap_or(&none))
-            .plan()?;
-        let (usable, needs) = (
-            indexes.iter().filter(|it| predicted.indexes.contains(&it.name)),
-            Need::of(&filter, &query.sort, &[]),
-        );
-        if query.hint.is_none()
-            && !needs.is_empty()
-            && needs.iter().all(|need| usable.clone().any(|it| need.is_met_by(it)))
-        {
-            return Ok(None);
-        }
-        let plans = self.plans(query).await?;
-        let faults = plans.iter().map(|plan| fault_of(plan, query));
-        let fault = match (
-            faults.min_by_key(|it| (it.is_some(), *it != Some(Code::BlockingSort))),
-            predicted.scan,
-        ) {
-            (Some(least), _) => least,
-            (None, Scan::Collection) if !filter.is_empty() => Some(Code::CollectionScan),
-            (None, _) if predicted.blocking_sort => Some(Code::BlockingSort),
-            (None, Scan::Index) if !predicted.bounded && !filter.is_empty() => {
-                Some(Code::IndexWalk)
-            }
-            (None, _) => None,
-        };
-        Ok(fault.map(|code| (code, Need::remedy(&filter, &query.sort, &indexes, &[]))))
     }
 
-    /// Every plan that the server considers: on a few documents the winner is an accident. There is
-    /// none if the collection does not exist yet, or the query has a `$lookup`'s variables.
-    async fn plans(&self, query: &Query) -> Result<Vec<Stage>> {
-        let mut find = find(query);
-        find.extend(query.hint.iter().map(|it| ("hint".to_owned(), it.clone())));
-        let explain = match self
-            .command(
-                query.namespace.database(),
-                doc! { "explain": find, "verbosity": "queryPlanner" },
-            )
-            .await
-        {
-            Err(error) if refusal::is_lasting(&error) => return Ok(Vec::new()),
-            other => other?,
+    /// One sound plan is enough. Failing that, a plan that only sorts is the least bad.
+    fn of_best(plans: &[Stage], query: &Query, filter: &Conjunction) -> Option<Fault> {
+        let mut faults = Vec::new();
+        for plan in plans {
+            faults.push(Fault::of(plan, query, filter)?);
+        }
+        if faults.contains(&Fault::BlockingSort) {
+            return Some(Fault::BlockingSort);
+        }
+        faults.first().copied()
+    }
+
+    fn of(plan: &Stage, query: &Query, filter: &Conjunction) -> Option<Fault> {
+        let stages = plan.all();
+        let is_filtered = !filter.is_empty();
+        let walks = |stage: &&Stage| stage.walks() || walks_for_other_fields(stage, query);
+        if is_filtered && stages.iter().any(|stage| stage.scans) {
+            Some(Fault::CollectionScan)
+        } else if is_filtered && stages.iter().any(walks) {
+            Some(Fault::IndexWalk)
+        } else if stages.iter().any(|stage| stage.name == "SORT") {
+            Some(Fault::BlockingSort)
+        } else {
+            None
+        }
+    }
+
+    fn finding(self, query: &Query) -> Finding {
+        let shape = query.describe();
+        let finding = match self {
+            Fault::CollectionScan => {
+                finding!(Warning, CollectionScan, "{shape} reads the whole collection")
+            }
+            Fault::IndexWalk => finding!(Warning, IndexWalk, "{shape} walks a whole index"),
+            Fault::BlockingSort => finding!(Warning, BlockingSort, "{shape} sorts in memory"),
         };
-        let mut plans = Stage::candidates(&explain);
-        plans.extend(crate::plan::read_explain(&explain).ok().map(|it| it.tree));
-        plans.retain(|plan| plan.all().iter().all(|stage| stage.name != "EOF"));
-        Ok(plans)
+        finding.in_namespace(&query.namespace)
     }
 }
 
-fn fault_of(plan: &Stage, query: &Query) -> Option<Code> {
-    let (stages, paths) = (plan.all(), query::paths(&query.filter));
-    // `{_id: {$ne: 1}}` bounds nothing for the fields beside it.
-    let leaves_work = |stage: &Stage| {
-        stage.spans_index()
-            && stage
-                .bounds
-                .iter()
-                .any(|it| paths.iter().any(|path| !it.contains_key(path) && !path.starts_with('$')))
-    };
-    let is_filtered = Conjunction::of(&query.filter).is_ok_and(|it| !it.is_empty());
-    match () {
-        () if is_filtered && stages.iter().any(|it| it.scans) => Some(Code::CollectionScan),
-        () if is_filtered && stages.iter().any(|it| it.walks() || leaves_work(it)) => {
-            Some(Code::IndexWalk)
-        }
-        () => stages.iter().any(|it| it.name == "SORT").then_some(Code::BlockingSort),
-    }
+/// `{_id: {$ne: 1}}` bounds nothing for the fields beside it.
+fn walks_for_other_fields(stage: &Stage, query: &Query) -> bool {
+    let Some(bounds) = &stage.bounds else { return false };
+    let is_unbounded = |path: &str| !path.starts_with('$') && !bounds.contains_key(path);
+    stage.spans_index() && query::paths(&query.filter).into_iter().any(is_unbounded)
 }

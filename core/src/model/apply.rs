@@ -17,6 +17,13 @@ const DUPLICATES: [i32; 2] = [11000, 359];
 const OLDEST: Version = Version(6, 0);
 
 /// What [`apply`] did.
+///
+/// ```
+#[doc = include_str!("example_diff.txt")]
+/// # let applied = on_empty_server(keywise::apply("shop", &changes).job())?;
+/// assert!(applied.to_string().starts_with("Done:\n  users: create email_1"));
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Applied {
@@ -27,6 +34,12 @@ pub struct Applied {
 }
 
 /// The options of [`apply`].
+///
+/// ```
+#[doc = include_str!("example_diff.txt")]
+/// let options: keywise::Apply = keywise::apply("shop", &changes).drop(true);
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Apply {
@@ -43,6 +56,15 @@ pub struct Apply {
 /// [`Code::StaleChanges`] if the database now needs other steps. When a step fails,
 /// [`Error::finished`] lists those that ran, and the code is [`Code::Unconfirmed`] if that step
 /// may have taken effect too. The job's checkpoint is the last step that ran.
+///
+/// ```no_run
+/// # #[cfg(feature = "driver")]
+/// # async fn example(client: mongodb::Client) -> Result<(), Box<dyn std::error::Error>> {
+/// let model = keywise::Model::parse("version = 1\n[collections.users]\nkeys = ['email']")?;
+/// let changes = keywise::diff("shop", &model).run(&client).await?;
+/// println!("{}", keywise::apply("shop", &changes).job().run(&client).await?);
+/// # Ok(()) }
+/// ```
 pub fn apply(database: &str, changes: &Changes) -> Apply {
     let reviewed = Some(changes.steps.iter().map(Change::to_string).collect());
     Apply { database: database.to_owned(), model: changes.model.clone(), reviewed, drop: false }
@@ -50,11 +72,26 @@ pub fn apply(database: &str, changes: &Changes) -> Apply {
 
 impl Apply {
     /// Also drops the indexes that are not in the model, once all else has succeeded.
+    ///
+    /// ```
+    #[doc = include_str!("example_diff.txt")]
+    /// let job = keywise::apply("shop", &changes).drop(true).job();
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn drop(self, drop: bool) -> Apply {
         Apply { drop, ..self }
     }
 
     /// The job that runs the steps.
+    ///
+    /// [`apply`] says how it can fail.
+    ///
+    /// ```
+    #[doc = include_str!("example_diff.txt")]
+    /// let mut job = keywise::apply("shop", &changes).job();
+    /// assert!(matches!(job.step(None)?, keywise::Step::Request(_)));
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn job(self) -> Job<Applied> {
         Job::new(|conn| async move { self.run(&conn).await })
     }

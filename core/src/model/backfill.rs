@@ -20,6 +20,10 @@ const DEFAULT_BATCH: u64 = 1000;
 const MAX_BATCH: u64 = 10_000;
 
 /// What a backfill did.
+///
+/// ```
+/// assert_eq!(keywise::Backfilled::default().to_string(), "Read 0 documents and updated 0.");
+/// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Backfilled {
@@ -34,6 +38,22 @@ pub struct Backfilled {
 }
 
 /// Writes a model's derived fields wherever they are missing or stale. It is safe to run again.
+///
+/// Before it writes, the job fails with [`Code::BadModel`](crate::Code::BadModel) if there is no
+/// derived field, and with [`Code::UnfitCollection`](crate::Code::UnfitCollection) on a view, a
+/// time series, or a database that has none of the collections. Later it fails with
+/// [`Code::Unconfirmed`](crate::Code::Unconfirmed) if a batch may or may not have been written.
+///
+/// ```no_run
+/// # #[cfg(feature = "driver")]
+/// # async fn example(client: mongodb::Client) -> Result<(), Box<dyn std::error::Error>> {
+/// let model = keywise::Model::parse(r#"
+///     version = 1
+///     collections.users.derived = [{ field = "email_lower", lower = "email" }]
+/// "#)?;
+/// println!("{}", keywise::backfill("shop", &model).job().run(&client).await?);
+/// # Ok(()) }
+/// ```
 pub fn backfill(database: &str, model: &Model) -> Backfill {
     Backfill {
         database: database.to_owned(),
@@ -46,6 +66,13 @@ pub fn backfill(database: &str, model: &Model) -> Backfill {
 }
 
 /// The options of [`backfill`].
+///
+/// ```
+/// # let rule = "derived = [{ field = 'lower', lower = 'email' }]";
+/// # let model = keywise::Model::parse(&format!("version = 1\n[collections.users]\n{rule}"))?;
+/// let options: keywise::Backfill = keywise::backfill("shop", &model).batch(500).rate(2000);
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Backfill {
@@ -59,26 +86,77 @@ pub struct Backfill {
 
 impl Backfill {
     /// Only this collection of the model.
+    ///
+    /// The job fails with [`Code::UnknownCollection`](crate::Code::UnknownCollection) if the model
+    /// lacks it.
+    ///
+    /// ```
+    /// # let rule = "derived = [{ field = 'lower', lower = 'email' }]";
+    /// # let model = keywise::Model::parse(&format!("version = 1\n[collections.users]\n{rule}"))?;
+    /// let mut job = keywise::backfill("shop", &model).collection("user").job();
+    /// assert_eq!(job.step(None).unwrap_err().code(), keywise::Code::UnknownCollection);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn collection(self, name: &str) -> Backfill {
         Backfill { only: Some(name.to_owned()), ..self }
     }
 
     /// The documents in one round: 1,000 by default, and at most 10,000.
+    ///
+    /// The job fails with [`Code::BadArgument`](crate::Code::BadArgument) on 0.
+    ///
+    /// ```
+    /// # let rule = "derived = [{ field = 'lower', lower = 'email' }]";
+    /// # let model = keywise::Model::parse(&format!("version = 1\n[collections.users]\n{rule}"))?;
+    /// let job = keywise::backfill("shop", &model).batch(500).job();
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn batch(self, batch: u64) -> Backfill {
         Backfill { batch, ..self }
     }
 
     /// Reads at most this many documents a second.
+    ///
+    /// The job fails with [`Code::BadArgument`](crate::Code::BadArgument) on 0.
+    ///
+    /// ```
+    /// # let rule = "derived = [{ field = 'lower', lower = 'email' }]";
+    /// # let model = keywise::Model::parse(&format!("version = 1\n[collections.users]\n{rule}"))?;
+    /// let mut job = keywise::backfill("shop", &model).rate(0).job();
+    /// assert_eq!(job.step(None).unwrap_err().code(), keywise::Code::BadArgument);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn rate(self, rate: u64) -> Backfill {
         Backfill { rate: Some(rate), ..self }
     }
 
     /// Goes on from a [`Job::checkpoint`] of an earlier run.
+    ///
+    /// The job fails with [`Code::BadToken`](crate::Code::BadToken) if that run was for another
+    /// database or model.
+    ///
+    /// ```
+    /// # let rule = "derived = [{ field = 'lower', lower = 'email' }]";
+    /// # let model = keywise::Model::parse(&format!("version = 1\n[collections.users]\n{rule}"))?;
+    /// let mut job = keywise::backfill("shop", &model).resume("other").job();
+    /// assert_eq!(job.step(None).unwrap_err().code(), keywise::Code::BadToken);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn resume(self, token: &str) -> Backfill {
         Backfill { resume: Some(token.to_owned()), ..self }
     }
 
     /// The job that writes.
+    ///
+    /// [`backfill`] says how it can fail.
+    ///
+    /// ```
+    /// # let rule = "derived = [{ field = 'lower', lower = 'email' }]";
+    /// # let model = keywise::Model::parse(&format!("version = 1\n[collections.users]\n{rule}"))?;
+    /// let mut job = keywise::backfill("shop", &model).job();
+    /// assert!(matches!(job.step(None)?, keywise::Step::Request(_)));
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn job(self) -> Job<Backfilled> {
         Job::new(|conn| async move { self.run(&conn).await })
     }

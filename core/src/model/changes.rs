@@ -1,16 +1,25 @@
 //! The steps that bring a database to its model, as words, as commands and as a shell script.
 
+use std::fmt;
+
 use bson::{Document, doc};
 
 use super::{Deployed, Model};
 use crate::{
     finding::{Finding, Severity},
     index::Index,
+    report::one_line,
     syntax::{on_collection, print, print_document},
     target::{Namespace, Version},
 };
 
 /// The kind of a [`Change`].
+///
+/// ```
+#[doc = include_str!("example_diff.txt")]
+/// assert_eq!(changes.steps[0].action(), keywise::Action::Create);
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Action {
@@ -26,6 +35,10 @@ pub enum Action {
 
 impl Action {
     /// `"create"`, `"modify"`, `"shard"` or `"drop"`.
+    ///
+    /// ```
+    /// assert_eq!(keywise::Action::Drop.as_str(), "drop");
+    /// ```
     pub fn as_str(self) -> &'static str {
         match self {
             Action::Create => "create",
@@ -48,6 +61,13 @@ pub(crate) enum Edit {
 }
 
 /// One step. It prints as a line for a person to review.
+///
+/// ```
+#[doc = include_str!("example_diff.txt")]
+/// let line = "users: create email_1 on { email: 1 } with { unique: true }";
+/// assert_eq!(changes.steps[0].to_string(), line);
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Change {
     pub(crate) collection: String,
@@ -74,6 +94,12 @@ impl Change {
     }
 
     /// What the step does.
+    ///
+    /// ```
+    #[doc = include_str!("example_diff.txt")]
+    /// assert_eq!(changes.steps[0].action().as_str(), "create");
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn action(&self) -> Action {
         match self.edit {
             Edit::Create => Action::Create,
@@ -84,16 +110,34 @@ impl Change {
     }
 
     /// The collection's name.
+    ///
+    /// ```
+    #[doc = include_str!("example_diff.txt")]
+    /// assert_eq!(changes.steps[0].collection(), "users");
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn collection(&self) -> &str {
         &self.collection
     }
 
     /// The index concerned, or the shard key.
+    ///
+    /// ```
+    #[doc = include_str!("example_diff.txt")]
+    /// assert_eq!(changes.steps[0].index().name(), "email_1");
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn index(&self) -> &Index {
         &self.index
     }
 
     /// Whether the step drops an index or depends on that, and so runs only when drops are allowed.
+    ///
+    /// ```
+    #[doc = include_str!("example_diff.txt")]
+    /// assert!(!changes.steps[0].needs_drop());
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn needs_drop(&self) -> bool {
         self.needs_drop
     }
@@ -126,20 +170,25 @@ impl Change {
     }
 
     /// The step for mongosh, on its current `db`.
+    ///
+    /// ```
+    #[doc = include_str!("example_diff.txt")]
+    /// let command = r#"db.getCollection("users").createIndex({ email: 1 }, { unique: true });"#;
+    /// assert_eq!(changes.steps[0].to_shell(), command);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn to_shell(&self) -> String {
         let on = on_collection(&self.collection);
         match &self.edit {
             Edit::Create => format!("{};", self.index.create_command(&self.collection)),
             Edit::Drop => format!("{on}.dropIndex({});", print(&self.index.name().into())),
             Edit::Shard(options) => {
-                let options: String = options
-                    .iter()
-                    .map(|(name, value)| format!(", {name}: {}", print(value)))
-                    .collect();
                 let key = print_document(&self.index.key());
-                format!(
-                    "if (db.hello().msg === \"isdbgrid\")\n  db.adminCommand({{ shardCollection: {on}.getFullName(), key: {key}{options} }});"
-                )
+                let mut fields = format!("shardCollection: {on}.getFullName(), key: {key}");
+                for (name, value) in options {
+                    fields += &format!(", {name}: {}", print(value));
+                }
+                format!("if (db.hello().msg === \"isdbgrid\")\n  db.adminCommand({{ {fields} }});")
             }
             Edit::Set(_) | Edit::MakeUnique => {
                 let line = |command| format!("db.runCommand({});", print_document(command));
@@ -149,18 +198,16 @@ impl Change {
     }
 }
 
-impl std::fmt::Display for Change {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (name, key) = (&self.index.name, print_document(&self.index.key()));
-        write!(f, "{}: ", self.collection)?;
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = one_line(&self.index.name);
+        let key = print_document(&self.index.key());
+        write!(f, "{}: ", one_line(&self.collection))?;
         match &self.edit {
             Edit::Create if self.index.options.is_empty() => write!(f, "create {name} on {key}"),
             Edit::Create => {
-                write!(
-                    f,
-                    "create {name} on {key} with {}",
-                    print_document(&self.index.options.to_document())
-                )
+                let options = print_document(&self.index.options.to_document());
+                write!(f, "create {name} on {key} with {options}")
             }
             Edit::Set(settings) => write!(f, "set {} on {name}", print_document(settings)),
             Edit::MakeUnique => write!(f, "make {name} unique"),
@@ -171,6 +218,12 @@ impl std::fmt::Display for Change {
 }
 
 /// What [`diff`](crate::diff) found, and [`apply`](crate::apply) takes.
+///
+/// ```
+#[doc = include_str!("example_diff.txt")]
+/// assert!(changes.to_string().starts_with("To match the model:\n  users: create email_1"));
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Changes {
@@ -187,30 +240,49 @@ pub struct Changes {
 
 impl Changes {
     /// Whether the database already is as its model says, apart from the names of its indexes.
+    ///
+    /// ```
+    #[doc = include_str!("example_diff.txt")]
+    /// assert!(!changes.is_empty());
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn is_empty(&self) -> bool {
         self.steps.iter().all(|step| step.only_renames)
             && self.findings.iter().all(|finding| finding.severity < Severity::Error)
     }
 
     /// The steps as a mongosh script. Unless `drop` is set, those that need a drop are comments.
+    ///
+    /// ```
+    #[doc = include_str!("example_diff.txt")]
+    /// assert_eq!(changes.to_script(false), changes.steps[0].to_shell() + "\n");
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn to_script(&self, drop: bool) -> String {
-        let line = |step: &Change| match step.needs_drop && !drop {
-            // Left as they are, these two would end a JavaScript comment.
-            true => format!(
-                "// {}\n",
-                step.to_shell()
-                    .replace('\n', "\n// ")
-                    .replace('\u{2028}', "\\u2028")
-                    .replace('\u{2029}', "\\u2029")
-            ),
-            false => step.to_shell() + "\n",
-        };
-        self.steps.iter().map(line).collect()
+        let mut script = String::new();
+        for step in &self.steps {
+            let is_left_out = step.needs_drop && !drop;
+            script += &if is_left_out { commented(&step.to_shell()) } else { step.to_shell() };
+            script.push('\n');
+        }
+        script
     }
+}
+
+fn commented(code: &str) -> String {
+    // Left as they are, these two would end a JavaScript comment.
+    let code = code.replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029");
+    format!("// {}", code.replace('\n', "\n// "))
 }
 
 impl Model {
     /// The mongosh script that sets up an empty database. It shards only on a cluster.
+    ///
+    /// ```
+    /// let model = keywise::Model::parse("version = 1\n[collections.users]\nkeys = ['email']")?;
+    /// assert!(model.to_script().contains("createIndex({ email: 1 }, { unique: true })"));
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn to_script(&self) -> String {
         let empty = Deployed { can_shard: true, ..Deployed::default() };
         let steps = self.collections.iter().flat_map(|collection| {

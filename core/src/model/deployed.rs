@@ -63,9 +63,10 @@ impl Collection {
 
     /// Text and `2d` indexes take no collation, nor do those that a shard key rests on.
     fn must_be_simple(&self, index: &Index, shard_key: Option<&Index>) -> bool {
-        let mut of_primary_key = self.primary_key.iter().flat_map(PrimaryKey::indexes);
-        let holds_key_up =
-            |key| index.supports(key) || of_primary_key.any(|primary| primary.is_same(index));
+        let of_primary_key = self.primary_key.as_ref().map(PrimaryKey::indexes).unwrap_or_default();
+        let holds_key_up = |key| {
+            index.supports(key) || of_primary_key.iter().any(|primary| primary.is_same(index))
+        };
         index.is_text()
             || index.count_of(&Kind::Other("2d".into())) > 0
             || shard_key.is_some_and(holds_key_up)

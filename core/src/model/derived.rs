@@ -3,11 +3,14 @@
 use bson::{Bson, Document};
 
 use crate::{
-    error::{Result, error},
+    error::{Error, Result, error},
     partition::{check_count, md5_bucket},
     syntax::print,
     value::{self, Fields, FromValue},
 };
+
+/// A bucket's number is stored as a 32-bit integer.
+const MAX_BUCKETS: u64 = i32::MAX as u64;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Derived {
@@ -20,28 +23,28 @@ pub(crate) struct Derived {
 impl Derived {
     /// The value that the field should have: none when the source is null or missing.
     pub(crate) fn value(&self, document: &Document) -> Result<Option<Bson>> {
-        let text = match (value::at(document, &self.source), self.buckets) {
-            (None | Some(Bson::Null), _) => return Ok(None),
-            (Some(Bson::String(text)), None) => return Ok(Some(text.to_lowercase().into())),
-            (Some(Bson::String(text)), _) => text.clone(),
-            (Some(Bson::ObjectId(id)), Some(_)) => id.to_hex(),
-            (Some(Bson::Binary(it)), Some(_)) if let Ok(uuid) = it.to_uuid() => uuid.to_string(),
-            (Some(number), Some(_)) if let Some(whole) = value::integer(number) => {
-                whole.to_string()
-            }
-            (Some(other), _) => {
-                let (field, source) = (&self.field, &self.source);
-                return Err(error!(
-                    BadKeyValue,
-                    "`{field}` cannot be derived from `{source}`, which is {}",
-                    print(other)
-                )
-                .with_hint(
-                    "lower takes text; md5_bucket also takes whole numbers, ObjectIds and UUIDs",
-                ));
+        let source = match value::at(document, &self.source) {
+            None | Some(Bson::Null) => return Ok(None),
+            Some(source) => source,
+        };
+        let derived = match self.buckets {
+            None => source.as_str().ok_or_else(|| self.unfit(source))?.to_lowercase().into(),
+            Some(buckets) => {
+                let text = text_to_hash(source).ok_or_else(|| self.unfit(source))?;
+                Bson::Int32(md5_bucket(&text, buckets)? as i32)
             }
         };
-        Ok(Some((md5_bucket(&text, self.buckets.unwrap_or(1))? as i32).into()))
+        Ok(Some(derived))
+    }
+
+    fn unfit(&self, found: &Bson) -> Error {
+        let Derived { field, source, .. } = self;
+        error!(
+            BadKeyValue,
+            "`{field}` cannot be derived from `{source}`, which is {}",
+            print(found)
+        )
+        .with_hint("lower takes text; md5_bucket also takes whole numbers, ObjectIds and UUIDs")
     }
 
     /// Sets the field, or removes it when there is nothing to derive it from.
@@ -56,12 +59,12 @@ impl Derived {
     /// Refuses fields that overlap, because stamping one would change another.
     pub(super) fn check_apart(all: &[Derived]) -> Result<()> {
         for (at, derived) in all.iter().enumerate() {
-            let others =
-                all.iter().map(|it| &it.source).chain(all[..at].iter().map(|it| &it.field));
+            let sources = all.iter().map(|other| other.source.as_str());
+            let earlier_fields = all[..at].iter().map(|earlier| earlier.field.as_str());
             let overlaps = |path: &&str| {
                 value::within(path, &derived.field) || value::within(&derived.field, path)
             };
-            if let Some(path) = others.map(String::as_str).chain(["_id"]).find(overlaps) {
+            if let Some(path) = sources.chain(earlier_fields).chain(["_id"]).find(overlaps) {
                 return Err(error!(
                     BadModel,
                     "the derived field `{}` would overwrite `{path}`", derived.field
@@ -73,19 +76,27 @@ impl Derived {
     }
 }
 
+fn text_to_hash(source: &Bson) -> Option<String> {
+    match source {
+        Bson::String(text) => Some(text.clone()),
+        Bson::ObjectId(id) => Some(id.to_hex()),
+        Bson::Binary(binary) => binary.to_uuid().ok().map(|uuid| uuid.to_string()),
+        number => value::integer(number).map(|whole| whole.to_string()),
+    }
+}
+
 impl FromValue for Derived {
     fn from_value(value: Bson) -> Result<Derived> {
         let mut fields = Fields::new(value, &["field", "md5_bucket", "n", "lower"])?;
         let field: String = fields.required("field")?;
-        let (source, buckets): (String, _) = match (
-            fields.optional("md5_bucket")?,
-            fields.optional::<i64>("n")?,
-            fields.optional("lower")?,
-        ) {
+        let to_hash: Option<String> = fields.optional("md5_bucket")?;
+        let count: Option<i64> = fields.optional("n")?;
+        let to_lower: Option<String> = fields.optional("lower")?;
+        let derived = match (to_hash, count, to_lower) {
             (Some(source), Some(count), None) => {
-                (source, Some(check_count(count.into(), i32::MAX as u64)?))
+                Derived { field, source, buckets: Some(check_count(count.into(), MAX_BUCKETS)?) }
             }
-            (None, None, Some(source)) => (source, None),
+            (None, None, Some(source)) => Derived { field, source, buckets: None },
             _ => {
                 return Err(error!(
                     BadModel,
@@ -93,7 +104,8 @@ impl FromValue for Derived {
                 ));
             }
         };
-        value::check_path(&field).and(value::check_path(&source))?;
-        Ok(Derived { field, source, buckets })
+        value::check_path(&derived.field)?;
+        value::check_path(&derived.source)?;
+        Ok(derived)
     }
 }

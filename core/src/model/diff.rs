@@ -11,8 +11,20 @@ use crate::{
     target::{Namespace, Topology},
 };
 
-/// Compares a database with its model, and changes nothing. Collections that the model does not
-/// name are ignored. For an index that is to become unique, it reads the data for duplicates.
+/// Compares a database with its model, and changes nothing.
+///
+/// Collections that the model does not name are ignored. For an index that is to become unique, it
+/// reads the data for duplicates.
+///
+/// The job fails with [`Code::ServerRefused`](crate::Code::ServerRefused) if the server refuses a
+/// read.
+///
+/// ```
+/// let model = keywise::Model::parse("version = 1\n[collections.users]\nkeys = ['email']")?;
+/// let mut job = keywise::diff("shop", &model);
+/// assert!(matches!(job.step(None)?, keywise::Step::Request(_)));
+/// # Ok::<(), keywise::Error>(())
+/// ```
 pub fn diff(database: &str, model: &Model) -> Job<Changes> {
     let database = database.to_owned();
     let model = model.clone();
@@ -75,18 +87,7 @@ impl Collection {
         let sharding = conn.sharding(namespace, hello.topology).await?;
         let CheckedIndexes { indexes, storage, unsure, .. } =
             conn.checked_indexes(namespace).await?;
-        let is_cluster = hello.topology == Topology::Sharded;
-        let deployed = Deployed {
-            options: conn.describe(namespace).await?.options,
-            shard_key: sharding.key().cloned(),
-            array_paths: if is_cluster {
-                self.arrays_beside_shard_key(conn, namespace, &indexes).await?
-            } else {
-                Vec::new()
-            },
-            can_shard: is_cluster && matches!(sharding, Sharding::None),
-            indexes,
-        };
+        let deployed = self.deployed(conn, namespace, hello, &sharding, indexes).await?;
         let mut findings = self.obstacles(hello, storage, &sharding);
         let wanted = self.wanted_in_full(conn, namespace, &deployed).await?;
         let made = self.steps(&wanted, &deployed, hello.version);
@@ -95,7 +96,10 @@ impl Collection {
         let drops = made.steps.iter().any(|step| step.drops_from(&self.name));
         let needed_first = if drops { made.relied_on } else { Vec::new() };
         for live in needed_first {
-            let is_unsure = unsure.contains(&live.name);
+            // The strict Stable API cannot wait for a text index. A collection holds only one, so
+            // it replaces nothing that is to be dropped, unless it keeps a key unique.
+            let may_replace = !live.is_text() || live.options.unique;
+            let is_unsure = may_replace && unsure.contains(&live.name);
             if is_unsure {
                 findings.push(may_be_building(&live));
             }
@@ -110,6 +114,28 @@ impl Collection {
         changes.steps.extend(made.steps);
         findings.extend(made.findings);
         Ok(findings)
+    }
+
+    async fn deployed(
+        &self,
+        conn: &Conn,
+        namespace: &Namespace,
+        hello: &Hello,
+        sharding: &Sharding,
+        indexes: Vec<Index>,
+    ) -> Result<Deployed> {
+        let is_cluster = hello.topology == Topology::Sharded;
+        Ok(Deployed {
+            options: conn.describe(namespace).await?.options,
+            shard_key: sharding.key().cloned(),
+            array_paths: if is_cluster {
+                self.arrays_beside_shard_key(conn, namespace, &indexes).await?
+            } else {
+                Vec::new()
+            },
+            can_shard: is_cluster && matches!(sharding, Sharding::None),
+            indexes,
+        })
     }
 
     /// What keeps the collection from being compared in full, or from being changed.

@@ -7,22 +7,13 @@ use toml::{
 };
 
 use crate::{
-    error::{Result, error},
+    error::{Error, Result, error},
     syntax,
 };
 
 pub(super) fn parse<T>(text: &str, read: impl FnOnce(Document) -> Result<T>) -> Result<T> {
     let text = syntax::without_bom(text);
-    let table = DeTable::parse(text).map_err(|cause| {
-        let offset = cause.span().map_or(0, |span| span.start);
-        let error = error!(Syntax, "{}", cause.message().trim()).at(text, offset);
-        let line = text.lines().nth(error.line().unwrap_or(1) - 1).unwrap_or_default();
-        if line.contains(['“', '”', '‘', '’']) {
-            error.with_hint("use straight quotes")
-        } else {
-            error
-        }
-    })?;
+    let table = DeTable::parse(text).map_err(|cause| syntax_error(text, &cause))?;
     let table = table.get_ref();
     document(table).and_then(read).map_err(|error| match locate(table, error.path()) {
         Some(offset) => error.at(text, offset),
@@ -30,24 +21,38 @@ pub(super) fn parse<T>(text: &str, read: impl FnOnce(Document) -> Result<T>) -> 
     })
 }
 
+fn syntax_error(text: &str, cause: &toml::de::Error) -> Error {
+    let offset = cause.span().map_or(0, |span| span.start);
+    let error = error!(Syntax, "{}", cause.message().trim()).at(text, offset);
+    let line = text.lines().nth(error.line().unwrap_or(1) - 1).unwrap_or_default();
+    if line.contains(['“', '”', '‘', '’']) {
+        error.with_hint("use straight quotes")
+    } else {
+        error
+    }
+}
+
 fn document(table: &DeTable) -> Result<Document> {
-    let field = |(name, value): (&Spanned<_>, _)| {
-        let name = ToString::to_string(name.get_ref());
-        convert(value).map_err(|error| error.within(&name)).map(|value| (name, value))
-    };
-    table.iter().map(field).collect()
+    let mut document = Document::new();
+    for (name, value) in table {
+        let name: &str = name.get_ref();
+        document.insert(name, convert(value).map_err(|error| error.within(name))?);
+    }
+    Ok(document)
 }
 
 fn convert(value: &Spanned<DeValue>) -> Result<Bson> {
     match value.get_ref() {
         DeValue::String(text) => Ok(text.to_string().into()),
         DeValue::Boolean(flag) => Ok((*flag).into()),
-        DeValue::Integer(n) => i64::from_str_radix(n.as_str(), n.radix())
-            .map(|n| i32::try_from(n).map_or(n.into(), Bson::Int32))
-            .map_err(|_| error!(Syntax, "{n} does not fit in 64 bits")),
-        DeValue::Float(n) => {
-            n.as_str().parse().map(Bson::Double).map_err(|_| error!(Syntax, "{n} is not a number"))
-        }
+        DeValue::Integer(digits) => match i64::from_str_radix(digits.as_str(), digits.radix()) {
+            Ok(whole) => Ok(i32::try_from(whole).map_or(Bson::Int64(whole), Bson::Int32)),
+            Err(_) => Err(error!(Syntax, "{digits} does not fit in 64 bits")),
+        },
+        DeValue::Float(digits) => match digits.as_str().parse() {
+            Ok(number) => Ok(Bson::Double(number)),
+            Err(_) => Err(error!(Syntax, "{digits} is not a number")),
+        },
         DeValue::Datetime(date) => syntax::parse(&format!("ISODate('{date}')")),
         DeValue::Array(items) => {
             let item = |(at, item)| convert(item).map_err(|error| error.within(at));

@@ -10,12 +10,13 @@ use bson::{Bson, Document, doc};
 
 use crate::{
     error::{Result, error},
-    query::{self, Sort},
+    query::{self, KeyBound, Logic, Sort},
     syntax::print,
     value,
 };
 
-/// The most branches that rewriting one filter may add.
+/// The most branches that rewriting one filter may add. Many more would not fit in the 16 MB of a
+/// command.
 const MAX_BRANCHES: usize = 100_000;
 
 /// A key's fields as a tree. A node is `broken` when the index holds its children, not itself.
@@ -35,6 +36,8 @@ impl KeyTree {
         KeyTree::grow(path.to_owned(), &leaves, 0, 0, cut)
     }
 
+    /// The node at `path`, whose `leaves` agree in their first `depth` steps and are numbered from
+    /// `first`.
     fn grow(
         path: String,
         leaves: &[Vec<&str>],
@@ -87,8 +90,10 @@ impl KeyTree {
 
     /// The subdocument of the key at `path`.
     fn find(&self, path: &str) -> Option<&KeyTree> {
-        let here = (self.path == path && !self.children.is_empty()).then_some(self);
-        here.or_else(|| self.children.iter().find_map(|child| child.find(path)))
+        if self.path == path && !self.children.is_empty() {
+            return Some(self);
+        }
+        self.children.iter().find_map(|child| child.find(path))
     }
 
     fn name(&self) -> &str {
@@ -111,12 +116,16 @@ impl KeyTree {
             return Err(error!(BadKeyValue, "the key `{path}` has no field `{name}`")
                 .suggesting(name, &names));
         }
-        let field = |child: &KeyTree| match given.get(child.name()) {
-            Some(value) => Ok((child.name().to_owned(), child.in_order(&child.path, value)?)),
-            None => Err(error!(BadKeyValue, "this value of `{path}` lacks `{}`", child.name())
-                .with_hint("give every field, or filter on the dotted paths that you have")),
-        };
-        node.children.iter().map(field).collect::<Result<_>>().map(Bson::Document)
+        let mut ordered = Document::new();
+        for child in &node.children {
+            let name = child.name();
+            let Some(field) = given.get(name) else {
+                return Err(error!(BadKeyValue, "this value of `{path}` lacks `{name}`")
+                    .with_hint("give every field, or filter on the dotted paths that you have"));
+            };
+            ordered.insert(name, child.in_order(&child.path, field)?);
+        }
+        Ok(ordered.into())
     }
 
     /// Puts the fields of each of the key's subdocuments that is present in the declared order.
@@ -132,9 +141,20 @@ impl KeyTree {
     /// The equalities on the indexed parts that select the key which `document` holds.
     pub(crate) fn filter_for(&self, document: &Document) -> Result<Document> {
         let roots = if self.path.is_empty() { &self.children } else { std::slice::from_ref(self) };
-        roots.iter().try_fold(Document::new(), |filter, root| {
-            Ok(query::and(filter, equality(root, &required(document, &root.path)?)?))
-        })
+        let mut filter = Document::new();
+        for root in roots {
+            filter = query::and(filter, root.equality(&required(document, &root.path)?)?);
+        }
+        Ok(filter)
+    }
+
+    /// The equalities on the indexed parts that hold when this node has `value`.
+    fn equality(&self, value: &Bson) -> Result<Document> {
+        let mut filter = Document::new();
+        for (node, part) in self.whole_nodes().into_iter().zip(self.parts(value)?) {
+            filter.extend(query::equals(&node.path, &part));
+        }
+        Ok(present(filter))
     }
 
     /// This node's value as one value for each indexed part.
@@ -153,12 +173,20 @@ impl KeyTree {
     }
 
     pub(crate) fn rewrite_sort(&self, sort: &Sort) -> Result<Sort> {
-        sort.0.iter().try_fold(Sort::default(), |expanded, (path, direction)| {
-            let parts = self.find(path).map_or_else(|| Sort(vec![(path.clone(), 1)]), KeyTree::key);
-            // A part that already sorted has no ties left to break.
-            let fresh: Vec<&str> = parts.paths().filter(|part| !expanded.has(part)).collect();
-            fresh.into_iter().try_fold(expanded, |expanded, part| expanded.then(part, *direction))
-        })
+        let mut expanded = Sort::default();
+        for (path, direction) in &sort.0 {
+            let parts = match self.find(path) {
+                Some(node) => node.whole_nodes().into_iter().map(|part| &part.path).collect(),
+                None => vec![path],
+            };
+            for part in parts {
+                // A part that already sorted has no ties left to break.
+                if !expanded.has(part) {
+                    expanded = expanded.then(part, *direction)?;
+                }
+            }
+        }
+        Ok(expanded)
     }
 
     pub(crate) fn rewrite(&self, filter: &Document) -> Result<Document> {
@@ -180,109 +208,165 @@ struct Rewriter<'a> {
     branches: usize,
 }
 
-/// The tests on one subdocument, gathered from a filter and its `$and`s.
-type Tests<'a> = Vec<(&'a KeyTree, Vec<(String, Bson)>)>;
+/// The tests on one subdocument of the key, gathered from a filter and its `$and`s.
+struct Tested<'a> {
+    node: &'a KeyTree,
+    tests: Vec<Test>,
+}
+
+struct Test {
+    operator: String,
+    operand: Bson,
+}
+
+impl Test {
+    fn all_in(operators: &Document) -> Vec<Test> {
+        let tests = operators.clone().into_iter();
+        tests.map(|(operator, operand)| Test { operator, operand }).collect()
+    }
+}
+
+/// One end of a range of keys.
+struct End {
+    parts: Vec<Bson>,
+    inclusive: bool,
+}
+
+impl End {
+    fn bound(&self) -> KeyBound<'_> {
+        Some((&self.parts, self.inclusive))
+    }
+}
 
 impl<'a> Rewriter<'a> {
     fn filter(&mut self, filter: &Document) -> Result<Document> {
-        let mut tests = Tests::new();
-        let mut rewritten = self.gather(filter, &mut tests)?;
-        for (node, tests) in tests {
+        let mut gathered = Vec::new();
+        let mut rewritten = self.gather(filter, &mut gathered)?;
+        for Tested { node, tests } in gathered {
             rewritten = query::and(rewritten, self.on_node(node, tests)?);
         }
         Ok(rewritten)
     }
 
-    /// Moves the tests on the key into `tests`, so that both sides of a range meet, and returns
+    /// Moves the tests on the key into `gathered`, so that both sides of a range meet, and returns
     /// the rest.
-    fn gather(&mut self, filter: &Document, tests: &mut Tests<'a>) -> Result<Document> {
+    fn gather(&mut self, filter: &Document, gathered: &mut Vec<Tested<'a>>) -> Result<Document> {
         let mut rest = Document::new();
         for (name, condition) in filter {
-            match (name.as_str(), self.tree.find(name)) {
-                ("$and", _) => {
-                    let clauses = query::clauses(name, condition)?.into_iter();
-                    let mut clauses = clauses
-                        .map(|clause| self.gather(clause, tests))
-                        .collect::<Result<Vec<_>>>()?;
-                    clauses.retain(|clause| !clause.is_empty());
-                    rest.extend((!clauses.is_empty()).then(|| (name.clone(), clauses.into())));
+            if let Some(logic) = Logic::named(name) {
+                let clauses = self.clauses(logic, condition, gathered)?;
+                if !clauses.is_empty() {
+                    rest.insert(name, clauses);
                 }
-                ("$or" | "$nor", _) => {
-                    let clauses = query::clauses(name, condition)?
-                        .into_iter()
-                        .map(|clause| self.filter(clause));
-                    rest.insert(name, clauses.collect::<Result<Vec<_>>>()?);
+            } else if let Some(node) = self.tree.find(name)
+                && !name.is_empty()
+                && condition.as_document().is_some()
+            {
+                let equality = doc! { "$eq": condition };
+                let tests = Test::all_in(query::operators(condition).unwrap_or(&equality));
+                match gathered.iter_mut().find(|known| known.node.path == node.path) {
+                    Some(known) => known.tests.extend(tests),
+                    None => gathered.push(Tested { node, tests }),
                 }
-                (_, Some(node)) if !name.is_empty() && condition.as_document().is_some() => {
-                    let here = query::operators(condition)
-                        .cloned()
-                        .unwrap_or_else(|| doc! { "$eq": condition });
-                    match tests.iter_mut().find(|(known, _)| known.path == node.path) {
-                        Some((_, known)) => known.extend(here),
-                        None => tests.push((node, here.into_iter().collect())),
-                    }
-                }
-                _ => _ = rest.insert(name, condition),
+            } else {
+                rest.insert(name, condition);
             }
         }
         Ok(rest)
     }
 
-    fn on_node(&mut self, node: &KeyTree, tests: Vec<(String, Bson)>) -> Result<Document> {
+    /// An `$and` gives up its tests on the key. Any other clause is rewritten by itself.
+    fn clauses(
+        &mut self,
+        logic: Logic,
+        operand: &Bson,
+        gathered: &mut Vec<Tested<'a>>,
+    ) -> Result<Vec<Document>> {
+        let mut clauses = Vec::new();
+        for clause in query::clauses(logic.name(), operand)? {
+            if logic != Logic::And {
+                clauses.push(self.filter(clause)?);
+                continue;
+            }
+            let rest = self.gather(clause, gathered)?;
+            if !rest.is_empty() {
+                clauses.push(rest);
+            }
+        }
+        Ok(clauses)
+    }
+
+    /// The filter that stands for all the tests on one node.
+    fn on_node(&mut self, node: &KeyTree, tests: Vec<Test>) -> Result<Document> {
         let path = node.path.as_str();
-        let (mut filter, mut untouched) = (Document::new(), Document::new());
-        let (mut starts, mut ends) = (Vec::new(), Vec::new());
-        for (operator, operand) in tests {
+        let mut filter = Document::new();
+        let mut untouched = Document::new();
+        let mut starts = Vec::new();
+        let mut ends = Vec::new();
+        for Test { operator, operand } in tests {
             let is_key = operand.as_document().is_some();
-            let piece = match operator.as_str() {
-                "$gt" | "$gte" | "$lt" | "$lte" if is_key => {
-                    let side = if operator.starts_with("$g") { &mut starts } else { &mut ends };
-                    side.push((node.parts(&operand)?, operator.ends_with('e')));
-                    continue;
+            let end = |inclusive| node.parts(&operand).map(|parts| End { parts, inclusive });
+            match operator.as_str() {
+                "$gt" if is_key => starts.push(end(false)?),
+                "$gte" if is_key => starts.push(end(true)?),
+                "$lt" if is_key => ends.push(end(false)?),
+                "$lte" if is_key => ends.push(end(true)?),
+                _ if let Some(restated) = self.restated(node, &operator, &operand)? => {
+                    filter = query::and(filter, restated);
                 }
-                "$eq" if is_key => equality(node, &operand)?,
-                "$ne" if is_key => doc! { "$nor": [equality(node, &operand)?] },
-                "$in" | "$nin" => {
-                    let (keys, others): (Vec<_>, Vec<_>) = query::list(&operator, &operand)?
-                        .iter()
-                        .partition(|value| value.as_document().is_some());
-                    let mut branches =
-                        keys.iter().map(|key| equality(node, key)).collect::<Result<Vec<_>>>()?;
-                    if !others.is_empty() || keys.is_empty() {
-                        branches.push(doc! { path: { "$in": others } });
-                    }
-                    self.count(branches.len())?;
-                    if operator == "$in" {
-                        query::or(branches)
-                    } else {
-                        doc! { "$nor": branches }
-                    }
+                _ if untouched.contains_key(&operator) => {
+                    filter = query::and(filter, doc! { path: { operator: operand } });
                 }
-                "$not" if let Some(inner) = query::operators(&operand) => {
-                    doc! { "$nor": [self.on_node(node, inner.clone().into_iter().collect())?] }
-                }
-                _ if untouched.contains_key(&operator) => doc! { path: { operator: operand } },
-                _ => {
-                    untouched.insert(operator, operand);
-                    continue;
-                }
-            };
-            filter = query::and(filter, piece);
+                _ => _ = untouched.insert(operator, operand),
+            }
         }
         // One `$or` for both sides: of two separate ones, only one would bound the scan.
-        for at in 0..starts.len().max(ends.len()) {
-            let [start, end] =
-                [&starts, &ends].map(|side| side.get(at).map(|(key, holds)| (&key[..], *holds)));
-            let branches = match node.broken {
-                true => {
-                    query::between(&node.key(), start, end, true).into_iter().map(present).collect()
-                }
-                false => vec![doc! { path: comparisons(start, end) }],
-            };
+        for position in 0..starts.len().max(ends.len()) {
+            let branches = range(node, starts.get(position), ends.get(position));
             self.count(branches.len())?;
             filter = query::and(filter, query::or(branches));
         }
-        Ok(if untouched.is_empty() { filter } else { query::and(filter, doc! { path: untouched }) })
+        if !untouched.is_empty() {
+            filter = query::and(filter, doc! { path: untouched });
+        }
+        Ok(filter)
+    }
+
+    /// A test that is no range, as a filter on the node's parts. `None` if it stays as it is.
+    fn restated(
+        &mut self,
+        node: &KeyTree,
+        operator: &str,
+        operand: &Bson,
+    ) -> Result<Option<Document>> {
+        let is_key = operand.as_document().is_some();
+        Ok(Some(match operator {
+            "$eq" if is_key => node.equality(operand)?,
+            "$ne" if is_key => none_of(vec![node.equality(operand)?]),
+            "$in" => query::or(self.listed(node, query::list(operator, operand)?)?),
+            "$nin" => none_of(self.listed(node, query::list(operator, operand)?)?),
+            "$not" if let Some(inner) = query::operators(operand) => {
+                none_of(vec![self.on_node(node, Test::all_in(inner))?])
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// A branch for each key in a list, and one for all its other values.
+    fn listed(&mut self, node: &KeyTree, values: &[Bson]) -> Result<Vec<Document>> {
+        let mut branches = Vec::new();
+        let mut others = Vec::new();
+        for value in values {
+            match value {
+                Bson::Document(_) => branches.push(node.equality(value)?),
+                other => others.push(other),
+            }
+        }
+        if !others.is_empty() || branches.is_empty() {
+            branches.push(doc! { &node.path: { "$in": others } });
+        }
+        self.count(branches.len())?;
+        Ok(branches)
     }
 
     fn count(&mut self, branches: usize) -> Result<()> {
@@ -298,29 +382,35 @@ impl<'a> Rewriter<'a> {
     }
 }
 
-fn comparisons(start: query::KeyBound, end: query::KeyBound) -> Document {
-    let bound = |(key, inclusive): (&'_ [Bson], bool), strict: &str| {
-        (format!("{strict}{}", if inclusive { "e" } else { "" }), key[0].clone())
-    };
-    start
-        .map(|start| bound(start, "$gt"))
-        .into_iter()
-        .chain(end.map(|end| bound(end, "$lt")))
-        .collect()
+fn none_of(branches: Vec<Document>) -> Document {
+    doc! { Logic::Nor.name(): branches }
 }
 
-fn equality(node: &KeyTree, value: &Bson) -> Result<Document> {
-    let (key, parts) = (node.key(), node.parts(value)?);
-    Ok(present(
-        key.paths().zip(&parts).flat_map(|(path, part)| query::equals(path, part)).collect(),
-    ))
+/// The branches that select the node's values between two ends.
+fn range(node: &KeyTree, start: Option<&End>, end: Option<&End>) -> Vec<Document> {
+    if node.broken {
+        let may_be_collated = true;
+        let [start, end] = [start, end].map(|side| side.and_then(End::bound));
+        let branches = query::between(&node.key(), start, end, may_be_collated);
+        return branches.into_iter().map(present).collect();
+    }
+    // The index holds this node whole, so it is its own only part.
+    let mut tests = Document::new();
+    if let Some(End { parts, inclusive }) = start {
+        tests.insert(if *inclusive { "$gte" } else { "$gt" }, &parts[0]);
+    }
+    if let Some(End { parts, inclusive }) = end {
+        tests.insert(if *inclusive { "$lte" } else { "$lt" }, &parts[0]);
+    }
+    vec![doc! { &node.path: tests }]
 }
 
 /// A part that is null must be there: a bare null would also match a document with no key.
 fn present(mut filter: Document) -> Document {
-    for (_, condition) in filter.iter_mut().filter(|(_, condition)| matches!(condition, Bson::Null))
-    {
-        *condition = doc! { "$eq": null, "$exists": true }.into();
+    for (_, condition) in filter.iter_mut() {
+        if matches!(condition, Bson::Null) {
+            *condition = doc! { "$eq": null, "$exists": true }.into();
+        }
     }
     filter
 }

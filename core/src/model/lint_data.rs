@@ -30,8 +30,23 @@ const LEAST_FOR_TREND: usize = 20;
 /// Several writers leave some values out of order in a key that still only grows.
 const MONOTONIC_PERCENT: usize = 90;
 
-/// [`Model::lint`] for the server's version, and what is wrong with the stored keys: duplicates,
-/// arrays, mixed types, and a shard key that cannot spread. It reads each collection in full.
+/// [`Model::lint`] for the server's version, and what is wrong with the stored keys.
+///
+/// It finds duplicates, arrays, mixed types, and a shard key that cannot spread. It reads each
+/// collection in full.
+///
+/// The job fails with [`Code::ServerRefused`](crate::Code::ServerRefused) if the server refuses a
+/// read.
+///
+/// ```no_run
+/// # #[cfg(feature = "driver")]
+/// # async fn example(client: mongodb::Client) -> Result<(), Box<dyn std::error::Error>> {
+/// let model = keywise::Model::parse("version = 1\n[collections.users]\nkeys = ['email']")?;
+/// for finding in keywise::lint("shop", &model).run(&client).await? {
+///     println!("{finding}");
+/// }
+/// # Ok(()) }
+/// ```
 pub fn lint(database: &str, model: &Model) -> Job<Vec<Finding>> {
     let database = database.to_owned();
     let model = model.clone();

@@ -56,29 +56,53 @@ pub struct Model {
     pub(crate) collections: Vec<Collection>,
 }
 
-impl std::fmt::Display for Model {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&report::model(self))
-    }
-}
-
 impl Model {
-    /// Reads a model file's text. An error gives its line and column.
+    /// Reads a model file's text.
+    ///
+    /// Fails with [`Code::Syntax`](crate::Code::Syntax) if it is not TOML, with
+    /// [`Code::BadFormat`](crate::Code::BadFormat) if it is of another version, and with
+    /// [`Code::BadModel`](crate::Code::BadModel) or a more exact code if a declaration is wrong.
+    /// The error gives its line and column.
+    ///
+    /// ```
+    /// let error = keywise::Model::parse("version = 1\n[collections.users]\nkey = 1").unwrap_err();
+    /// assert_eq!((error.line(), error.hint()), (Some(3), Some("did you mean `keys`?")));
+    /// ```
     pub fn parse(text: &str) -> Result<Model> {
         Ok(Model { collections: file::parse(text, read::collections)?, text: text.to_owned() })
     }
 
     /// The model as a file's text: what was read, or what [`pull`](crate::pull) wrote.
+    ///
+    /// ```
+    /// assert_eq!(keywise::Model::parse("version = 1 # ours")?.to_toml(), "version = 1 # ours");
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn to_toml(&self) -> &str {
         &self.text
     }
 
     /// The collections, in the order of the file.
+    ///
+    /// ```
+    /// let model = keywise::Model::parse("version = 1\n[collections.users]\nkeys = ['email']")?;
+    /// assert_eq!(model.collections()[0].name(), "users");
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn collections(&self) -> &[Collection] {
         &self.collections
     }
 
-    /// One collection, or [`Code::UnknownCollection`](crate::Code::UnknownCollection).
+    /// The collection of this name.
+    ///
+    /// Fails with [`Code::UnknownCollection`](crate::Code::UnknownCollection) if the model has
+    /// none.
+    ///
+    /// ```
+    /// let model = keywise::Model::parse("version = 1\n[collections.users]\nkeys = ['email']")?;
+    /// assert!(model.collection("users").is_ok() && model.collection("user").is_err());
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn collection(&self, name: &str) -> Result<&Collection> {
         self.collections.iter().find(|collection| collection.name() == name).ok_or_else(|| {
             let known: Vec<&str> = self.collections.iter().map(Collection::name).collect();

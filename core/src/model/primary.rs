@@ -2,11 +2,10 @@
 
 use bson::Bson;
 
-use super::read::Paths;
+use super::{key::KeyTree, read::Paths};
 use crate::{
     error::{Result, error},
     index::{Index, Kind},
-    model::key::KeyTree,
     value::{self, Fields, FromValue},
 };
 
@@ -22,25 +21,28 @@ pub(crate) struct PrimaryKey {
 }
 
 impl PrimaryKey {
-    /// The server allows one hashed field in a key, so only the first is hashed.
-    fn index_on(&self, paths: &[String], hashed: bool) -> Index {
-        let kind = |at: usize| if hashed && at == 0 { Kind::Hashed } else { Kind::Ascending };
-        Index::on(paths.iter().enumerate().map(|(at, path)| (path.clone(), kind(at))).collect())
-    }
-
     pub(crate) fn shard_key(&self) -> Index {
-        self.index_on(&self.partition, self.hashed)
+        index_on(&self.partition, if self.hashed { Kind::Hashed } else { Kind::Ascending })
     }
 
     /// A hashed index cannot be unique, so a unique hashed key has a ranged index too.
     pub(crate) fn indexes(&self) -> Vec<Index> {
-        let ranged = self.index_on(&self.components, false);
-        let hashed = self.hashed.then(|| self.index_on(&self.components, true));
-        let ranged = match self.unique {
-            true => Some(ranged.unique()),
-            false => (!self.hashed).then_some(ranged),
-        };
-        hashed.into_iter().chain(ranged).collect()
+        let mut indexes = Vec::new();
+        if self.hashed {
+            indexes.push(index_on(&self.components, Kind::Hashed));
+        }
+        let ranged = index_on(&self.components, Kind::Ascending);
+        if self.unique {
+            indexes.push(ranged.unique());
+        } else if !self.hashed {
+            indexes.push(ranged);
+        }
+        indexes
+    }
+
+    /// Whether hashing has cost the key its uniqueness. `_id` has a unique index of its own.
+    pub(super) fn allows_duplicates(&self) -> bool {
+        self.hashed && !self.unique && self.components != ["_id"]
     }
 
     /// Whether to shard with `unique: true`. Under a partial partition that flag would make the
@@ -48,6 +50,12 @@ impl PrimaryKey {
     pub(super) fn shards_unique(&self) -> bool {
         self.unique && !self.hashed && self.partition == self.components
     }
+}
+
+/// The server allows one hashed field in a key, so all but the first are ascending.
+fn index_on(paths: &[String], first: Kind) -> Index {
+    let kinds = std::iter::once(first).chain(std::iter::repeat(Kind::Ascending));
+    Index::on(paths.iter().cloned().zip(kinds).collect())
 }
 
 impl FromValue for PrimaryKey {
@@ -58,13 +66,13 @@ impl FromValue for PrimaryKey {
             value::check_path(path).map_err(|error| error.within("path"))?;
         }
         let (path, leaves) = match (path, fields.optional::<Paths>("fields")?) {
-            (path, Some(leaves)) => (path.unwrap_or_default(), leaves.0),
+            (path, Some(Paths(leaves))) => (path.unwrap_or_default(), leaves),
             (Some(path), None) => (String::new(), vec![path]),
             (None, None) => return Err(error!(MissingField, "a primary key needs `fields`")),
         };
         let cut = match fields.optional::<Paths>("partition")? {
-            Some(partition) => {
-                leaves_in(&partition.0, &leaves).map_err(|error| error.within("partition"))?
+            Some(Paths(partition)) => {
+                leaves_in(&partition, &leaves).map_err(|error| error.within("partition"))?
             }
             None => leaves.len(),
         };
@@ -82,22 +90,26 @@ impl FromValue for PrimaryKey {
 
 /// How many leaves a partition covers. It may name a subdocument in place of all its leaves.
 fn leaves_in(partition: &[String], leaves: &[String]) -> Result<usize> {
-    partition.iter().try_fold(0, |covered, path| {
-        match leaves[covered..].iter().take_while(|leaf| value::within(leaf, path)).count() {
-            0 if leaves.iter().any(|leaf| value::within(leaf, path)) => {
-                let (partition, leaves) = (partition.join(", "), leaves.join(", "));
-                Err(error!(
-                    PartitionNotPrefix,
-                    "the partition ({partition}) is not a prefix of the key ({leaves})"
-                )
-                .with_hint("a shard key must be the start of its index, so reorder one of them"))
-            }
-            0 => Err(error!(
+    let mut covered = 0;
+    for path in partition {
+        let is_under = |leaf: &&String| value::within(leaf, path);
+        let next_leaves = leaves[covered..].iter().take_while(is_under).count();
+        if next_leaves > 0 {
+            covered += next_leaves;
+        } else if leaves.iter().any(|leaf| value::within(leaf, path)) {
+            let (partition, leaves) = (partition.join(", "), leaves.join(", "));
+            return Err(error!(
+                PartitionNotPrefix,
+                "the partition ({partition}) is not a prefix of the key ({leaves})"
+            )
+            .with_hint("a shard key must be the start of its index, so reorder one of them"));
+        } else {
+            return Err(error!(
                 PartitionNotPrefix,
                 "the partition names `{path}`, which is not a field of the key"
             )
-            .suggesting(path, leaves)),
-            more => Ok(covered + more),
+            .suggesting(path, leaves));
         }
-    })
+    }
+    Ok(covered)
 }

@@ -9,6 +9,17 @@ use crate::{
 };
 
 /// Writes the model of a live database: each collection's indexes and shard key.
+///
+/// The job fails with [`Code::ServerRefused`](crate::Code::ServerRefused) if the server refuses a
+/// read.
+///
+/// ```no_run
+/// # #[cfg(feature = "driver")]
+/// # async fn example(client: mongodb::Client) -> Result<(), Box<dyn std::error::Error>> {
+/// let model = keywise::pull("shop").run(&client).await?;
+/// println!("{}", model.to_toml());
+/// # Ok(()) }
+/// ```
 pub fn pull(database: &str) -> Job<Model> {
     let database = database.to_owned();
     Job::new(|conn| async move {

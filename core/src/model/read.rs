@@ -1,6 +1,6 @@
 //! The fields of a model file, version 1.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
 use bson::{Bson, Document, doc};
 
@@ -13,8 +13,13 @@ use crate::{
     value::{self, Fields, FromValue},
 };
 
+/// The only version of the file's format so far.
+const FORMAT: i64 = 1;
+/// How a path may end although it has a `$`: as a wildcard, or in a field of a DBRef.
+const DOLLAR_ENDINGS: [&str; 4] = [".$**", ".$id", ".$ref", ".$db"];
+
 pub(super) fn collections(document: Document) -> Result<Vec<Collection>> {
-    if document.get("version").is_some_and(|version| value::integer(version) != Some(1)) {
+    if document.get("version").is_some_and(|version| value::integer(version) != Some(FORMAT)) {
         return Err(error!(BadFormat, "this release reads models of version 1")
             .with_hint("write `version = 1`, or upgrade keywise")
             .within("version"));
@@ -23,10 +28,12 @@ pub(super) fn collections(document: Document) -> Result<Vec<Collection>> {
     fields
         .required::<Bson>("version")
         .map_err(|error| error.with_hint("start the file with `version = 1`"))?;
-    let read = |(name, table): (String, Bson)| {
-        collection(&name, table).map_err(|error| error.within(name).within("collections"))
-    };
-    fields.or_default::<Document>("collections")?.into_iter().map(read).collect()
+    let mut collections = Vec::new();
+    for (name, table) in fields.or_default::<Document>("collections")? {
+        let read = collection(&name, table);
+        collections.push(read.map_err(|error| error.within(name).within("collections"))?);
+    }
+    Ok(collections)
 }
 
 fn collection(name: &str, table: Bson) -> Result<Collection> {
@@ -45,14 +52,12 @@ fn collection(name: &str, table: Bson) -> Result<Collection> {
     let derived: Vec<Derived> = fields.or_default("derived")?;
     Derived::check_apart(&derived).map_err(|error| error.within("derived"))?;
     let time = fields.optional("time")?.map(TimeKey::declared).transpose();
+    let keys: Vec<Paths> = fields.or_default("keys")?;
+    let declared: Vec<Declared> = fields.or_default("indexes")?;
     Ok(Collection {
         name: name.to_owned(),
-        keys: fields.or_default::<Vec<Paths>>("keys")?.into_iter().map(|key| key.0).collect(),
-        declared: fields
-            .or_default::<Vec<Declared>>("indexes")?
-            .into_iter()
-            .map(|index| index.0)
-            .collect(),
+        keys: keys.into_iter().map(|Paths(paths)| paths).collect(),
+        declared: declared.into_iter().map(|Declared(index)| index).collect(),
         derived,
         primary_key,
         sharded_by: sharded_by.map_err(|error| error.within("shard_key"))?,
@@ -88,55 +93,86 @@ fn one_or_more(value: Bson) -> Result<Vec<String>> {
     }
 }
 
-fn check_distinct<'a>(mut paths: impl Iterator<Item = &'a str>) -> Result<()> {
-    let mut seen = std::collections::HashSet::new();
-    paths
-        .find(|path| !seen.insert(*path))
-        .map_or(Ok(()), |path| Err(error!(BadModel, "`{path}` appears twice")))
+fn check_distinct<'a>(paths: impl Iterator<Item = &'a str>) -> Result<()> {
+    let mut seen = HashSet::new();
+    for path in paths {
+        if !seen.insert(path) {
+            return Err(error!(BadModel, "`{path}` appears twice"));
+        }
+    }
+    Ok(())
 }
 
-/// The options of an index that the file spells differently from the server.
-pub(super) const INDEX_OPTIONS: [(&str, &str); 16] = [
-    ("unique", "unique"),
-    ("sparse", "sparse"),
-    ("hidden", "hidden"),
-    ("ttl", "expireAfterSeconds"),
-    ("partial", "partialFilterExpression"),
-    ("collation", "collation"),
-    ("weights", "weights"),
-    ("default_language", "default_language"),
-    ("language_override", "language_override"),
-    ("wildcard_projection", "wildcardProjection"),
-    ("bits", "bits"),
-    ("min", "min"),
-    ("max", "max"),
-    ("coarsest_level", "coarsestIndexedLevel"),
-    ("finest_level", "finestIndexedLevel"),
-    ("storage_engine", "storageEngine"),
+/// An option of an index, which the file and the server may spell differently.
+pub(super) struct IndexOption {
+    pub in_file: &'static str,
+    pub on_server: &'static str,
+    form: Form,
+}
+
+/// How the file writes an option's value.
+#[derive(Clone, Copy)]
+enum Form {
+    Flag,
+    Seconds,
+    Literal,
+    /// As the server takes it.
+    Plain,
+}
+
+pub(super) const INDEX_OPTIONS: [IndexOption; 16] = [
+    IndexOption { in_file: "unique", on_server: "unique", form: Form::Flag },
+    IndexOption { in_file: "sparse", on_server: "sparse", form: Form::Flag },
+    IndexOption { in_file: "hidden", on_server: "hidden", form: Form::Flag },
+    IndexOption { in_file: "ttl", on_server: "expireAfterSeconds", form: Form::Seconds },
+    IndexOption { in_file: "partial", on_server: "partialFilterExpression", form: Form::Literal },
+    IndexOption { in_file: "collation", on_server: "collation", form: Form::Literal },
+    IndexOption { in_file: "weights", on_server: "weights", form: Form::Literal },
+    IndexOption { in_file: "default_language", on_server: "default_language", form: Form::Plain },
+    IndexOption { in_file: "language_override", on_server: "language_override", form: Form::Plain },
+    IndexOption {
+        in_file: "wildcard_projection",
+        on_server: "wildcardProjection",
+        form: Form::Literal,
+    },
+    IndexOption { in_file: "bits", on_server: "bits", form: Form::Plain },
+    IndexOption { in_file: "min", on_server: "min", form: Form::Plain },
+    IndexOption { in_file: "max", on_server: "max", form: Form::Plain },
+    IndexOption { in_file: "coarsest_level", on_server: "coarsestIndexedLevel", form: Form::Plain },
+    IndexOption { in_file: "finest_level", on_server: "finestIndexedLevel", form: Form::Plain },
+    IndexOption { in_file: "storage_engine", on_server: "storageEngine", form: Form::Literal },
 ];
+
+impl IndexOption {
+    /// The option's value as the server takes it, if the file gives one.
+    fn read(&self, fields: &mut Fields) -> Result<Option<Bson>> {
+        let name = self.in_file;
+        Ok(match self.form {
+            Form::Flag => fields.optional(name)?.map(Bson::Boolean),
+            Form::Seconds => fields.optional(name)?.map(|Seconds(seconds)| seconds.into()),
+            Form::Literal => fields.optional(name)?.map(|Literal(document)| document.into()),
+            Form::Plain => fields.optional(name)?,
+        })
+    }
+}
 
 struct Declared(Index);
 
 impl FromValue for Declared {
     fn from_value(value: Bson) -> Result<Declared> {
-        let known = [&["fields", "name"][..], &INDEX_OPTIONS.map(|(ours, _)| ours)].concat();
+        let mut known = vec!["fields", "name"];
+        known.extend(INDEX_OPTIONS.map(|option| option.in_file));
         let mut fields = Fields::new(value, &known)?;
         let key =
             key_pattern(fields.required("fields")?).map_err(|error| error.within("fields"))?;
         let mut spec = doc! { "key": key };
-        spec.extend(
-            fields.optional::<String>("name")?.map(|name| ("name".to_owned(), name.into())),
-        );
-        for (ours, theirs) in INDEX_OPTIONS {
-            let value = match ours {
-                "unique" | "sparse" | "hidden" => fields.optional::<bool>(ours)?.map(Bson::from),
-                "ttl" => fields.optional::<Seconds>(ours)?.map(|seconds| seconds.0.into()),
-                "partial" | "collation" | "weights" | "wildcard_projection" | "storage_engine" => {
-                    fields.optional::<Literal>(ours)?.map(|literal| literal.0.into())
-                }
-                _ => fields.optional::<Bson>(ours)?,
-            };
-            spec.extend(value.map(|value| (theirs.to_owned(), value)));
+        if let Some(name) = fields.optional::<String>("name")? {
+            spec.insert("name", name);
+        }
+        for option in INDEX_OPTIONS {
+            if let Some(value) = option.read(&mut fields)? {
+                spec.insert(option.on_server, value);
+            }
         }
         Index::from_value(spec.into()).map(Declared)
     }
@@ -144,24 +180,35 @@ impl FromValue for Declared {
 
 /// Reads `["status", "-age", "title:text", "tags.$**"]`.
 fn key_pattern(fields: Bson) -> Result<Document> {
-    let fields = one_or_more(fields)?;
-    let pairs =
-        fields.iter().map(|field| match (field.rsplit_once(':'), field.strip_prefix('-')) {
-            (Some((path, "1")), _) => (path, Bson::Int32(1)),
-            (Some((path, "-1")), _) | (None, Some(path)) => (path, Bson::Int32(-1)),
-            (Some((path, kind)), _) => (path, kind.into()),
-            (None, None) => (field.as_str(), Bson::Int32(1)),
-        });
-    let pairs: Vec<(&str, Bson)> = pairs.collect();
-    check_distinct(pairs.iter().map(|(path, _)| *path))?;
-    for (path, _) in pairs.iter().filter(|(path, _)| *path != "$**") {
-        // A DBRef's fields are the only `$` names that an index may hold.
-        let suffixes = [".$**", ".$id", ".$ref", ".$db"];
-        value::check_path(
-            suffixes.iter().find_map(|suffix| path.strip_suffix(suffix)).unwrap_or(path),
-        )?;
+    let written = one_or_more(fields)?;
+    let fields: Vec<KeyField> = written.iter().map(|text| KeyField::read(text)).collect();
+    check_distinct(fields.iter().map(|field| field.path))?;
+    let mut pattern = Document::new();
+    for KeyField { path, kind } in fields {
+        if path != "$**" {
+            let stem = DOLLAR_ENDINGS.iter().find_map(|ending| path.strip_suffix(ending));
+            value::check_path(stem.unwrap_or(path))?;
+        }
+        pattern.insert(path, kind);
     }
-    Ok(pairs.into_iter().map(|(path, kind)| (path.to_owned(), kind)).collect())
+    Ok(pattern)
+}
+
+/// One field of a key pattern.
+struct KeyField<'a> {
+    path: &'a str,
+    kind: Bson,
+}
+
+impl KeyField<'_> {
+    fn read(text: &str) -> KeyField<'_> {
+        match (text.rsplit_once(':'), text.strip_prefix('-')) {
+            (Some((path, "1")), _) => KeyField { path, kind: 1.into() },
+            (Some((path, "-1")), _) | (None, Some(path)) => KeyField { path, kind: (-1).into() },
+            (Some((path, kind)), _) => KeyField { path, kind: kind.into() },
+            (None, None) => KeyField { path: text, kind: 1.into() },
+        }
+    }
 }
 
 /// A number of seconds, or a length of time such as `"30d"`.
@@ -181,10 +228,10 @@ struct Literal(Document);
 
 impl FromValue for Literal {
     fn from_value(value: Bson) -> Result<Literal> {
-        match value {
-            Bson::String(text) => Document::from_value(syntax::parse(&text)?),
-            table => Document::from_value(table),
-        }
-        .map(Literal)
+        let table = match value {
+            Bson::String(text) => syntax::parse(&text)?,
+            table => table,
+        };
+        Document::from_value(table).map(Literal)
     }
 }

@@ -6,7 +6,7 @@ use super::{Model, PrimaryKey, read::INDEX_OPTIONS};
 use crate::{
     error::{Result, error},
     index::{Index, Kind},
-    syntax::print_document,
+    syntax::{print, print_document},
     value::{self, Fields, FromValue},
 };
 
@@ -34,101 +34,91 @@ impl FromValue for Draft {
         let mut fields =
             Fields::new(value, &["name", "indexes", "shard_key", "primary_key", "time"])?;
         let name: String = fields.required("name")?;
-        let mut read = || {
-            Ok(Draft {
-                indexes: fields.or_default("indexes")?,
-                shard_key: fields.optional("shard_key")?.map(Index::of_pattern).transpose()?,
-                primary_key: fields.optional("primary_key")?,
-                time: fields.optional("time")?,
-                name: name.clone(),
-            })
-        };
-        read().map_err(|error: crate::error::Error| error.clone().recoded(error.code(), &name))
+        Draft::read(&name, fields).map_err(|error| {
+            let code = error.code();
+            error.recoded(code, &name)
+        })
     }
 }
 
 impl Draft {
+    fn read(name: &str, mut fields: Fields) -> Result<Draft> {
+        Ok(Draft {
+            name: name.to_owned(),
+            indexes: fields.or_default("indexes")?,
+            shard_key: fields.optional("shard_key")?.map(Index::of_pattern).transpose()?,
+            primary_key: fields.optional("primary_key")?,
+            time: fields.optional("time")?,
+        })
+    }
+
     /// One draft for each collection. Several classes may share one, and all their indexes stay.
     pub(crate) fn merged(drafts: Vec<Draft>) -> Result<Vec<Draft>> {
         let mut all: Vec<Draft> = Vec::new();
         for draft in drafts {
-            let at = all.iter().position(|it| it.name == draft.name).unwrap_or(all.len());
-            all.resize(
-                all.len().max(at + 1),
-                Draft { name: draft.name.clone(), ..Draft::default() },
-            );
-            let known = &mut all[at];
-            let keys = |it: &Draft| {
-                [it.shard_key.as_ref().map(Index::key), it.primary_key.clone(), it.time.clone()]
-            };
-            for (what, pair) in ["shard key", "primary key", "time key"]
-                .iter()
-                .zip(keys(known).into_iter().zip(keys(&draft)))
-            {
-                if let (Some(a), Some(b)) = pair
-                    && value::compare_documents(&a, &b).is_ne()
-                {
-                    let (a, b) = (print_document(&a), print_document(&b));
-                    return Err(error!(
-                        BadModel,
-                        "two classes give `{}` a {what}, as {a} and as {b}", draft.name
-                    ));
-                }
-            }
-            known.shard_key = known.shard_key.take().or(draft.shard_key);
-            known.primary_key = known.primary_key.take().or(draft.primary_key);
-            known.time = known.time.take().or(draft.time);
-            for index in draft.indexes {
-                if !known.indexes.iter().any(|it| it.is_same(&index)) {
-                    known.indexes.push(index);
-                }
+            if let Some(known) = all.iter_mut().find(|known| known.name == draft.name) {
+                known.absorb(draft)?;
+            } else {
+                let mut first = Draft { name: draft.name.clone(), ..Draft::default() };
+                first.absorb(draft)?;
+                all.push(first);
             }
         }
         Ok(all)
     }
+
+    fn absorb(&mut self, other: Draft) -> Result<()> {
+        let our_key = self.shard_key.as_ref().map(Index::key);
+        let their_key = other.shard_key.as_ref().map(Index::key);
+        self.check_agree("shard key", &our_key, &their_key)?;
+        self.check_agree("primary key", &self.primary_key, &other.primary_key)?;
+        self.check_agree("time key", &self.time, &other.time)?;
+        self.shard_key = self.shard_key.take().or(other.shard_key);
+        self.primary_key = self.primary_key.take().or(other.primary_key);
+        self.time = self.time.take().or(other.time);
+        for index in other.indexes {
+            if !self.indexes.iter().any(|known| known.is_same(&index)) {
+                self.indexes.push(index);
+            }
+        }
+        Ok(())
+    }
+
+    fn check_agree(
+        &self,
+        what: &str,
+        ours: &Option<Document>,
+        theirs: &Option<Document>,
+    ) -> Result<()> {
+        let (Some(ours), Some(theirs)) = (ours, theirs) else { return Ok(()) };
+        if value::compare_documents(ours, theirs).is_eq() {
+            return Ok(());
+        }
+        let [ours, theirs] = [ours, theirs].map(print_document);
+        Err(error!(
+            BadModel,
+            "two classes give `{}` a {what}, as {ours} and as {theirs}", self.name
+        ))
+    }
+
+    /// The collection's tables in the file.
     fn written(mut self) -> Result<String> {
         let primary_key = self.primary_key.take().or_else(|| self.implied_primary_key());
         let mut sharded_by = self.shard_key.clone();
         if let Some(table) = &primary_key {
             let primary = PrimaryKey::from_value(table.into())?;
-            let own = primary.indexes();
-            self.indexes.retain(|index| {
-                !own.iter().any(|it| it.is_same(index) && index.has_default_name())
-            });
+            self.leave_out_what_follows_from(&primary)?;
             sharded_by = Some(primary.shard_key());
-            if self.shard_key.take().is_some_and(|key| !key.paths().eq(primary.shard_key().paths()))
-            {
-                return Err(error!(
-                    BadModel,
-                    "the shard key of `{}` is not its primary key's partition", self.name
-                ));
-            }
         }
-        let is_key = |index: &&Index| {
-            index.has_default_name()
-                && index.options.to_document() == doc! { "unique": true }
-                && index.is_plain()
-                && index.count_of(&Kind::Ascending) == index.fields.len()
-                && sharded_by.as_ref().is_none_or(|key| index.is_enforceable_under(key))
-        };
-        let (keys, indexes): (Vec<_>, Vec<_>) =
-            self.indexes.iter().filter(|it| !it.is_id()).partition(is_key);
-        let key = |index: &&Index| match Vec::from_iter(index.paths())[..] {
-            [one] => Bson::from(one),
-            ref several => several.into(),
-        };
         let header = format!("collections.{}", name(&self.name));
         let mut lines = vec![format!("\n[{header}]")];
-        if !keys.is_empty() {
-            lines.push(entry("keys", &keys.iter().map(key).collect()));
+        lines.extend(self.index_entries(sharded_by.as_ref()));
+        if let Some(key) = &self.shard_key {
+            lines.push(entry("shard_key", &fields(key)));
         }
-        if !indexes.is_empty() {
-            let rows =
-                indexes.iter().map(|index| format!("  {},\n", inline(&declared(index).into())));
-            lines.push(format!("indexes = [\n{}]", rows.collect::<String>()));
+        if let Some(time) = self.time {
+            lines.push(entry("time", &time.into()));
         }
-        lines.extend(self.shard_key.map(|key| entry("shard_key", &fields(&key))));
-        lines.extend(self.time.map(|time| entry("time", &time.into())));
         if let Some(table) = primary_key {
             lines.push(format!("\n[{header}.primary_key]"));
             lines.extend(table.iter().map(|(name, value)| entry(name, value)));
@@ -136,27 +126,80 @@ impl Draft {
         Ok(lines.join("\n") + "\n")
     }
 
+    /// A primary key states its own indexes and the shard key.
+    fn leave_out_what_follows_from(&mut self, primary: &PrimaryKey) -> Result<()> {
+        let implied = primary.indexes();
+        self.indexes.retain(|index| {
+            !index.has_default_name() || !implied.iter().any(|own| own.is_same(index))
+        });
+        if let Some(key) = self.shard_key.take()
+            && !key.paths().eq(primary.shard_key().paths())
+        {
+            return Err(error!(
+                BadModel,
+                "the shard key of `{}` is not its primary key's partition", self.name
+            ));
+        }
+        Ok(())
+    }
+
+    /// The entries `keys` and `indexes`, where they have anything to list.
+    fn index_entries(&self, shard_key: Option<&Index>) -> Vec<String> {
+        let mut keys = Vec::new();
+        let mut rows = String::new();
+        for index in self.indexes.iter().filter(|index| !index.is_id()) {
+            match as_key(index, shard_key) {
+                Some(key) => keys.push(key),
+                None => rows += &format!("  {},\n", inline(&declared(index).into())),
+            }
+        }
+        let mut entries = Vec::new();
+        if !keys.is_empty() {
+            entries.push(entry("keys", &keys.into()));
+        }
+        if !rows.is_empty() {
+            entries.push(format!("indexes = [\n{rows}]"));
+        }
+        entries
+    }
+
     /// The primary key that gives exactly this shard key and indexes that are already there.
     fn implied_primary_key(&self) -> Option<Document> {
         let key = self.shard_key.as_ref()?;
-        let hashed = key.count_of(&Kind::Hashed) > 0;
-        let candidate = |index: &Index| {
+        let exists = |wanted: &Index| {
+            self.indexes.iter().any(|index| index.is_same(wanted) && index.name == wanted.name)
+        };
+        for index in self.indexes.iter().filter(|index| index.options.unique) {
             let mut table = doc! { "fields": Vec::from_iter(index.paths()) };
             if index.fields.len() > key.fields.len() {
                 table.insert("partition", Vec::from_iter(key.paths()));
             }
-            if hashed {
+            if key.is_hashed() {
                 table.extend(doc! { "hashed": true, "unique": true });
             }
-            let primary = PrimaryKey::from_value((&table).into()).ok()?;
-            let exists = |wanted: &Index| {
-                self.indexes.iter().any(|it| it.is_same(wanted) && it.name == wanted.name)
-            };
-            (primary.shard_key().fields == key.fields && primary.indexes().iter().all(exists))
-                .then_some(table)
-        };
-        self.indexes.iter().filter(|index| index.options.unique).find_map(candidate)
+            let Ok(primary) = PrimaryKey::from_value((&table).into()) else { continue };
+            if primary.shard_key().fields == key.fields && primary.indexes().iter().all(exists) {
+                return Some(table);
+            }
+        }
+        None
     }
+}
+
+/// The index as an item of `keys`, if reading that back gives the same index.
+fn as_key(index: &Index, shard_key: Option<&Index>) -> Option<Bson> {
+    let is_key = index.has_default_name()
+        && index.options.to_document() == doc! { "unique": true }
+        && index.is_plain()
+        && index.count_of(&Kind::Ascending) == index.fields.len()
+        && shard_key.is_none_or(|key| index.is_enforceable_under(key));
+    if !is_key {
+        return None;
+    }
+    Some(match Vec::from_iter(index.paths()).as_slice() {
+        [one] => Bson::from(*one),
+        several => several.into(),
+    })
 }
 
 fn fields(index: &Index) -> Bson {
@@ -177,13 +220,13 @@ fn declared(index: &Index) -> Document {
         table.insert("name", &index.name);
     }
     let options = index.options.to_document();
-    for (ours, theirs) in INDEX_OPTIONS {
-        match options.get(theirs) {
-            Some(whole @ Bson::Document(inner)) if !fits_toml(whole) => {
-                table.insert(ours, print_document(inner))
+    for option in INDEX_OPTIONS {
+        let Some(value) = options.get(option.on_server) else { continue };
+        match value {
+            Bson::Document(inner) if !fits_toml(value) => {
+                table.insert(option.in_file, print_document(inner))
             }
-            Some(value) => table.insert(ours, value),
-            None => None,
+            _ => table.insert(option.in_file, value),
         };
     }
     table
@@ -210,18 +253,19 @@ fn entry(key: &str, value: &Bson) -> String {
 }
 
 fn inline(value: &Bson) -> String {
-    let joined = |items: Vec<String>| items.join(", ");
     match value {
         Bson::Document(table) => {
-            format!("{{ {} }}", joined(table.iter().map(|(key, it)| entry(key, it)).collect()))
+            let entries: Vec<String> = table.iter().map(|(key, field)| entry(key, field)).collect();
+            format!("{{ {} }}", entries.join(", "))
         }
-        Bson::Array(items) => format!("[{}]", joined(items.iter().map(inline).collect())),
+        Bson::Array(items) => {
+            let items: Vec<String> = items.iter().map(inline).collect();
+            format!("[{}]", items.join(", "))
+        }
         // A JSON string is a TOML one but for DEL, and unlike the `toml` crate's it is on one line.
-        Bson::String(_) => crate::syntax::print(value).replace('\x7f', "\\u007f"),
+        Bson::String(_) => print(value).replace('\x7f', "\\u007f"),
         Bson::Boolean(flag) => flag.to_string(),
-        number => value::integer(number).map_or_else(
-            || toml::Value::Float(value::number(number).unwrap_or(f64::NAN)).to_string(),
-            |whole| whole.to_string(),
-        ),
+        number if let Some(whole) = value::integer(number) => whole.to_string(),
+        number => toml::Value::Float(value::number(number).unwrap_or(f64::NAN)).to_string(),
     }
 }

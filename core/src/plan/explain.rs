@@ -11,6 +11,12 @@ use crate::{
 };
 
 /// A plan that a server chose, and what it cost.
+///
+/// ```
+/// let explain = keywise::read_explain_text("{ cursor: 'BtreeCursor a_1', n: 2 }")?;
+/// assert!(explain.to_string().starts_with("Index scan on a_1: 2 returned"));
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Explain {
@@ -82,6 +88,15 @@ pub fn read_explain(explain: &Document) -> Result<Explain> {
 }
 
 /// [`read_explain`] for JSON or for text pasted from a shell, with or without its prompt lines.
+///
+/// Fails with [`Code::Syntax`](crate::Code::Syntax) if the text cannot be parsed, and with
+/// [`Code::BadExplain`](crate::Code::BadExplain) if it holds no plan.
+///
+/// ```
+/// let pasted = "{ queryPlanner: { winningPlan: { stage: 'COLLSCAN' } } }";
+/// assert_eq!(keywise::read_explain_text(pasted)?.scan, keywise::Scan::Collection);
+/// # Ok::<(), keywise::Error>(())
+/// ```
 pub fn read_explain_text(text: &str) -> Result<Explain> {
     match &syntax::parse(&syntax::without_prompts(text))? {
         Bson::Document(explain) => read_explain(explain),

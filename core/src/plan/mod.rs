@@ -13,6 +13,12 @@ pub use predict::{Predict, Prediction, predict};
 pub(crate) use stage::Stage;
 
 /// How a query finds its documents.
+///
+/// ```
+/// let prediction = keywise::predict(&[], &keywise::bson::doc! { "a": 1 }).plan()?;
+/// assert_eq!(prediction.scan, keywise::Scan::Collection);
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Scan {
@@ -28,6 +34,10 @@ pub enum Scan {
 
 impl Scan {
     /// `"collection"`, `"index"`, `"none"` or `"unknown"`.
+    ///
+    /// ```
+    /// assert_eq!(keywise::Scan::Index.as_str(), "index");
+    /// ```
     pub fn as_str(self) -> &'static str {
         match self {
             Scan::Collection => "collection",

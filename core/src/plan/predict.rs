@@ -15,6 +15,14 @@ use crate::{
 };
 
 /// The plans that MongoDB 8.0 would choose among. Which one wins depends on the data.
+///
+/// ```
+/// use keywise::{Index, bson::doc};
+/// let indexes = [Index::try_from(doc! { "a": 1 })?];
+/// let prediction = keywise::predict(&indexes, &doc! { "a": 1 }).plan()?;
+/// assert_eq!(prediction.to_string(), "Bounded scan of a_1.");
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Prediction {
@@ -53,6 +61,13 @@ impl Prediction {
 }
 
 /// The options of [`predict`].
+///
+/// ```
+/// let filter = keywise::bson::doc! { "_id": 1 };
+/// let options: keywise::Predict = keywise::predict(&[], &filter);
+/// assert!(options.plan()?.bounded);
+/// # Ok::<(), keywise::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Predict<'a> {
@@ -106,26 +121,67 @@ impl Plan {
 
 impl<'a> Predict<'a> {
     /// The query's sort.
+    ///
+    /// ```
+    /// use keywise::{Index, bson::doc};
+    /// let indexes = [Index::try_from(doc! { "a": 1 })?];
+    /// let sort = keywise::Sort::ascending("b")?;
+    /// assert!(keywise::predict(&indexes, &doc! { "a": 1 }).sort(&sort).plan()?.blocking_sort);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn sort(self, sort: &'a Sort) -> Predict<'a> {
         Predict { sort, ..self }
     }
 
     /// The query's projection.
+    ///
+    /// ```
+    /// use keywise::{Index, bson::doc};
+    /// let indexes = [Index::try_from(doc! { "a": 1 })?];
+    /// let only_a = doc! { "a": 1, "_id": 0 };
+    /// assert!(keywise::predict(&indexes, &doc! { "a": 1 }).projection(&only_a).plan()?.covered);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn projection(self, projection: &'a Document) -> Predict<'a> {
         Predict { projection: Some(projection), ..self }
     }
 
     /// The query's collation. The default is that of the index on `_id`.
+    ///
+    /// ```
+    /// use keywise::{Index, bson::doc};
+    /// let indexes = [Index::try_from(doc! { "a": 1 })?];
+    /// let (filter, french) = (doc! { "a": "é" }, doc! { "locale": "fr" });
+    /// assert!(keywise::predict(&indexes, &filter).collation(&french).plan()?.indexes.is_empty());
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn collation(self, collation: &'a Document) -> Predict<'a> {
         Predict { collation: Some(collation).filter(|it| !it.is_empty()), ..self }
     }
 
     /// The paths that hold arrays, which make an index multikey.
+    ///
+    /// ```
+    /// use keywise::{Index, bson::doc};
+    /// let indexes = [Index::try_from(doc! { "a": 1 })?];
+    /// let (filter, only_a) = (doc! { "a": 1 }, doc! { "a": 1, "_id": 0 });
+    /// let query = keywise::predict(&indexes, &filter).projection(&only_a);
+    /// assert!(!query.array_paths(&["a".into()]).plan()?.covered);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn array_paths(self, array_paths: &'a [String]) -> Predict<'a> {
         Predict { array_paths, ..self }
     }
 
-    /// The prediction. Fails with [`Code::BadFilter`](crate::Code::BadFilter) on a malformed filter.
+    /// The prediction.
+    ///
+    /// Fails with [`Code::BadFilter`](crate::Code::BadFilter) on a malformed filter.
+    ///
+    /// ```
+    /// let filter = keywise::bson::doc! { "$or": [] };
+    /// let error = keywise::predict(&[], &filter).plan().unwrap_err();
+    /// assert_eq!(error.code(), keywise::Code::BadFilter);
+    /// ```
     pub fn plan(self) -> Result<Prediction> {
         value::check_depth(self.filter)?;
         self.projection.map_or(Ok(()), value::check_depth)?;

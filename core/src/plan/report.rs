@@ -1,9 +1,11 @@
 //! Plans as text.
 
+use std::fmt;
+
 use crate::{
     finding::thousands,
     plan::{Explain, Prediction, Scan, Stage},
-    report::{findings, sections},
+    report::{findings, one_line, sections},
     syntax::print_document,
 };
 
@@ -12,7 +14,7 @@ pub(crate) fn explain(explain: &Explain) -> String {
     draw(&explain.tree, "", "", &mut lines);
     let route = match explain.scan {
         Scan::Collection => "Collection scan".into(),
-        Scan::Index => format!("Index scan on {}", explain.indexes.join(", ")),
+        Scan::Index => format!("Index scan on {}", one_line(&explain.indexes.join(", "))),
         Scan::None => "Nothing to scan".into(),
         Scan::Unknown => "A plan that keywise does not know".into(),
     };
@@ -33,7 +35,7 @@ pub(crate) fn prediction(it: &Prediction) -> String {
         Scan::Index => format!(
             "{} {}",
             if it.bounded { "Bounded scan of" } else { "Walk of all of" },
-            it.indexes.join(" or ")
+            one_line(&it.indexes.join(" or "))
         ),
         Scan::None => "Nothing to scan, because nothing can match".into(),
         Scan::Unknown => "Unknown".into(),
@@ -69,10 +71,24 @@ pub(crate) fn describe(stage: &Stage) -> String {
 }
 
 fn draw(stage: &Stage, first: &str, margin: &str, lines: &mut Vec<String>) {
-    lines.push(format!("{first}{}", describe(stage)));
+    lines.push(format!("{first}{}", one_line(&describe(stage))));
     for (at, input) in stage.inputs.iter().enumerate() {
         let (branch, trunk) =
             if at + 1 == stage.inputs.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
         draw(input, &format!("{margin}{branch}"), &format!("{margin}{trunk}"), lines);
+    }
+}
+
+/// How it scans and what that cost, the tree of stages, and the findings.
+impl fmt::Display for Explain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&explain(self))
+    }
+}
+
+/// How it would scan, and the findings.
+impl fmt::Display for Prediction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&prediction(self))
     }
 }
