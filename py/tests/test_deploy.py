@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 from checks import codes, in_async, refused, version
+from pymongo import MongoClient
+from pymongo.server_api import ServerApi
 
 import keywise as kw
 
@@ -66,6 +68,15 @@ def test_every_kind_of_index_settles_and_pulls(either, options):
         name: it["key"] for name, it in before.items()
     }
     assert not kw.diff(either, wanted)
+
+
+def test_a_strict_client_takes_every_kind_of_index_for_built(db, uri):
+    wanted = model(EVERY_KIND)
+    kw.apply(db, wanted)
+    db.c.create_index("spare")
+    with MongoClient(uri, server_api=ServerApi("1", strict=True)) as client:
+        assert actions(kw.apply(client[db.name], wanted, drop=True).done) == [("drop", "spare_1")]
+        assert str(kw.diff(client[db.name], wanted)) == "The database matches the model."
 
 
 def test_other_spellings_are_no_change(db):
