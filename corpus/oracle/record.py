@@ -399,6 +399,19 @@ def stages(plan):
     return [plan] + [s for child in children for s in stages(child)]
 
 
+WHOLE_INDEX = {"[MinKey, MaxKey]", "[MaxKey, MinKey]", '["", {})', '({}, ""]'}
+"""The bounds that hold every key, or every string as those of an unanchored pattern do."""
+
+
+def reads_everything(stage):
+    """Whether it passes over every document. A sparse or partial index leaves some out."""
+    if stage["stage"] != "IXSCAN":
+        return stage["stage"] == "COLLSCAN"
+    first_field = next(iter(stage["indexBounds"].values()))
+    is_selective = stage["isSparse"] or stage["isPartial"]
+    return not is_selective and not WHOLE_INDEX.isdisjoint(first_field)
+
+
 def expectation(planner):
     candidates = [stages(p) for p in [planner["winningPlan"], *planner["rejectedPlans"]]]
     winner = candidates[0]
@@ -427,6 +440,7 @@ def expectation(planner):
         "anyCandidateAvoidsSort": not all(map(blocks, candidates)),
         "covered": covered(winner),
         "anyCandidateCovered": any(map(covered, candidates)),
+        "anyCandidateBounded": not all(any(map(reads_everything, plan)) for plan in candidates),
         "winningStages": [s["stage"] for s in winner],
     }
 

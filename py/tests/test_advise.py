@@ -1,3 +1,4 @@
+import asyncio
 import json
 import time
 from contextlib import contextmanager
@@ -5,6 +6,7 @@ from contextlib import contextmanager
 import applications
 import pytest
 from checks import codes, in_async, refused
+from pymongo import AsyncMongoClient, monitoring
 
 import keywise as kw
 from tools import servers
@@ -140,6 +142,25 @@ def test_a_mongos_log_gives_advice_without_costs(cluster, tmp_path):
     assert keys(advice) == [[("x", 1)]] and "left_out" in codes(advice.findings)
 
 
+class Sent(monitoring.CommandListener):
+    def __init__(self):
+        self.commands = []
+
+    def started(self, event):
+        self.commands.append(event.command)
+
+    succeeded = failed = lambda self, event: None
+
+
+READS = {"aggregate", "count", "explain", "find", "hello", "listCollections", "listIndexes"}
+HOUSEKEEPING = {"endSessions", "getMore", "killCursors"}
+
+
+def only_reads(command):
+    stages = {name for stage in command.get("pipeline", []) for name in stage}
+    return next(iter(command)) in READS | HOUSEKEEPING and not stages & {"$out", "$merge"}
+
+
 def test_a_server_shows_what_can_go_and_is_never_written_to(db, uri, cli):
     db.c.insert_many({"a": n % 2, "k": n, "tags": [1, 2], "h": 1} for n in range(300))
     for key in ("a", "idle", "k", ["k", "tags"], "h", ["h", "z"]):
@@ -151,10 +172,15 @@ def test_a_server_shows_what_can_go_and_is_never_written_to(db, uri, cli):
     db.c.find_one({"k": 5, "tags": 1})
     db.c.update_one({"h": 1}, {"$set": {"z": 1}}, hint="h_1")
     db.command("profile", 0)
-    before = db.client.admin.command("serverStatus")["opcounters"]
-    advice = in_async(db, lambda on: kw.aio.advise(kw.Workload.from_profiler(db), on))
-    after = db.client.admin.command("serverStatus")["opcounters"]
-    assert all(before[it] == after[it] for it in ("insert", "update", "delete"))
+    sent = Sent()
+
+    async def advise():
+        async with AsyncMongoClient(uri, event_listeners=[sent]) as client:
+            workload = await kw.Workload.from_profiler(client[db.name])
+            return await kw.aio.advise(workload, client[db.name])
+
+    advice = asyncio.run(advise())
+    assert sent.commands and [command for command in sent.commands if not only_reads(command)] == []
     assert [(it.name, it.code) for it in advice.drop] == [
         ("a_1", "redundant_index"),
         ("idle_1", "unused_index"),

@@ -20,27 +20,44 @@ def agrees(row):
         if "SUBPLAN" in seen["winningStages"]
         else set()
     )
-    return (told.scan, sorted(set(told.indexes) - unlisted), told.blocking_sort, told.covered) == (
-        seen["scan"],
-        seen["candidateIndexes"],
-        not seen["anyCandidateAvoidsSort"],
-        seen["anyCandidateCovered"],
+    return (
+        told.scan == seen["scan"]
+        and sorted(set(told.indexes) - unlisted) == seen["candidateIndexes"]
+        and told.bounded == seen["anyCandidateBounded"]
+        and told.blocking_sort != seen["anyCandidateAvoidsSort"]
+        and told.covered == seen["anyCandidateCovered"]
     )
 
 
-def share_agreeing(folder):
-    rows = [kw.parse(line) for line in (folder / "plans.jsonl").read_text().splitlines()]
-    return sum(map(agrees, rows)) / len(rows)
+def disagreeing_lines(folder):
+    lines = (folder / "plans.jsonl").read_text().splitlines()
+    return [number for number, line in enumerate(lines, 1) if not agrees(kw.parse(line))]
 
 
 def test_predictions_agree_with_the_recorded_plans():
-    assert share_agreeing(ROOT / "corpus/oracle") >= 0.98
+    assert disagreeing_lines(ROOT / "corpus/oracle") == [
+        21,  # An unanchored pattern reads all of a sparse index, which is not every document.
+        33,  # The server joins the branches of an $or into bounds that hold everything.
+        525,  # Beside a unique index that finds the one match, the server keeps a longer one.
+        565,  # The same, and the longer one gives the sort.
+    ]
+
+
+MOST_DISAGREEMENTS = {(6, 0): 5, (7, 0): 5, (8, 3): 2}
+"""Of 660 queries, on the servers whose planners keywise does not model."""
 
 
 def test_predictions_agree_with_this_server(db, uri, tmp_path):
     record = [sys.executable, ROOT / "corpus/oracle/record.py", "--seed", "77", "--out", tmp_path]
     subprocess.run([*record, "--port", uri.rpartition(":")[2]], check=True)
-    assert share_agreeing(tmp_path) >= (0.98 if version(db) == (8, 0) else 0.9)
+    lines = disagreeing_lines(tmp_path)
+    if version(db) != (8, 0):
+        assert len(lines) <= MOST_DISAGREEMENTS[version(db)], lines
+        return
+    assert lines == [
+        397,  # An $in of one id is no lookup by id, so the sort's index is a candidate too.
+        534,  # The server fetches to test the partial filter above the branches of an $or.
+    ]
 
 
 @pytest.mark.parametrize(

@@ -82,21 +82,35 @@ fn order_is_the_servers() {
     }
 }
 
+/// The lines of `plans.jsonl` on which the prediction is known to differ from the server's plans.
+const KNOWN_DISAGREEMENTS: [usize; 3] = [
+    21,  // An unanchored pattern reads all of a sparse index, which is not every document.
+    33,  // The server joins the branches of an `$or` into bounds that hold everything.
+    565, // Beside a unique index that finds the one match, the server keeps a plan that sorts.
+];
+
+fn is_predicted(mut query: Document) -> bool {
+    let seen = document(&query.remove("expect").unwrap());
+    query.remove("multikey");
+    let arrays = query.remove("arrayPaths");
+    query.insert("array_paths", arrays);
+    let told = document(&operations::run("predict", query).unwrap());
+    let flag = |answer: &Document, name: &str| answer.get_bool(name).unwrap();
+    told.get("scan") == seen.get("scan")
+        && flag(&told, "bounded") == flag(&seen, "anyCandidateBounded")
+        && flag(&told, "blocking_sort") != flag(&seen, "anyCandidateAvoidsSort")
+        && flag(&told, "covered") == flag(&seen, "anyCandidateCovered")
+}
+
 #[test]
 fn predictions_are_the_servers() {
-    let rows = oracle("plans.jsonl");
-    let agrees = |row: &&Document| {
-        let mut query = (*row).clone();
-        let seen = document(&query.remove("expect").unwrap());
-        query.remove("multikey");
-        let arrays = query.remove("arrayPaths");
-        query.insert("array_paths", arrays);
-        let told = document(&operations::run("predict", query).unwrap());
-        told.get("scan") == seen.get("scan")
-            && told.get("blocking_sort") != seen.get("anyCandidateAvoidsSort")
-            && told.get("covered") == seen.get("anyCandidateCovered")
-    };
-    assert!(rows.iter().filter(agrees).count() * 100 >= rows.len() * 98);
+    let mut disagreements = Vec::new();
+    for (line, row) in (1..).zip(oracle("plans.jsonl")) {
+        if !is_predicted(row) {
+            disagreements.push(line);
+        }
+    }
+    assert_eq!(disagreements, KNOWN_DISAGREEMENTS);
 }
 
 #[test]
