@@ -8,7 +8,7 @@ use std::{
 /// From the bottom up.
 const ROWS: [&[&str]; 6] = [
     &["query", "syntax", "id", "value", "error", "code", "finding", "target"],
-    &["index", "job", "report"],
+    &["index", "job", "report", "operation"],
     &["plan", "stats", "workload"],
     &["time", "partition", "page", "model"],
     &["advise", "shard", "rehearse", "gate"],

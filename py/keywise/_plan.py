@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from ._core import Filter, Keys, core, projected
-from ._reports import Finding, Report, findings, report
+from ._call import Call
+from ._core import Filter, Keys, core, core_of, projected
+from ._reports import Finding, Report, filled, findings, report
+from ._stats import Stats
 
-__all__ = ["Explain", "Prediction", "predict", "read_explain", "redundant"]
+if TYPE_CHECKING:
+    from . import _wire
+
+__all__ = ["Explain", "Plan", "Prediction", "predict", "read_explain", "redundant"]
 
 Indexes: TypeAlias = Iterable[Any] | str
 """Specifications or key patterns, `list_indexes()`, `index_information()`, or pasted text."""
@@ -30,9 +35,43 @@ class Explain(Report):
     findings: list[Finding]
 
 
-def read_explain(explain: Filter | str) -> Explain:
-    """Reads the output of `explain` from any server version, as a document or as pasted text."""
-    return report(Explain, core("plan.read_explain", explain=explain))
+def read_explain(explain: Filter | str, *, stats: Stats | None = None) -> Explain:
+    """Reads the output of `explain` from any server version, as a document or as pasted text.
+
+    With `stats`, each fix is priced on the data, and beside all of the collection's indexes.
+    """
+    if stats is None:
+        return report(Explain, core("plan.read_explain", explain=explain))
+    return report(Explain, core_of(stats, Stats)("plan.read_explain_with_stats", explain=explain))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One whole way to run a query. Its counts are estimates, and are None without statistics."""
+
+    indexes: list[str]
+    """Several for an `$or`, and none if it reads the collection."""
+    bounds: list[str]
+    """The paths whose conditions bound its scans."""
+    filter: list[str]
+    """The paths whose conditions it must test on documents."""
+    bounded: bool
+    blocking_sort: bool
+    covered: bool
+    keys_examined: int | None
+    docs_examined: int | None
+    rows_sorted: int | None
+    returned: int | None
+    confidence: Literal["low", "medium", "high"] | None
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """The plans before a change of indexes."""
+
+    plans: list[Plan]
+    winner: Plan | None
+    findings: list[Finding]
 
 
 @dataclass(frozen=True)
@@ -49,36 +88,78 @@ class Prediction(Report):
     covered: bool
     """Whether some plan answers from an index alone."""
     findings: list[Finding]
+    plans: list[Plan] = field(default_factory=list)
+    """Each whole plan. The three fields above may each speak of a different one."""
+    winner: Plan | None = None
+    """The one that the server would pick. Without statistics it is known only if there is one."""
+    before: Earlier | None = None
+    """The plans as things stand, if `with_indexes` or `without` changed them."""
 
 
-def specifications(indexes: Indexes) -> object:
+def specifications(indexes: Indexes | None) -> object:
     if isinstance(indexes, str | dict | Mapping) or not isinstance(indexes, Iterable):
         return indexes
     return [getattr(index, "document", index) for index in indexes]  # PyMongo's IndexModel
 
 
 def predict(
-    indexes: Indexes,
-    filter: Filter | None,
+    indexes: Indexes | None,
+    filter: Filter | Call | str | None,
     sort: Keys | None = None,
     projection: Filter | Sequence[str] | None = None,
     collation: Any = None,
     array_paths: Iterable[str] = (),
+    *,
+    limit: int | None = None,
+    skip: int = 0,
+    hint: Keys | None = None,
+    stats: Stats | None = None,
+    version: str | None = None,
+    with_indexes: Iterable[Any] = (),
+    without: Iterable[str] = (),
 ) -> Prediction:
-    """What MongoDB 8.0 would do with a query on a collection with these indexes. Needs no server.
+    """What the server would do with a query on a collection with these indexes. Needs no server.
 
-    `array_paths` names the fields that hold arrays, which make an index multikey.
+    `filter` may also be a whole call, as text or from `parse_query`. With `stats`, each plan has
+    its counts and one wins, and `indexes` may be None for the collection's own. `array_paths`
+    names the fields that hold arrays. `with_indexes` and `without` ask what a change would do.
     """
-    answer = core(
-        "plan.predict",
-        indexes=specifications(indexes),
-        filter=filter,
-        sort=sort,
-        projection=projected(projection),
-        collation=getattr(collation, "document", collation),
-        array_paths=[array_paths] if isinstance(array_paths, str) else list(array_paths),
-    )
-    return report(Prediction, answer)
+    arguments: dict[str, Any] = {
+        "indexes": specifications(indexes),
+        "call" if isinstance(filter, str | Call) else "filter": getattr(filter, "command", filter),
+        "sort": sort,
+        "projection": projected(projection),
+        "collation": getattr(collation, "document", collation),
+        "array_paths": _names(array_paths),
+        "limit": limit,
+        "skip": skip,
+        "hint": hint,
+        "version": version,
+        "with_indexes": specifications(
+            [with_indexes] if isinstance(with_indexes, Mapping) else with_indexes
+        ),
+        "without": _names(without),
+    }
+    given = {name: value for name, value in arguments.items() if value is not None}
+    if stats is None:
+        answer = core("plan.predict", **given)
+    else:
+        answer = core_of(stats, Stats)("plan.predict_with_stats", **given)
+    earlier = answer["before"]
+    before = earlier and Earlier(**_plans(earlier), findings=findings(earlier["findings"]))
+    return report(Prediction, answer, **_plans(answer), before=before)
+
+
+def _names(names: Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _plans(answer: _wire.Prediction | _wire.Earlier) -> dict[str, Any]:
+    winner = answer["winner"]
+    return {
+        "plans": [filled(Plan, plan) for plan in answer["plans"]],
+        "winner": winner and filled(Plan, winner),
+    }
 
 
 def redundant(indexes: Indexes) -> list[Finding]:

@@ -27,7 +27,7 @@ class Finding:
         return f"{self.severity} [{self.code}] {place}{self.message}{hint}"
 
 
-def _filled(cls: type[T], fields: Mapping[str, Any]) -> T:
+def filled(cls: type[T], fields: Mapping[str, Any]) -> T:
     """A frozen dataclass, made in a third of the time that its own constructor takes."""
     made = object.__new__(cls)
     made.__dict__.update(fields)
@@ -35,7 +35,7 @@ def _filled(cls: type[T], fields: Mapping[str, Any]) -> T:
 
 
 def findings(entries: Iterable[Mapping[str, Any]]) -> list[Finding]:
-    return [_filled(Finding, entry) for entry in entries]
+    return [filled(Finding, entry) for entry in entries]
 
 
 @dataclass(frozen=True)
@@ -50,4 +50,4 @@ def report(cls: type[R], reply: Mapping[str, Any], **converted: Any) -> R:
     """The report for one of the core's replies, some of whose fields the caller has converted."""
     if "findings" in reply:
         converted["findings"] = findings(reply["findings"])
-    return _filled(cls, {**reply, **converted})
+    return filled(cls, {**reply, **converted})

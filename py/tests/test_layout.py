@@ -24,7 +24,7 @@ RELEASED = """
     hash_keys hash_parts id_range id_time inspect md5_bucket md5_int32 min_id page parse part_of
     predict pull read_explain redundant scope split time_parts to_shell
     Call parse_query
-    Stats analyze
+    Stats analyze Plan
 """
 PICKLED = {
     "_advise": "Advice CreateIndex DropIndex",

@@ -5,8 +5,10 @@ import { type Advice, advise } from "../js/advise.js";
 import { host } from "../js/core.js";
 import { badArgument } from "../js/error.js";
 import { idRange, type TimeOptions, type When } from "../js/id.js";
-import { type Explain, readExplain } from "../js/plan.js";
-import { Workload } from "../js/workload.js";
+import { type Explain, type Prediction, predict, readExplain } from "../js/plan.js";
+import { analyze, type Stats } from "../js/stats.js";
+import type { Call } from "../js/wire.js";
+import { parseQuery, Workload } from "../js/workload.js";
 import type { Shell, Steps } from "./send.js";
 import type { Wait } from "./shell.js";
 
@@ -23,9 +25,32 @@ function* between(
   return (yield collection.find(where ? { $and: [made, where] } : made)).sort({ _id: -1 });
 }
 
-function* why(cursor: Shell): Steps<Explain> {
+interface WhatIf {
+  /** Key patterns or specifications to take as built. */
+  with?: Document | Document[];
+  /** The names of indexes to take as dropped. */
+  without?: string | string[];
+  stats?: Stats;
+}
+
+/** Runs the query and judges its plan or, given other indexes, predicts it before and after. */
+function* why(cursor: Shell, options: WhatIf = {}): Steps<Explain | Prediction> {
   if (typeof cursor?.hasNext !== "function") throw badArgument("expected a cursor");
-  return readExplain(yield cursor.explain("executionStats"));
+  const { with: added, without, stats: given, ...unknown } = options;
+  const [stray] = Object.keys(unknown);
+  if (stray) throw badArgument(`why takes with, without and stats, and not ${stray}`);
+  if (added === undefined && without === undefined) {
+    return readExplain(yield cursor.explain("executionStats"), { stats: given });
+  }
+  const call = parseQuery((yield cursor.explain("queryPlanner")).command);
+  const stats = given ?? (yield analyze(yield* collectionOf(cursor, call)));
+  const [withIndexes, names] = [[added ?? []].flat(), [without ?? []].flat()];
+  return predict(null, call, { stats, withIndexes, without: names });
+}
+
+function* collectionOf(cursor: Shell, call: Call): Steps<Shell> {
+  const database = yield cursor._mongo.getDB(call.database);
+  return yield database.getCollection(call.collection);
 }
 
 function* slow(source: Shell, db?: Shell): Steps<Advice> {
@@ -38,7 +63,7 @@ export function shortcuts(wait: Wait) {
     between: (...period: Parameters<typeof between>) => wait(between(...period)),
     last: (collection: Shell, length = "24h", options?: Options) =>
       wait(between(collection, `${length} ago`, undefined, options)),
-    why: (cursor: Shell) => wait(why(cursor)),
+    why: (cursor: Shell, options?: WhatIf) => wait(why(cursor, options)),
     slow: (source: Shell, db?: Shell) => wait(slow(source, db)),
   };
 }

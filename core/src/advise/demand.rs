@@ -155,8 +155,10 @@ impl Shape {
         }
         let (usable, branches) = (self.usable(&facts.indexes, &facts.array_paths), needs.len());
         if needs.is_empty() && !(self.is_cheap() && self.keys_examined > 0) {
-            let (reason, remedy) =
-                obstacle(&filter).unwrap_or(("no index could help", "filter on a field"));
+            let (reason, remedy) = match obstacle(&filter) {
+                Some(obstacle) => (obstacle.reason, obstacle.remedy),
+                None => ("no index could help", "filter on a field".into()),
+            };
             return Err(match self.uses_any(&SHARING_OPERATORS) {
                 true => finding!(Warning, ShouldPartition, "{shown} computes on every document, so workers that share a collection this way each read all of it")
                     .with_hint("give each worker a part from `hash_parts` or `split`"),

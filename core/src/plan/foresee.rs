@@ -1,7 +1,7 @@
 //! Puts the planner's plans and the verdict on them together into a prediction.
 
 use super::{
-    Collection, Confidence, Plan, Prediction, Question, Scan,
+    CollectionFacts, Confidence, Plan, Prediction, Question, Scan,
     verdict::faults,
     weigh::{each_once, weigh},
 };
@@ -13,7 +13,7 @@ use crate::{
     value,
 };
 
-pub(crate) fn foresee(question: &Question, collection: &Collection) -> Result<Prediction> {
+pub(crate) fn foresee(question: &Question, collection: &CollectionFacts) -> Result<Prediction> {
     value::check_depth(question.filter)?;
     let filter = Conjunction::of(question.filter)?;
     if let (Some(operator), None) = (filter.unmodelled, collection.sample) {

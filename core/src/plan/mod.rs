@@ -32,7 +32,7 @@ pub(crate) use need::Need;
 pub(crate) use obstacle::{obstacle, whole_subdocument};
 pub use predict::{Predict, predict};
 pub use prediction::{Confidence, Plan, Prediction};
-pub(crate) use question::{Collection, Question};
+pub(crate) use question::{CollectionFacts, Question};
 
 /// How a query finds its documents.
 ///

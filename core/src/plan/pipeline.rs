@@ -2,7 +2,7 @@
 
 use bson::{Bson, Document, doc};
 
-use super::{Collection, Prediction, Question, foresee};
+use super::{CollectionFacts, Prediction, Question, foresee};
 use crate::{
     code::Code,
     error::{Result, error},
@@ -14,7 +14,7 @@ use crate::{
     workload::{Call, Query},
 };
 
-pub(super) fn foresee_call(call: &Call, collection: &Collection, stats: Option<&Stats>) -> Result<Prediction> {
+pub(super) fn foresee_call(call: &Call, collection: &CollectionFacts, stats: Option<&Stats>) -> Result<Prediction> {
     value::check_depth(&call.command)?;
     let call = with_near_as_filter(call, collection.indexes);
     let (joined, own): (Vec<Query>, Vec<Query>) = call.queries().into_iter().partition(|query| query.is_joined);
@@ -40,7 +40,7 @@ fn join_findings(query: &Query, stats: Option<&Stats>) -> Vec<Finding> {
     let (stage, name) = (query.operation, query.namespace.collection());
     let foreign = stats.and_then(|stats| stats.sample_for(Some(name)).ok());
     let planned = foreign.and_then(|sample| {
-        foresee(&Question::of(query), &Collection { sample: None, ..Collection::of_sample(sample) }).ok()
+        foresee(&Question::of(query), &CollectionFacts { sample: None, ..CollectionFacts::of_sample(sample) }).ok()
     });
     let Some(planned) = planned else {
         let unknown = finding!(Info, NotModelled, "what the {stage} reads of {name} is not known, and is not in the counts");

@@ -3,7 +3,7 @@
 use bson::Bson;
 
 use super::{
-    Collection, Question,
+    CollectionFacts, Question,
     candidate::Candidate,
     rules::Rules,
     scan::IndexScan,
@@ -25,7 +25,7 @@ const MAX_UNIONS: usize = 10;
 /// Each index that the query may use. A wildcard index has a view for each path that is tested.
 pub(super) fn views<'a>(
     question: &Question<'a>,
-    collection: &Collection<'a>,
+    collection: &CollectionFacts<'a>,
     indexes: impl Iterator<Item = &'a Index>,
     filter: &'a Conjunction<'a>,
 ) -> Result<Vec<View<'a>>> {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bson::{Bson, Document};
 
-use super::{Collection, Prediction, Question, foresee, pipeline};
+use super::{CollectionFacts, Prediction, Question, foresee, pipeline};
 use crate::{
     error::{Result, error},
     index::Index,
@@ -247,8 +247,8 @@ impl<'a> Predict<'a> {
         if let Some(sample) = sample {
             array_paths.to_mut().extend_from_slice(&sample.array_paths);
         }
-        let known = sample.map(Collection::of_sample).unwrap_or_default();
-        let collection = Collection {
+        let known = sample.map(CollectionFacts::of_sample).unwrap_or_default();
+        let collection = CollectionFacts {
             indexes: self.indexes.unwrap_or(known.indexes),
             array_paths: &array_paths,
             version: self.version.unwrap_or(known.version),
@@ -259,7 +259,7 @@ impl<'a> Predict<'a> {
             return Ok(before);
         }
         let indexes = self.changed(collection.indexes)?;
-        let after = self.on(&Collection { indexes: &indexes, ..collection })?;
+        let after = self.on(&CollectionFacts { indexes: &indexes, ..collection })?;
         Ok(Prediction { before: Some(Box::new(before)), ..after })
     }
 
@@ -271,7 +271,7 @@ impl<'a> Predict<'a> {
         self.stats.map(|stats| stats.sample_for(collection)).transpose()
     }
 
-    fn on(&self, collection: &Collection) -> Result<Prediction> {
+    fn on(&self, collection: &CollectionFacts) -> Result<Prediction> {
         let filter = match self.subject {
             Subject::Filter(filter) => filter,
             Subject::Call(call) if self.has_parts_of_a_query() => {

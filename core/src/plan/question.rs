@@ -28,7 +28,7 @@ pub(crate) struct Question<'a> {
 
 /// All that is known of the collection that it reads.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Collection<'a> {
+pub(crate) struct CollectionFacts<'a> {
     /// The index on `_id` may be left out.
     pub indexes: &'a [Index],
     pub array_paths: &'a [String],
@@ -52,7 +52,7 @@ impl<'a> Question<'a> {
     }
 
     /// The collation in force, unless it is the simple one.
-    pub(super) fn collation_in(&self, collection: &Collection<'a>) -> Option<&'a Document> {
+    pub(super) fn collation_in(&self, collection: &CollectionFacts<'a>) -> Option<&'a Document> {
         let stated = self.collation.filter(|collation| !collation.is_empty());
         stated.or(Index::default_collation(collection.indexes)).and_then(Collation::unless_simple)
     }
@@ -84,9 +84,9 @@ impl<'a> Question<'a> {
     }
 }
 
-impl<'a> Collection<'a> {
-    pub(crate) fn of_sample(sample: &'a Sample) -> Collection<'a> {
-        Collection {
+impl<'a> CollectionFacts<'a> {
+    pub(crate) fn of_sample(sample: &'a Sample) -> CollectionFacts<'a> {
+        CollectionFacts {
             indexes: &sample.indexes,
             array_paths: &sample.array_paths,
             version: sample.version,

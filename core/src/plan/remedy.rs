@@ -3,7 +3,7 @@
 use bson::{Document, doc};
 
 use super::{
-    Collection, Need, Plan, Question, obstacle,
+    CollectionFacts, Need, Plan, Question, obstacle,
     weigh::{Weighed, weigh},
     whole_subdocument,
 };
@@ -49,7 +49,7 @@ impl Baseline {
 }
 
 /// A fix in words, or what stands in the way of any.
-pub(crate) fn remedy(question: &Question, filter: &Conjunction, collection: &Collection, baseline: &Baseline) -> Option<String> {
+pub(crate) fn remedy(question: &Question, filter: &Conjunction, collection: &CollectionFacts, baseline: &Baseline) -> Option<String> {
     if let Some((path, index)) = whole_subdocument(filter, collection.indexes) {
         return Some(format!(
             "{} holds parts of `{path}`, so filter on those dotted paths, or let a model's `rewrite` do it",
@@ -79,7 +79,7 @@ pub(crate) fn remedy(question: &Question, filter: &Conjunction, collection: &Col
 struct Trial<'a> {
     question: Question<'a>,
     filter: &'a Conjunction<'a>,
-    collection: &'a Collection<'a>,
+    collection: &'a CollectionFacts<'a>,
     baseline: &'a Baseline,
 }
 
@@ -91,7 +91,7 @@ struct Fix {
 
 impl Trial<'_> {
     fn weighed<'i>(&'i self, indexes: &'i [Index]) -> Option<Weighed<'i>> {
-        weigh(&self.question, self.filter, &Collection { indexes, ..*self.collection }).ok()
+        weigh(&self.question, self.filter, &CollectionFacts { indexes, ..*self.collection }).ok()
     }
 
     fn plan_among(&self, indexes: &[Index]) -> Option<Plan> {

@@ -4,7 +4,7 @@
 //! shapes, and a query is well only if one whole plan is.
 
 use super::{
-    Collection, Plan, Question, Scan,
+    CollectionFacts, Plan, Question, Scan,
     cost::Cost,
     remedy::{Baseline, remedy},
     waste::{NOTICEABLE, Waste, deep_skip, skips_much},
@@ -19,7 +19,7 @@ use crate::{
 /// The winner is worth a word if another plan reads this many times fewer.
 const CLEARLY_CHEAPER: f64 = 3.0;
 
-pub(crate) fn faults(question: &Question, filter: &Conjunction, collection: &Collection, weighed: &Weighed) -> Vec<Finding> {
+pub(crate) fn faults(question: &Question, filter: &Conjunction, collection: &CollectionFacts, weighed: &Weighed) -> Vec<Finding> {
     let Some(likeliest) = weighed.likeliest().filter(|_| weighed.scan != Scan::None) else {
         return weighed.refusal.iter().cloned().collect();
     };

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{
-    Collection, Plan, Question, Scan,
+    CollectionFacts, Plan, Question, Scan,
     candidate::Candidate,
     cost::{Contest, Cost, contest},
     planner::{Planner, views},
@@ -38,7 +38,7 @@ impl Weighed<'_> {
 }
 
 /// `filter` is the question's own, taken apart.
-pub(crate) fn weigh<'a>(question: &Question, filter: &Conjunction, collection: &Collection<'a>) -> Result<Weighed<'a>> {
+pub(crate) fn weigh<'a>(question: &Question, filter: &Conjunction, collection: &CollectionFacts<'a>) -> Result<Weighed<'a>> {
     let leaves = filter.all_leaves();
     let may_use_id = question.sort.has("_id") || question.hint.is_some() || leaves.iter().any(|leaf| leaf.path == "_id");
     let implied = (may_use_id && !collection.indexes.iter().any(Index::is_id)).then(Index::id);

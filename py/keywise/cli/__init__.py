@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from .. import __version__
 from .._errors import KeywiseError
-from . import advise, analyze, audit, backfill, deploy, explain, model, playground, split, time
+from . import advise, analyze, audit, backfill, deploy, explain, model, playground, predict, split, time
 from .output import discard, one_line, print_failure, print_notice
 from .passwords import MASK, masked_argument
 from .signals import Signals
@@ -34,6 +34,7 @@ def _parser() -> argparse.ArgumentParser:
     for module in (
         advise,
         analyze,
+        predict,
         explain,
         time,
         audit,
@@ -51,11 +52,13 @@ def _unmasked(masked: argparse.Namespace, words: list[str]) -> argparse.Namespac
     """The arguments as they were typed, once it is known that no URI is out of place."""
     with_uri = {name for name, value in vars(masked).items() if MASK in str(value)}
     misplaced = KeywiseError(f"found a URI where none belongs; {_WHERE_A_URI_GOES}")
-    if with_uri - {"uri", "where"}:
+    if with_uri - {"uri", "where", "query"}:
         raise misplaced
     args = _parser().parse_args(words)
     # A filter may well compare a field with a URI.
     if "where" in with_uri and not args.where.lstrip().startswith("{"):
+        raise misplaced
+    if "query" in with_uri and "{" not in args.query.partition("://")[0]:
         raise misplaced
     return args
 

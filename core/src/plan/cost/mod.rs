@@ -11,7 +11,7 @@ use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
 use bson::Document;
 
-use super::{Collection, Confidence, Question, candidate::Candidate, planner::Planner, rules::Rules};
+use super::{CollectionFacts, Confidence, Question, candidate::Candidate, planner::Planner, rules::Rules};
 use crate::{index::Kind, stats::Sample, value};
 
 use conditions::Role;
@@ -53,7 +53,7 @@ pub(super) struct Contest<'a> {
 /// Prices `plans`, of which there is at least one, and runs the server's race among them.
 pub(super) fn contest<'a>(
     planner: &Planner<'a>,
-    collection: &Collection<'a>,
+    collection: &CollectionFacts<'a>,
     sample: &'a Sample,
     mut plans: Vec<Candidate<'a>>,
 ) -> Contest<'a> {
@@ -100,7 +100,7 @@ struct Estimator<'a> {
 }
 
 impl<'a> Estimator<'a> {
-    fn new(planner: &Planner<'a>, collection: &Collection<'a>, sample: &'a Sample) -> Estimator<'a> {
+    fn new(planner: &Planner<'a>, collection: &CollectionFacts<'a>, sample: &'a Sample) -> Estimator<'a> {
         let collation = planner.question.collation_in(collection);
         let text_index = planner.views.iter().find(|view| view.index.is_text());
         let text_paths = text_index.map(|view| {

@@ -23,8 +23,8 @@ const GEO_OVERSHOOT: f64 = 1.5;
 const CONFIDENT_HITS: usize = 25;
 
 /// A plan, with what it would read if it ran to its end.
-pub(super) struct Priced<'p> {
-    estimator: &'p Estimator<'p>,
+pub(super) struct Priced<'p, 'sample> {
+    estimator: &'p Estimator<'sample>,
     question: &'p Question<'p>,
     plan: &'p Candidate<'p>,
     keys: f64,
@@ -46,13 +46,13 @@ struct Reading {
     passed: Vec<Rc<Selection>>,
 }
 
-impl<'p> Priced<'p> {
+impl<'p, 'sample> Priced<'p, 'sample> {
     pub(super) fn of(
-        estimator: &'p Estimator<'p>,
+        estimator: &'p Estimator<'sample>,
         question: &'p Question<'p>,
         plan: &'p Candidate<'p>,
         matched: &'p Selection,
-    ) -> Priced<'p> {
+    ) -> Priced<'p, 'sample> {
         let mut priced = Priced {
             estimator,
             question,

@@ -10,7 +10,7 @@ mod stage;
 use bson::{Bson, Document};
 
 use super::{
-    Collection, Question, Scan,
+    CollectionFacts, Question, Scan,
     remedy::{Baseline, remedy},
     weigh::{each_once, weigh},
 };
@@ -173,7 +173,7 @@ impl Explain {
             used.extend(used.iter().all(|known| known.name != index.name).then(|| index.clone()));
         }
         let array_paths: Vec<String> = finding.iter().flat_map(|stage| stage.array_paths.clone()).collect();
-        let shown = Collection { indexes: &used, array_paths: &array_paths, ..Collection::default() };
+        let shown = CollectionFacts { indexes: &used, array_paths: &array_paths, ..CollectionFacts::default() };
         let question = Question::of(query);
         let ran = weigh(&question, &filter, &shown).ok()?;
         let is_as_run = |plan: &&super::Plan| plan.indexes.iter().all(|name| self.indexes.contains(name));
@@ -185,6 +185,6 @@ impl Explain {
             sorts_in_memory: stages.iter().any(|stage| stage.name == "SORT"),
             reads: reads.map(|reads| reads as f64),
         };
-        remedy(&question, &filter, &sample.map_or(shown, Collection::of_sample), &baseline)
+        remedy(&question, &filter, &sample.map_or(shown, CollectionFacts::of_sample), &baseline)
     }
 }
