@@ -13,7 +13,11 @@ use crate::{
 
 pub(super) fn parse<T>(text: &str, read: impl FnOnce(Document) -> Result<T>) -> Result<T> {
     let text = syntax::without_bom(text);
-    let table = DeTable::parse(text).map_err(|cause| {
+    // The parser goes on past an open quote, and its first error may be a later line's.
+    let (table, causes) = DeTable::parse_recoverable(text);
+    let earliest =
+        causes.into_iter().min_by_key(|cause| cause.span().map_or(usize::MAX, |span| span.start));
+    let table = earliest.map_or(Ok(table), Err).map_err(|cause| {
         let offset = cause.span().map_or(0, |span| span.start);
         let error = error!(Syntax, "{}", cause.message().trim()).at(text, offset);
         let line = text.lines().nth(error.line().unwrap_or(1) - 1).unwrap_or_default();
