@@ -558,6 +558,10 @@ class Operations(Protocol):
     ) -> str: ...
     @overload
     def __call__(
+        self, operation: Literal["workload.check_files"], /,
+    ) -> None: ...
+    @overload
+    def __call__(
         self, operation: Literal["workload.end_file"], /,
     ) -> None: ...
     @overload

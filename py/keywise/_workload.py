@@ -83,6 +83,9 @@ class Workload:
                 if report:
                     chunks = _watched(chunks, file, report, sum(sizes[:at]), sum(sizes))
                 workload.add(chunks)
+        if paths:
+            with naming(paths[-1]):
+                workload._core("workload.check_files")
         return workload
 
     @classmethod

@@ -690,6 +690,10 @@ export interface Operations {
     };
     reply: string;
   };
+  "workload.check_files": {
+    request: Record<string, never>;
+    reply: null;
+  };
   "workload.end_file": {
     request: Record<string, never>;
     reply: null;

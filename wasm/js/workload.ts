@@ -40,9 +40,9 @@ export class Workload {
   static fromLog(...sources: (string | string[] | WorkloadOptions)[]): Workload {
     const options = tag(sources.at(-1)) === "Object" ? sources.pop() : {};
     const workload = new Workload(options as WorkloadOptions);
-    for (const path of sources.flat().map(String)) {
-      naming(path, () => workload.add(host.readChunks(path)));
-    }
+    const paths = sources.flat().map(String);
+    for (const path of paths) naming(path, () => workload.add(host.readChunks(path)));
+    naming(paths.join(", "), () => workload.core.call("workload.check_files"));
     return workload;
   }
 

@@ -1,17 +1,19 @@
 //! What is known of the collections apart from their queries: their indexes, and what a server
 //! says of their data.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bson::{Bson, DateTime, Document};
 
 use crate::{
     error::{Result, error},
-    index::{Index, Listing},
+    finding::{Finding, finding},
+    index::{CollectionIndexes, Index, Listing},
     model::Model,
     query,
     target::Namespace,
     value,
+    workload::Workload,
 };
 
 /// The name under which a list is kept that does not say what collection it is for.
@@ -107,6 +109,10 @@ pub struct Catalog {
     /// The server's clock.
     pub(crate) now: Option<DateTime>,
     pub(crate) left_out: Vec<&'static str>,
+    /// The names that are known to have no database, though they may hold a dot.
+    pub(crate) bare_names: BTreeSet<String>,
+    /// The names that came with the lists themselves, as a prompt's does.
+    pub(crate) stated_names: BTreeSet<String>,
 }
 
 impl Catalog {
@@ -135,6 +141,7 @@ impl Catalog {
             let shard_key = collection.sharded_by.clone();
             let facts = Facts { shard_key, ..Facts::of(collection.indexes()) };
             self.facts.insert(collection.name.clone(), facts);
+            self.bare_names.insert(collection.name.clone());
         }
     }
 
@@ -168,15 +175,44 @@ impl Catalog {
 
     fn add_listing(&mut self, given_name: Option<&str>, listing: Listing) {
         match listing {
-            Listing::One { collection, indexes } => {
-                self.insert(given_name.or(collection.as_deref()).unwrap_or(UNNAMED), indexes)
+            Listing::One { collection: Some(collection), is_bare, indexes }
+                if given_name.is_none() =>
+            {
+                self.add_stated(CollectionIndexes { collection, is_bare, indexes })
             }
+            Listing::One { indexes, .. } => self.insert(given_name.unwrap_or(UNNAMED), indexes),
             Listing::ByCollection(lists) => {
-                for list in lists {
-                    self.insert(&list.collection, list.indexes);
-                }
+                lists.into_iter().for_each(|list| self.add_stated(list))
             }
         }
+    }
+
+    fn add_stated(&mut self, list: CollectionIndexes) {
+        self.insert(&list.collection, list.indexes);
+        if list.is_bare {
+            self.bare_names.insert(list.collection.clone());
+        }
+        self.stated_names.insert(list.collection);
+    }
+
+    /// A warning for the lists whose collections have no query, as happens when a name is wrong.
+    pub(crate) fn unmatched(&self, workload: &Workload) -> Option<Finding> {
+        let namespaces = workload.shapes().iter().map(|shape| &shape.namespace);
+        let queried: BTreeSet<String> = namespaces
+            .flat_map(|namespace| [namespace.to_string(), namespace.collection().to_owned()])
+            .collect();
+        let unmatched: Vec<&str> =
+            self.stated_names.difference(&queried).map(String::as_str).collect();
+        if unmatched.is_empty() || queried.is_empty() || workload.is_narrowed() {
+            return None;
+        }
+        let names = unmatched.join(", ");
+        let finding = finding!(
+            Warning,
+            UnknownCollection,
+            "indexes are listed for {names}, but no query here reads that"
+        );
+        Some(finding.with_hint("check the names of the database and the collection"))
     }
 
     /// What is known of each of these collections, and of any other that is named in full.
@@ -193,7 +229,8 @@ impl Catalog {
         let mut all = BTreeMap::new();
         for (name, facts) in &self.facts {
             // A bare name may hold a dot, and so look like a full one.
-            let is_bare = queried.iter().any(|namespace| namespace.collection() == name);
+            let is_bare = self.bare_names.contains(name)
+                || queried.iter().any(|namespace| namespace.collection() == name);
             if !is_bare && let Ok(namespace) = name.parse::<Namespace>() {
                 all.insert(namespace, facts.clone());
             }

@@ -266,13 +266,6 @@ fn notes(workload: &Workload, catalog: &Catalog) -> Vec<Finding> {
     let read = workload.read();
     let notes = [
         (
-            read.unreadable,
-            Severity::Info,
-            Code::UnreadableLines,
-            "lines could not be read, and are left out",
-            None,
-        ),
-        (
             read.truncated,
             Severity::Info,
             Code::TruncatedQueries,
@@ -292,6 +285,8 @@ fn notes(workload: &Workload, catalog: &Catalog) -> Vec<Finding> {
         ..Finding::new(severity, code, format!("{} of the {what}", thousands(count)))
     };
     let mut findings: Vec<Finding> = notes.into_iter().filter(|it| it.0 > 0).map(note).collect();
+    findings.extend(workload.input_findings());
+    findings.extend(catalog.unmatched(workload));
     findings.extend(catalog.left_out.iter().map(|it| {
         finding!(
             Info,
@@ -299,7 +294,7 @@ fn notes(workload: &Workload, catalog: &Catalog) -> Vec<Finding> {
             "the server withholds {it} from this client, so the advice leaves that out"
         )
     }));
-    if workload.shapes().is_empty() {
+    if workload.shapes().is_empty() && workload.empty_files().is_none() {
         findings.push(finding!(Info, NoAdvice, "there is no query on a collection of yours here").with_hint(match workload.is_narrowed() {
             true => "widen the namespaces or the period",
             false => "a server logs only what takes over 100 ms; lower that with db.setProfilingLevel(0, { slowms: 10 })",

@@ -6,12 +6,13 @@
 //! | `{indexes: [spec, …], …}` | mongodump's metadata |
 //! | `{name: spec, …}` | PyMongo's `index_information()` |
 //! | `{name: [[path, direction], …], …}` | Node's `indexInformation()`, Mongoose's `getIndexes()` |
+//! | Several lists, each after its prompt | A shell's session |
 //! | `{collection: list, …}` | People, with any of the above as each list |
 
 use bson::{Bson, Document};
 
 use super::{
-    Index, Kind,
+    Index, Kind, prompted,
     read::{is_specification, wraps_specification},
 };
 use crate::{
@@ -26,6 +27,7 @@ pub(crate) enum Listing {
     /// One list, and its collection if the value names that.
     One {
         collection: Option<String>,
+        is_bare: bool,
         indexes: Vec<Index>,
     },
     ByCollection(Vec<CollectionIndexes>),
@@ -35,6 +37,8 @@ pub(crate) enum Listing {
 #[derive(Debug)]
 pub(crate) struct CollectionIndexes {
     pub collection: String,
+    /// Whether the name is known to have no database, though it may hold a dot, as `fs.files` does.
+    pub is_bare: bool,
     pub indexes: Vec<Index>,
 }
 
@@ -59,21 +63,30 @@ impl Listing {
             }
             list => {
                 let collection = stated_collection(&list).map(str::to_owned);
-                Ok(Listing::One { collection, indexes: Index::list(list)? })
+                Ok(Listing::One { collection, is_bare: false, indexes: Index::list(list)? })
             }
         }
     }
 
     /// Reads the text of any of the forms. A shell's prompt in it may name the collection.
     pub(crate) fn read_text(text: &str) -> Result<Listing> {
+        let outputs = prompted::outputs(text);
+        if outputs.len() > 1 {
+            return outputs
+                .iter()
+                .map(|output| output.read(text))
+                .collect::<Result<_>>()
+                .map(Listing::ByCollection);
+        }
         let Some(value) = pasted_value(text)? else {
             return Err(error!(Syntax, "expected a list of indexes, but the text is empty"));
         };
         let mut listing = Listing::read(value)?;
-        if let Listing::One { collection, .. } = &mut listing
-            && let Some(prompted) = prompted_collection(text)
+        if let Listing::One { collection, is_bare, .. } = &mut listing
+            && let Some(output) = outputs.first()
         {
-            *collection = Some(prompted.to_owned());
+            *collection = Some(output.name());
+            *is_bare = output.database.is_none();
         }
         Ok(listing)
     }
@@ -83,6 +96,7 @@ impl Index {
     /// Reads the indexes of one collection, so a bare key pattern is a list of one.
     pub(crate) fn list(value: Bson) -> Result<Vec<Index>> {
         match value {
+            Bson::String(text) if prompted::outputs(&text).len() > 1 => Err(several_lists()),
             Bson::String(text) => pasted_value(&text)?.map_or(Ok(Vec::new()), Index::list),
             Bson::Document(document) => list_in(document),
             Bson::Array(_) => Vec::from_value(value),
@@ -159,11 +173,15 @@ fn list_in(mut document: Document) -> Result<Vec<Index>> {
         Form::IndexesByName => by_name(document),
         Form::Unmarked if document.values().all(is_key_pattern) => by_name(document),
         Form::Unmarked if holds_lists(&document) && !is_specification(&document) => {
-            Err(error!(BadArgument, "expected one list of indexes, found lists by collection")
-                .with_hint("pass the list of one collection"))
+            Err(several_lists())
         }
         Form::OneIndex | Form::Unmarked => Ok(vec![Index::from_value(document.into())?]),
     }
+}
+
+fn several_lists() -> Error {
+    error!(BadArgument, "expected one list of indexes, found lists by collection")
+        .with_hint("pass the list of one collection")
 }
 
 fn by_name(specs: Document) -> Result<Vec<Index>> {
@@ -179,29 +197,24 @@ fn by_collection(lists: Document) -> Result<Vec<CollectionIndexes>> {
             Bson::Document(group) if Form::of(&group) == Form::Unmarked && holds_lists(&group) => {
                 all.extend(by_collection(group)?)
             }
-            list => all.push(CollectionIndexes { collection, indexes: Index::list(list)? }),
+            list => all.push(CollectionIndexes {
+                collection,
+                is_bare: false,
+                indexes: Index::list(list)?,
+            }),
         }
     }
     Ok(all)
 }
 
 /// The value in text from a shell, where several values in a row are a list.
-fn pasted_value(text: &str) -> Result<Option<Bson>> {
+pub(super) fn pasted_value(text: &str) -> Result<Option<Bson>> {
     let mut values = syntax::parse_all(&syntax::without_prompts(text))?;
     match values.as_slice() {
         [Bson::String(_)] => Err(error!(BadArgument, "expected a list of indexes, found a string")),
         [] | [_] => Ok(values.pop()),
         _ => Ok(Some(values.into())),
     }
-}
-
-/// The `orders` of a line such as `test> db.orders.getIndexes()`.
-fn prompted_collection(text: &str) -> Option<&str> {
-    text.lines().find_map(|line| {
-        let (receiver, _) = line.split_once(".getIndexes(")?;
-        let (_, collection) = receiver.split_once("db.")?;
-        Some(collection.trim_start_matches("getCollection(").trim_matches(['"', '\'', ')']))
-    })
 }
 
 /// mongodump's metadata names its collection, and so does each specification before MongoDB 4.4.
@@ -228,7 +241,7 @@ mod tests {
 
     fn listing(text: &str) -> String {
         match Listing::read(text.into()).unwrap() {
-            Listing::One { collection, indexes } => {
+            Listing::One { collection, indexes, .. } => {
                 format!("one of {}: {}", collection.as_deref().unwrap_or("?"), shown(&indexes))
             }
             Listing::ByCollection(lists) => {
@@ -284,6 +297,20 @@ mod tests {
         ] {
             assert_eq!(listing(text), wanted, "{text}");
         }
+    }
+
+    #[test]
+    fn each_output_of_a_session_goes_to_its_collection() {
+        let session = "test> db.fs.files.getIndexes()\n[{ a: 1 }]\n\
+            test> db.getSiblingDB('shop').orders.getIndexes()\n[{ b: 1 }]\n\
+            test> use blog\nswitched to db blog\nblog> db['x-y'].getIndexes();\n[{ c: 1 }]\nblog>";
+        assert_eq!(
+            listing(session),
+            "fs.files: a_1 on { a: 1 } | shop.orders: b_1 on { b: 1 } | blog.x-y: c_1 on { c: 1 }"
+        );
+        assert_eq!(Index::list(session.into()).unwrap_err().code(), Code::BadArgument);
+        let twins = "a> db.c.getIndexes()\n[]\nrs0 [primary] b> db.c.getIndexes()\n[]";
+        assert_eq!(listing(twins), "a.c:  | b.c: ");
     }
 
     #[test]

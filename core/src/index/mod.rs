@@ -5,6 +5,7 @@ mod kind;
 mod limits;
 mod list;
 mod options;
+mod prompted;
 mod read;
 mod redundant;
 mod report;
@@ -13,7 +14,7 @@ mod spec;
 
 pub(crate) use collation::{Collation, same_collation};
 pub(crate) use kind::Kind;
-pub(crate) use list::Listing;
+pub(crate) use list::{CollectionIndexes, Listing};
 pub(crate) use options::Options;
 pub use redundant::redundant;
 pub(crate) use redundant::{Needs, redundant_among};

@@ -1,12 +1,12 @@
 //! Extended JSON: its `{"$oid": …}` wrappers.
 
-use bson::{Bson, DateTime, Document, JavaScriptCodeWithScope, doc};
+use bson::{Bson, DateTime, Document, JavaScriptCodeWithScope, Timestamp, doc};
 use serde_json::Value;
 
-use super::{literal, print_document};
+use super::{literal, print, print_document};
 use crate::{
     error::{Result, error},
-    value::{MAX_DEPTH, integer, too_deep},
+    value::{MAX_DEPTH, integer, number, too_deep},
 };
 
 const WRAPPERS: [&str; 16] = [
@@ -43,6 +43,15 @@ pub(super) fn unwrap(document: Document) -> Result<Bson> {
     let value = match (name.as_str(), values.as_slice()) {
         ("$date", [Bson::String(text)]) => literal::iso_date(text).map(Into::into),
         ("$date", [millis]) => integer(millis).map(|millis| DateTime::from_millis(millis).into()),
+        // `JSON.stringify` and Compass write a timestamp as one number of 64 bits.
+        ("$timestamp", [packed]) if packed.as_document().is_none() => packed_timestamp(packed),
+        ("$numberInt" | "$numberLong" | "$numberDouble" | "$numberDecimal", [unquoted])
+            if number(unquoted).is_some() =>
+        {
+            let digits =
+                integer(unquoted).map_or_else(|| print(unquoted), |whole| whole.to_string());
+            return unwrap(doc! { name: digits });
+        }
         ("$code", [Bson::String(code), Bson::Document(scope)])
             if document.contains_key("$scope") =>
         {
@@ -60,6 +69,14 @@ pub(super) fn unwrap(document: Document) -> Result<Bson> {
         _ => Bson::try_from(Bson::from(&document).into_relaxed_extjson()).ok(),
     };
     value.ok_or_else(|| error!(Syntax, "{} is not a valid {name}", print_document(&document)))
+}
+
+fn packed_timestamp(packed: &Bson) -> Option<Bson> {
+    let bits: u64 = match packed {
+        Bson::String(digits) => digits.parse().ok()?,
+        other => integer(other)?.try_into().ok()?,
+    };
+    Some(Timestamp { time: (bits >> 32) as u32, increment: bits as u32 }.into())
 }
 
 /// Converts parsed JSON, reading wrappers as [`parse`] does.

@@ -129,6 +129,9 @@ impl<'a> Reader<'a> {
         let start = self.offset();
         self.lex(("new", multispace1));
         let name = self.lex(word).ok_or_else(|| self.expected("a value"))?;
+        if name == "function" && self.skip_function() {
+            return Ok(Bson::JavaScriptCode(self.text[start..self.offset()].to_owned()));
+        }
         let arguments = match self.eat("(") {
             // A constructor in the deepest document is no level of its own.
             true if depth > MAX_DEPTH + 1 => return Err(too_deep().at(self.text, start)),
@@ -136,6 +139,16 @@ impl<'a> Reader<'a> {
             false => None,
         };
         literal::named(name, arguments.as_deref()).map_err(|error| error.at(self.text, start))
+    }
+
+    /// Passes over what follows `function`, which is how the old shell prints a `$where`.
+    pub(super) fn skip_function(&mut self) -> bool {
+        self.skip_blank();
+        self.lex(word);
+        self.eat("(")
+            && self.skip_to_closing('(', ')')
+            && self.eat("{")
+            && self.skip_to_closing('{', '}')
     }
 
     /// Passes over code, up to the bracket that closes one just read. False if the text ends first.

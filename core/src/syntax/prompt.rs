@@ -7,12 +7,13 @@ use super::without_bom;
 /// What a shell shows before the second and later lines of one input.
 const CONTINUATIONS: [&str; 3] = ["...:", "...", "|"];
 /// How the lines start that a shell prints of its own accord, in lower case.
-const REMARKS: [&str; 15] = [
+const REMARKS: [&str; 16] = [
     "```",
     "switched to db ",
     "already on db ",
     "warning:",
     "deprecationwarning:",
+    "mongoshwarning:",
     "(node:",
     "(use `node ",
     "type \"it\" for more",
@@ -31,13 +32,21 @@ pub(crate) fn without_prompts(text: &str) -> String {
     let mut is_typing = false;
     for line in without_bom(text).lines() {
         let continues =
-            after_continuation(line).is_some() && (is_typing || line.starts_with("... "));
+            after_continuation(line).is_some() && (is_typing || line.starts_with(['.', '|']));
+        // A call that was copied without its prompt may go on with `.sort(…)`.
+        let continues = continues || (is_typing && line.trim_start().starts_with('.'));
         is_typing = continues || after_prompt(line).is_some() || is_bare_input(line);
         // Ruby's shell marks a result with an arrow.
         let printed = line.strip_prefix("=>").unwrap_or(line);
         lines.push(if is_typing || is_remark(line) { "" } else { printed });
     }
     lines.join("\n")
+}
+
+/// Whether a line is surely a prompt or a shell's remark. A damaged line of a log may hold a `>` too.
+pub(crate) fn is_shell_talk(line: &str) -> bool {
+    let typed = after_prompt(line).map_or(line, str::trim);
+    matches!(typed, "" | "it") || is_bare_input(typed) || is_remark(line)
 }
 
 /// Keeps what was typed, with spaces in the place of its prompts.
@@ -87,5 +96,8 @@ fn is_remark(line: &str) -> bool {
         line.get(..remark.len()).is_some_and(|start| start.eq_ignore_ascii_case(remark))
     };
     // An unindented `warning: "…",` is a field of a document.
-    REMARKS.iter().any(starts_with) && !line.starts_with("warning:")
+    let is_field = line
+        .strip_prefix("warning: ")
+        .is_some_and(|value| value.starts_with(['"', '\'', '{', '[']));
+    REMARKS.iter().any(starts_with) && !is_field
 }

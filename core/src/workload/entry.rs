@@ -64,6 +64,23 @@ impl Cost {
     }
 }
 
+/// Whether a line has the marks of a server's log. An application's log may have a `msg` too.
+fn is_from_a_server(line: &Document) -> bool {
+    line.get_datetime("t").is_ok() || ["s", "c", "ctx"].iter().all(|name| line.contains_key(name))
+}
+
+/// Whether this is an entry of the profiler that still tells what its operation was.
+fn is_profiled(entry: &Document) -> bool {
+    let has = |name| entry.get_document(name).is_ok();
+    match entry.get_str("op") {
+        Ok("query" | "command" | "update" | "remove" | "insert" | "getmore" | "bulkWrite") => {
+            has("command") || has("originatingCommand")
+        }
+        Ok("killcursors" | "none") => true,
+        _ => false,
+    }
+}
+
 /// The default is a line that tells of no operation.
 #[derive(Default)]
 pub(super) struct Entry<'a> {
@@ -84,8 +101,8 @@ impl<'a> Entry<'a> {
     pub(super) fn of(document: &'a Document) -> Option<Entry<'a>> {
         let fields = match document.get_str("msg") {
             Ok("Slow query") => document.get_document("attr").ok()?,
-            Ok(_) => return Some(Entry::default()),
-            Err(_) => document.get_str("op").ok().map(|_| document)?,
+            Ok(_) => return is_from_a_server(document).then(Entry::default),
+            Err(_) => is_profiled(document).then_some(document)?,
         };
         let origin = fields.get_document("originatingCommand").ok();
         let command = origin.or(fields.get_document("command").ok());

@@ -5,14 +5,18 @@ use std::sync::LazyLock;
 use bson::Bson;
 use memchr::{memchr, memchr_iter, memmem};
 
-use super::{Workload, entry::Entry, quick};
+use super::{Workload, gaps::Place, indented::Block, quick};
 use crate::{
-    error::{Result, error},
-    syntax, value,
+    error::{Error, Result, error},
+    syntax,
 };
 
-/// The longest line, and the longest export that is not an entry to a line.
+/// The longest line, and the longest entry that spans lines.
 const MAX_LINE_BYTES: usize = 64 << 20;
+/// Docker cuts a longer line into pieces of 16 kB, a little less if a character is in the way.
+const LEAST_DOCKER_PIECE_BYTES: usize = 16_000;
+/// How a server starts each line.
+pub(super) const SERVER_LINE_START: &[u8] = br#"{"t":{"$date""#;
 /// After this many lines of a text log and no readable one, the rest is not worth reading.
 const MAX_OLD_STYLE_LINES: u64 = 100;
 /// A text log's line has its date and its thread's name within this many bytes.
@@ -21,11 +25,17 @@ const OLD_STYLE_HEAD_BYTES: usize = 200;
 /// The file that is being read.
 #[derive(Clone, Debug, Default)]
 pub(super) struct File {
-    /// The start of a line whose end has not come yet, or all of an export so far.
+    /// The start of a line whose end has not come yet.
     pending: Vec<u8>,
-    /// Whether entries span lines, as Compass and mongosh print them.
-    is_export: bool,
-    lines: u64,
+    /// The pieces so far of a line that Docker has cut.
+    docker_pieces: Vec<u8>,
+    /// An entry that spans lines, as Compass, mongosh and jq print them, if its end has not come yet.
+    pub block: Option<Block>,
+    /// Why the first such entry could not be parsed.
+    pub first_error: Option<Error>,
+    /// The number of the line that is being read, counting blank ones.
+    pub line_number: u64,
+    pub lines: u64,
     readable: u64,
     old_style: u64,
 }
@@ -52,14 +62,14 @@ impl Workload {
             // A log that was truncated under a running server starts with a hole.
             chunk = &chunk[chunk.iter().take_while(|byte| **byte == 0).count()..];
         }
-        while let Some(end) = memchr(b'\n', chunk).filter(|_| !self.file.is_export) {
+        while let Some(end) = memchr(b'\n', chunk) {
             let (line, rest) = chunk.split_at(end + 1);
             if self.file.pending.is_empty() {
-                self.line(line)?;
+                self.next_line(line)?;
             } else {
                 self.keep(line)?;
                 let line = std::mem::take(&mut self.file.pending);
-                self.line(&line)?;
+                self.next_line(&line)?;
             }
             chunk = rest;
         }
@@ -71,7 +81,7 @@ impl Workload {
     ///
     /// Fails with [`Code::TextLog`](crate::Code::TextLog) if the file is from before 4.4, with
     /// [`Code::BadLog`](crate::Code::BadLog) if none of it could be read, and with
-    /// [`Code::Syntax`](crate::Code::Syntax) if it is an indented export that cannot be parsed.
+    /// [`Code::Syntax`](crate::Code::Syntax) if it is an indented export of which no entry can be parsed.
     ///
     /// ```
     /// let mut workload = keywise::Workload::new();
@@ -80,20 +90,22 @@ impl Workload {
     /// # Ok::<(), keywise::Error>(())
     /// ```
     pub fn end_file(&mut self) -> Result<()> {
-        let rest = std::mem::take(&mut self.file.pending);
-        let read = if self.file.is_export { self.export(&rest) } else { self.line(&rest) };
-        let outcome = read.and_then(|()| self.check_format());
+        let outcome = self.read_last_line().and_then(|()| self.check_format());
+        self.gaps.files += 1;
         self.file = File::default();
         outcome
     }
 
+    fn read_last_line(&mut self) -> Result<()> {
+        let rest = std::mem::take(&mut self.file.pending);
+        self.next_line(&rest)?;
+        let pieces = std::mem::take(&mut self.file.docker_pieces);
+        self.one_line_record(pieces.trim_ascii())?;
+        self.end_block()
+    }
+
     fn keep(&mut self, bytes: &[u8]) -> Result<()> {
-        if self.file.pending.len() + bytes.len() > MAX_LINE_BYTES {
-            return Err(error!(TooLarge, "a line or an indented export is over 64 MB")
-                .with_hint("export one entry to a line, as mongoexport does"));
-        }
-        self.file.pending.extend_from_slice(bytes);
-        Ok(())
+        append(&mut self.file.pending, bytes)
     }
 
     fn check_format(&self) -> Result<()> {
@@ -104,71 +116,107 @@ impl Workload {
                 "this is a text log from before MongoDB 4.4, and keywise reads JSON logs"
             )
             .with_hint("turn on the profiler and read that instead")),
-            _ => Err(error!(BadLog, "no line of this is from a MongoDB JSON log or the profiler")
-                .with_hint("give the log as UTF-8 text, or gzipped with a name that ends in .gz")),
+            File { first_error: Some(error), .. } => Err(error.clone()),
+            _ => Err(error!(BadLog, "this is not a MongoDB log: no line of it is from a server's JSON log or the profiler")
+                .with_hint("give mongod's own log as UTF-8 text, or gzipped with a name that ends in .gz")),
         }
     }
 
-    fn line(&mut self, whole: &[u8]) -> Result<()> {
-        let line = whole.strip_prefix("\u{feff}".as_bytes()).unwrap_or(whole).trim_ascii();
-        if line.is_empty() {
+    fn next_line(&mut self, whole: &[u8]) -> Result<()> {
+        self.file.line_number += 1;
+        let whole = whole.strip_prefix("\u{feff}".as_bytes()).unwrap_or(whole);
+        if self.file.block.as_ref().is_some_and(|block| block.is_cut_off_by(whole)) {
+            self.end_block()?;
+        }
+        let line = whole.trim_ascii();
+        // A list on one line is an export only at the start. Later it is the tail of a damaged line.
+        let is_list = line.starts_with(b"[{") && self.file.lines == 0;
+        if self.file.block.is_some() || is_list || Block::is_opened_by(line) {
+            self.add_to_blocks(whole)
+        } else if line.starts_with(br#"{"log":"#) {
+            self.docker_line(line)
+        } else {
+            self.one_line_record(line)
+        }
+    }
+
+    /// Docker's `json-file` driver keeps each line as a string in a document of its own.
+    fn docker_line(&mut self, line: &[u8]) -> Result<()> {
+        #[derive(serde::Deserialize)]
+        struct Wrapper {
+            log: String,
+        }
+        let Ok(Wrapper { log }) = serde_json::from_slice(line) else {
+            return self.one_line_record(line);
+        };
+        append(&mut self.file.docker_pieces, log.as_bytes())?;
+        if log.len() >= LEAST_DOCKER_PIECE_BYTES && !log.ends_with('\n') {
             return Ok(());
         }
-        // An indented export starts with a lone bracket, perhaps after the prompt of a shell.
-        if self.file.readable == 0 && self.file.lines <= 1 && matches!(line, b"[" | b"{" | b"[{") {
-            self.read.lines -= self.file.lines;
-            self.read.unreadable -= self.file.lines;
-            self.file = File { is_export: true, pending: whole.to_vec(), ..File::default() };
-            return Ok(());
-        }
-        if line.starts_with(b"[{") && self.file.lines == 0 && self.export(line).is_ok() {
+        let whole = std::mem::take(&mut self.file.docker_pieces);
+        self.one_line_record(whole.trim_ascii())
+    }
+
+    fn one_line_record(&mut self, line: &[u8]) -> Result<()> {
+        if matches!(line, b"" | b"[" | b"]" | b"[]") {
             return Ok(());
         }
         // `docker compose logs` and journald put their own words first.
-        let json = LOG_START
-            .find(line)
-            .filter(|_| !line.starts_with(b"{\"op\""))
-            .or_else(|| memchr(b'{', line));
-        let is_read = match json.map(|start| &line[start..]) {
-            Some(json) if json.starts_with(br#"{"t":"#) && SLOW.find(json).is_none() => {
-                is_whole(json)
-            }
-            Some(json) => self.entry(json)?,
+        let start = match line {
+            [b'{', ..] => Some(0),
+            _ => LOG_START.find(line).or_else(|| memchr(b'{', line)),
+        };
+        let is_read = match start {
+            Some(start) => self.record(&line[start..])?,
             None => false,
         };
+        if is_read || !syntax::is_shell_talk(&String::from_utf8_lossy(line)) {
+            self.count_record(self.file.line_number, is_read);
+            self.file.old_style +=
+                u64::from(!is_read && self.file.readable == 0 && is_old_style(line));
+        }
+        Ok(())
+    }
+
+    pub(super) fn count_record(&mut self, line: u64, is_read: bool) {
         self.read.lines += 1;
-        self.read.unreadable += u64::from(!is_read);
         self.file.lines += 1;
         self.file.readable += u64::from(is_read);
-        self.file.old_style += u64::from(!is_read && self.file.readable == 0 && is_old_style(line));
-        Ok(())
+        if !is_read {
+            self.count_unreadable(Place::Line { file: self.gaps.files + 1, line });
+        }
     }
 
-    fn entry(&mut self, json: &[u8]) -> Result<bool> {
+    /// Adds what a record tells of. False if it is not from a log or the profiler.
+    pub(super) fn record(&mut self, json: &[u8]) -> Result<bool> {
+        let is_slow_query = SLOW.find(json).is_some();
+        if !is_slow_query && json.starts_with(SERVER_LINE_START) {
+            return Ok(is_whole(json));
+        }
         // `from_utf8` is several times quicker on text that is valid, as nearly all is.
         let text = str::from_utf8(json).map_or_else(|_| String::from_utf8_lossy(json), Into::into);
-        let form = match self.add_if_seen(&text) {
-            quick::Outcome::Added => return Ok(true),
-            quick::Outcome::New(form) => form,
+        let form = match is_slow_query.then(|| self.add_if_seen(&text)) {
+            Some(quick::Outcome::Added) => return Ok(true),
+            Some(quick::Outcome::New(form)) => form,
+            None => None,
         };
-        let Ok(Bson::Document(document)) = syntax::parse_logged(&text) else { return Ok(false) };
-        let Some(entry) = Entry::of(&document) else { return Ok(false) };
-        if let Some((form, known)) = form.zip(self.add(&entry)?) {
-            self.seen.remember(form, known);
+        // A shell prints the profiler's entries in its own syntax, with commas between them.
+        let parsed =
+            syntax::parse_logged(&text).or_else(|_| syntax::parse(text.trim_end_matches(',')));
+        match parsed {
+            Ok(Bson::Document(record)) => self.add_record(record, form),
+            _ => Ok(false),
         }
-        Ok(true)
     }
+}
 
-    fn export(&mut self, bytes: &[u8]) -> Result<()> {
-        for value in syntax::parse_all(&syntax::without_prompts(&String::from_utf8_lossy(bytes)))? {
-            for entry in value::one_or_many(&value).iter().filter_map(Bson::as_document) {
-                self.file.lines += 1;
-                self.file.readable += u64::from(Entry::of(entry).is_some());
-                self.add_document(entry)?;
-            }
-        }
-        Ok(())
+pub(super) fn append(record: &mut Vec<u8>, bytes: &[u8]) -> Result<()> {
+    if record.len() + bytes.len() > MAX_LINE_BYTES {
+        return Err(error!(TooLarge, "a line or an entry is over 64 MB")
+            .with_hint("export one entry to a line, as mongoexport does"));
     }
+    record.extend_from_slice(bytes);
+    Ok(())
 }
 
 /// Whether a line that holds no query is complete. Most show that by their braces alone.

@@ -5,12 +5,15 @@
 
 mod call;
 mod entry;
+mod gaps;
+mod indented;
 mod lines;
 mod pipeline;
 mod profiler;
 mod query;
 mod quick;
 pub(crate) mod report;
+mod restore;
 mod shape;
 #[cfg(feature = "wire")]
 pub(crate) mod wire;
@@ -87,6 +90,7 @@ pub struct Workload {
     pub(crate) writes: BTreeMap<String, Writes>,
     /// The writes that a mongos logged without their filters.
     pub(crate) blind_writes: u64,
+    gaps: gaps::Gaps,
     file: lines::File,
     seen: quick::Seen,
 }
@@ -175,6 +179,7 @@ impl Workload {
             writes: self.writes.clone(),
             read: self.read,
             blind_writes: self.blind_writes,
+            gaps: self.gaps.clone(),
             ..Workload::default()
         }
     }
@@ -204,11 +209,22 @@ impl Workload {
     /// Adds an entry of the profiler.
     pub(crate) fn add_document(&mut self, document: &Document) -> Result<()> {
         self.read.lines += 1;
-        match Entry::of(document) {
-            Some(entry) => _ = self.add(&entry)?,
-            None => self.read.unreadable += 1,
+        if !self.add_record(document.clone(), None)? {
+            self.count_unreadable(gaps::Place::Profiled(self.read.lines));
         }
         Ok(())
+    }
+
+    /// Adds a line of a log or an entry of the profiler, and remembers its form. False if it is neither.
+    fn add_record(&mut self, mut record: Document, form: Option<Vec<u8>>) -> Result<bool> {
+        let restored = restore::restore(&mut record);
+        let Some(entry) = Entry::of(&record) else { return Ok(false) };
+        let known = self.add(&entry)?;
+        self.gaps.reordered += u64::from(restored.has_lost_order && known.is_some());
+        if let Some((form, known)) = form.zip(known).filter(|_| restored.can_be_remembered) {
+            self.seen.remember(form, known);
+        }
+        Ok(true)
     }
 
     /// Adds an entry, and gives what another of the same form would add to.

@@ -33,7 +33,8 @@ impl fmt::Display for Workload {
         let mut all: Vec<&Shape> = self.shapes().iter().collect();
         all.sort_by_key(|shape| Reverse((shape.millis, shape.wasted())));
         let table = if all.is_empty() { String::new() } else { shapes(&all, MAX_LISTED, true) };
-        f.write_str(&sections([format!("Read {}.", self.read()), table]))
+        let gaps: Vec<String> = self.input_findings().iter().map(ToString::to_string).collect();
+        f.write_str(&sections([format!("Read {}.", self.read()), table, gaps.join("\n")]))
     }
 }
 

@@ -16,6 +16,7 @@ use crate::{
 operations! {
     "workload.open" => open,
     "workload.end_file" => end_file,
+    "workload.check_files" => check_files,
     "workload.read_profiler" => read_profiler,
     "workload.read" => read,
     "workload.shapes" => shapes,
@@ -76,6 +77,10 @@ fn end_file(shared: &Shared, _: NoArguments) -> Result<()> {
     let mut state = shared.lock();
     let ended = state.workload.end_file();
     state.failure.take().map_or(ended, Err)
+}
+
+fn check_files(shared: &Shared, _: NoArguments) -> Result<()> {
+    shared.lock().workload.empty_files().map_or(Ok(()), |finding| Err(finding.into_error()))
 }
 
 request! {

@@ -100,6 +100,9 @@ impl<'a> Reader<'a> {
         self.lex(("new", multispace1));
         let name = self.lex(word).ok_or_else(|| self.expected("a value"))?;
         let written = &self.text[start..self.offset()];
+        if name == "function" && self.skip_function() {
+            return Ok(Bson::JavaScriptCode(self.text[start..self.offset()].to_owned()));
+        }
         if !self.eat("(") {
             return self.named_value(name, start);
         }

@@ -110,7 +110,9 @@ fn query(snippet: &Snippet, receiver: &Receiver, link: &Link, later: &[Link]) ->
     let mut draft =
         Draft::new(method, arguments_of(link)?, dialect(snippet, receiver)).map_err(placed)?;
     for (at, link) in later.iter().enumerate() {
-        if is_among(&SENDERS, link) {
+        let is_part_of_explain = matches!(link.kind, LinkKind::Property | LinkKind::Subscript)
+            && later[..at].iter().any(|before| before.name == "explain");
+        if is_part_of_explain || is_among(&SENDERS, link) {
             check_results(snippet, &later[at..])?;
             break;
         }
