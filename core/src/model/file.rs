@@ -13,7 +13,12 @@ use crate::{
 
 pub(super) fn parse<T>(text: &str, read: impl FnOnce(Document) -> Result<T>) -> Result<T> {
     let text = syntax::without_bom(text);
-    let table = DeTable::parse(text).map_err(|cause| syntax_error(text, &cause))?;
+    // The parser goes on past an open quote, and its first error may be a later line's.
+    let (table, causes) = DeTable::parse_recoverable(text);
+    let start = |cause: &&toml::de::Error| cause.span().map_or(usize::MAX, |span| span.start);
+    if let Some(earliest) = causes.iter().min_by_key(start) {
+        return Err(syntax_error(text, earliest));
+    }
     let table = table.get_ref();
     document(table).and_then(read).map_err(|error| match locate(table, error.path()) {
         Some(offset) => error.at(text, offset),
