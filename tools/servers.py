@@ -64,7 +64,7 @@ class Server:
                 self.uri, directConnection=True, serverSelectionTimeoutMS=200
             ) as client:
                 try:
-                    return client.admin.command(name, value, **fields)
+                    return client.admin.command({name: value, **fields})
                 except ConnectionFailure:
                     continue
         raise RuntimeError(f"the server did not start:\n{self.log.read_text()[-2000:]}")

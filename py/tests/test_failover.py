@@ -4,7 +4,7 @@ import random
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timezone
 
 import mixed
@@ -13,6 +13,7 @@ from checks import wait_until
 from live_calls import Commands
 from mixed import numbers
 from pymongo import MongoClient, ReadPreference, WriteConcern
+from pymongo.errors import ConnectionFailure, WriteConcernError
 from pymongo.read_concern import ReadConcern
 from timed import at, make_id
 from walks import Follower, batched, paged
@@ -82,10 +83,15 @@ def writing(collection):
     written, stop = [], threading.Event()
     collection = collection.with_options(write_concern=WriteConcern("majority"))
 
+    def commits(document):
+        # PyMongo tries a write only twice, and an election can fail both.
+        with suppress(ConnectionFailure, WriteConcernError):
+            return collection.replace_one({"_id": document["_id"]}, document, upsert=True)
+
     def write():
         while not stop.is_set():
             # Ids a second apart move the floor at each poll, however fast the machine is.
-            collection.insert_many(every_second([len(written)]))
+            wait_until(lambda: commits(*every_second([len(written)])))
             written.append(len(written))
 
     with ThreadPoolExecutor() as pool:
@@ -99,7 +105,7 @@ def writing(collection):
 
 def test_tails_follow_a_writer_through_elections(replicas, c):
     followers = [
-        Follower(KEY, c.with_options(**options), limit=7)
+        Follower(KEY, c.with_options(**options), limit=200)
         for options in (MAJORITY, MAJORITY | ANY_SECONDARY)
     ]
 

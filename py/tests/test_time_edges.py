@@ -151,3 +151,21 @@ def test_a_lax_collection_with_no_rules_of_its_own_is_made_strict(db):
     kw.TimeKey("at", "1s").enforce(db.c)
     with pytest.raises(WriteError):
         db.c.insert_one(row(0, late=MONTH))
+
+
+def test_a_filters_own_bound_on_text_is_not_weighed_against_ours():
+    window = {"at": {"$gte": PAST}, "_id": {"$gte": "0"}}
+    saved = json.loads(kw.TimeKey("at", "1s", kind="ulid").to_json())
+    no_rows = {"bins": [], "missing": 0, "string": 0, "other": 0, "array": 0, "date": 0}
+    audit = {"follows": True, "estimate": False, "through_ms": 0, "indexes": []}
+    audit |= {"settled": no_rows, "unsettled": no_rows}
+    saved |= {"version": 2, "audit": audit, "collation_keeps_order": True}
+    assert "'$gte': '0'" in str(kw.TimeKey.from_json(json.dumps(saved)).rewrite(window))
+
+
+def test_the_latest_rows_come_from_a_window_and_not_from_a_scan(db):
+    db.c.insert_many(map(row, range(500)))
+    db.command("profile", 2)
+    assert numbers(kw.TimeKey("at", "1s").latest(db.c, 10)) == list(range(499, 489, -1))
+    db.command("profile", 0)
+    assert sum(entry.get("docsExamined", 0) for entry in db.system.profile.find()) < 50
