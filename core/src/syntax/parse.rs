@@ -157,7 +157,9 @@ impl<'a> Reader<'a> {
         let mut previous = opening;
         while open > 0 && !self.at_end() {
             // After a value, a slash divides.
-            let is_regex = "(,=:!&|".contains(previous) && self.lex(regex).is_some();
+            let awaits_value = "(,=:!&|".contains(previous)
+                || self.text[..self.offset()].trim_end().ends_with("return");
+            let is_regex = awaits_value && self.lex(regex).is_some();
             if is_regex || self.lex(any_string).is_some() {
                 previous = '"';
                 continue;
