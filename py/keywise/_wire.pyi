@@ -90,6 +90,10 @@ class CreateIndex(TypedDict):
     millis: int
     command: str
 
+class Drawing(TypedDict):
+    tree: Stage
+    conclusion: str
+
 class DropIndex(TypedDict):
     namespace: str
     name: str
@@ -98,6 +102,11 @@ class DropIndex(TypedDict):
     bytes: int | None
     hide: str
     command: str
+
+class Earlier(TypedDict):
+    plans: list[Plan]
+    winner: Plan | None
+    findings: list[Finding]
 
 class Enforcement(TypedDict):
     command: Document
@@ -196,6 +205,19 @@ class Pipeline(TypedDict):
     route: Route
     pause_ms: int | None
 
+class Plan(TypedDict):
+    indexes: list[str]
+    bounds: list[str]
+    filter: list[str]
+    bounded: bool
+    blocking_sort: bool
+    covered: bool
+    keys_examined: int | None
+    docs_examined: int | None
+    rows_sorted: int | None
+    returned: int | None
+    confidence: Literal["low", "medium", "high"] | None
+
 class Prediction(TypedDict):
     scan: Literal["collection", "index", "none", "unknown"]
     indexes: list[str]
@@ -203,6 +225,9 @@ class Prediction(TypedDict):
     blocking_sort: bool
     covered: bool
     findings: list[Finding]
+    plans: list[Plan]
+    winner: Plan | None
+    before: Earlier | None
     text: str
 
 class Progress(TypedDict):
@@ -443,20 +468,49 @@ class Operations(Protocol):
     def __call__(
         self, operation: Literal["plan.explain_tree"], /, *,
         explain: object = None,
-    ) -> Stage: ...
+    ) -> Drawing: ...
     @overload
     def __call__(
         self, operation: Literal["plan.predict"], /, *,
         indexes: object = None,
         filter: Filter | None = None,
+        call: object = None,
         sort: object = None,
         projection: Filter | None = None,
         collation: Filter | None = None,
         array_paths: Sequence[str] | None = None,
+        limit: int | None = None,
+        skip: int | None = None,
+        hint: object = None,
+        version: str | None = None,
+        with_indexes: Sequence[Keys] | None = None,
+        without: Sequence[str] | None = None,
+    ) -> Prediction: ...
+    @overload
+    def __call__(
+        self, operation: Literal["plan.predict_with_stats"], /, *,
+        indexes: object = None,
+        filter: Filter | None = None,
+        call: object = None,
+        sort: object = None,
+        projection: Filter | None = None,
+        collation: Filter | None = None,
+        array_paths: Sequence[str] | None = None,
+        limit: int | None = None,
+        skip: int | None = None,
+        hint: object = None,
+        version: str | None = None,
+        with_indexes: Sequence[Keys] | None = None,
+        without: Sequence[str] | None = None,
     ) -> Prediction: ...
     @overload
     def __call__(
         self, operation: Literal["plan.read_explain"], /, *,
+        explain: object = None,
+    ) -> Explain: ...
+    @overload
+    def __call__(
+        self, operation: Literal["plan.read_explain_with_stats"], /, *,
         explain: object = None,
     ) -> Explain: ...
     @overload

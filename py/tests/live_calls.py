@@ -195,6 +195,19 @@ async def _page(call):
     return numbers(first) + numbers(await call(call.api.page, call.db.c, "k", after=first.next))
 
 
+async def _checked_options(call):
+    return (await call(RANGE_PART.checked_find_options, call.db.c))["hint"]
+
+
+async def _analyze(call):
+    stats = await call(call.api.analyze, call.db.c)
+    return stats.count, stats.sample_size
+
+
+async def _analyze_sample(call):
+    return (await call(call.api.analyze, call.db, 5))["c"].sample_size
+
+
 async def _diff(call):
     return [(step.action, step.index) for step in await call(call.api.diff, call.db, INDEXED)]
 
@@ -294,6 +307,9 @@ CALLS = [
     LiveCall("Part.batches range", _batches(RANGE_PART, 5), _in_range),
     LiveCall("Part.batches hash", _batches(HASH_PART, 10), _in_hashes),
     LiveCall("page", _page, lambda rows: numbers(sorted(rows, key=lambda row: row["k"]))),
+    LiveCall("Part.checked_find_options", _checked_options, lambda _: "k_1"),
+    LiveCall("analyze whole", _analyze, lambda rows: (len(rows), len(rows))),
+    LiveCall("analyze database", _analyze_sample, lambda _: 5),
     LiveCall("diff", _diff, lambda _: [("create", "a_1")]),
     LiveCall(
         "apply",

@@ -41,6 +41,18 @@ def advise(log, indexes=None):
     }
 
 
+def predict_call(indexes, call, stats=None, with_index=(), **options):
+    stats = stats and kw.Stats.from_json(stats)
+    told = kw.predict(indexes, call, stats=stats, with_indexes=with_index, **options)
+    winner = told.winner
+    return plain(told) | {
+        "plans": ["+".join(plan.indexes) for plan in told.plans],
+        "winner": winner and "+".join(winner.indexes),
+        "reads": winner and [winner.keys_examined, winner.docs_examined],
+        "hint": next((finding.hint for finding in told.findings if finding.hint), None),
+    }
+
+
 def saved_stats(saved, collection):
     stats = kw.Stats.from_json(saved)[collection]
     sizes = {"count": stats.count, "sample_size": stats.sample_size}
@@ -50,6 +62,7 @@ def saved_stats(saved, collection):
 OPERATIONS = {
     "advise": advise,
     "predict": lambda **query: plain(kw.predict(**query)),
+    "predict.call": predict_call,
     "redundant": lambda indexes: [finding.index for finding in kw.redundant(indexes)],
     "parse": kw.parse,
     "parse_query": lambda query: dataclasses.asdict(kw.parse_query(query)),

@@ -8,12 +8,16 @@ from checks import ROOT, codes, public, version
 import keywise as kw
 
 
-def agrees(row):
+def release_of(db):
+    return ".".join(map(str, version(db)))
+
+
+def agrees(row, release=None):
     seen, query = (
         row["expect"],
         [row.get(it) for it in ("filter", "sort", "projection", "collation")],
     )
-    told = kw.predict(row["indexes"], *query, row.get("arrayPaths", ()))
+    told = kw.predict(row["indexes"], *query, row.get("arrayPaths", ()), version=release)
     # Under SUBPLAN the server lists only the indexes that won.
     unlisted = (
         set(told.indexes) - set(seen["candidateIndexes"])
@@ -23,41 +27,35 @@ def agrees(row):
     return (
         told.scan == seen["scan"]
         and sorted(set(told.indexes) - unlisted) == seen["candidateIndexes"]
-        and told.bounded == seen["anyCandidateBounded"]
+        and told.bounded == seen.get("anyCandidateBounded", told.bounded)
         and told.blocking_sort != seen["anyCandidateAvoidsSort"]
         and told.covered == seen["anyCandidateCovered"]
     )
 
 
-def disagreeing_lines(folder):
-    lines = (folder / "plans.jsonl").read_text().splitlines()
-    return [number for number, line in enumerate(lines, 1) if not agrees(kw.parse(line))]
+def disagreeing_lines(path, release=None):
+    rows = map(kw.parse, path.read_text().splitlines())
+    return [number for number, row in enumerate(rows, 1) if not agrees(row, release)]
 
 
 def test_predictions_agree_with_the_recorded_plans():
-    assert disagreeing_lines(ROOT / "corpus/oracle") == [
+    assert disagreeing_lines(ROOT / "corpus/oracle/plans.jsonl") == [
         21,  # An unanchored pattern reads all of a sparse index, which is not every document.
         33,  # The server joins the branches of an $or into bounds that hold everything.
-        525,  # Beside a unique index that finds the one match, the server keeps a longer one.
-        565,  # The same, and the longer one gives the sort.
     ]
 
 
-MOST_DISAGREEMENTS = {(6, 0): 5, (7, 0): 5, (8, 3): 2}
-"""Of 660 queries, on the servers whose planners keywise does not model."""
+@pytest.mark.parametrize("release", ["6.0", "7.0", "8.3"])
+def test_predictions_follow_the_version_where_it_differs(release):
+    path = ROOT / f"corpus/oracle/plans-{release}.jsonl"
+    assert disagreeing_lines(path, release) == []
+    assert disagreeing_lines(path, "8.0") != []
 
 
 def test_predictions_agree_with_this_server(db, uri, tmp_path):
     record = [sys.executable, ROOT / "corpus/oracle/record.py", "--seed", "77", "--out", tmp_path]
     subprocess.run([*record, "--port", uri.rpartition(":")[2]], check=True)
-    lines = disagreeing_lines(tmp_path)
-    if version(db) != (8, 0):
-        assert len(lines) <= MOST_DISAGREEMENTS[version(db)], lines
-        return
-    assert lines == [
-        397,  # An $in of one id is no lookup by id, so the sort's index is a candidate too.
-        534,  # The server fetches to test the partial filter above the branches of an $or.
-    ]
+    assert disagreeing_lines(tmp_path / "plans.jsonl", release_of(db)) == []
 
 
 @pytest.mark.parametrize(
@@ -75,8 +73,6 @@ def test_predictions_agree_with_this_server(db, uri, tmp_path):
     ids=str,
 )
 def test_what_the_recorder_leaves_out_agrees_too(db, index):
-    if version(db) != (8, 0):
-        pytest.skip("predictions are for 8.0")
     db.c.insert_many({"a": {"x": n}, "b": n} for n in range(5))
     db.command("createIndexes", "c", indexes=[index | {"name": "it"}])
     tests = [
@@ -102,7 +98,7 @@ def test_what_the_recorder_leaves_out_agrees_too(db, index):
     wrong = [
         filter
         for filter in filters
-        if kw.predict(db.c.list_indexes(), filter).scan
+        if kw.predict(db.c.list_indexes(), filter, version=release_of(db)).scan
         != kw.read_explain(db.c.find(filter).explain()).scan
     ]
     assert wrong == []

@@ -112,6 +112,12 @@ export interface CreateIndex {
   command: string;
 }
 
+export interface Drawing {
+  tree: Stage;
+  /** What is not known or, if all is known and well, that it is. */
+  conclusion: string;
+}
+
 /** An index to hide with `hide`, and later to drop with `command`. */
 export interface DropIndex {
   namespace: string;
@@ -121,6 +127,13 @@ export interface DropIndex {
   bytes: number | null;
   hide: string;
   command: string;
+}
+
+/** The plans before a change of indexes. */
+export interface Earlier {
+  plans: Plan[];
+  winner: Plan | null;
+  findings: Finding[];
 }
 
 /** A change to a collection's validator. It prints as the shell command. */
@@ -255,6 +268,24 @@ export interface Pipeline {
   pauseMs: number | null;
 }
 
+/** One whole way to run a query. Its counts are estimates, and it has none without statistics. */
+export interface Plan {
+  /** Several for an `$or`, and none if it reads the collection. */
+  indexes: string[];
+  /** The paths whose conditions bound its scans. */
+  bounds: string[];
+  /** The paths whose conditions it must test on documents. */
+  filter: string[];
+  bounded: boolean;
+  blockingSort: boolean;
+  covered: boolean;
+  keysExamined: number | null;
+  docsExamined: number | null;
+  rowsSorted: number | null;
+  returned: number | null;
+  confidence: "low" | "medium" | "high" | null;
+}
+
 /** The plans that a server would choose among. */
 export interface Prediction {
   scan: "collection" | "index" | "none" | "unknown";
@@ -267,6 +298,11 @@ export interface Prediction {
   /** Whether some plan answers from an index alone. */
   covered: boolean;
   findings: Finding[];
+  plans: Plan[];
+  /** Without statistics it is known only if there is one plan. */
+  winner: Plan | null;
+  /** The prediction as things stand, if this one is for other indexes. */
+  before: Earlier | null;
   text: string;
 }
 
@@ -559,20 +595,56 @@ export interface Operations {
       /** A document, or its text. */
       explain?: unknown;
     };
-    reply: Stage;
+    reply: Drawing;
   };
   "plan.predict": {
     request: {
       indexes?: unknown;
       filter?: Document | null;
+      /** A whole call in place of the filter: its text, or its command. */
+      call?: unknown;
       sort?: unknown;
       projection?: Document | null;
       collation?: Document | null;
       array_paths?: readonly string[] | null;
+      limit?: number | null;
+      skip?: number | null;
+      /** An index's name, or its keys. */
+      hint?: unknown;
+      version?: string | null;
+      with_indexes?: readonly Keys[] | null;
+      without?: readonly string[] | null;
+    };
+    reply: Prediction;
+  };
+  "plan.predict_with_stats": {
+    request: {
+      indexes?: unknown;
+      filter?: Document | null;
+      /** A whole call in place of the filter: its text, or its command. */
+      call?: unknown;
+      sort?: unknown;
+      projection?: Document | null;
+      collation?: Document | null;
+      array_paths?: readonly string[] | null;
+      limit?: number | null;
+      skip?: number | null;
+      /** An index's name, or its keys. */
+      hint?: unknown;
+      version?: string | null;
+      with_indexes?: readonly Keys[] | null;
+      without?: readonly string[] | null;
     };
     reply: Prediction;
   };
   "plan.read_explain": {
+    request: {
+      /** A document, or its text. */
+      explain?: unknown;
+    };
+    reply: Explain;
+  };
+  "plan.read_explain_with_stats": {
     request: {
       /** A document, or its text. */
       explain?: unknown;

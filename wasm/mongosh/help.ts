@@ -7,6 +7,7 @@ const CALLS: Calls = {
     ['last(db.logs, "24h")', "a cursor over the ids of the last day, newest first"],
     ['between(db.logs, "2024-03-10", "2024-03-11")', "the same for a period"],
     ["why(db.orders.find({ status: 1 }))", "runs the cursor, and says why it is slow"],
+    ["why(cursor, { with: { status: 1 } })", "its reads before and after a change of indexes"],
     ['slow(db), slow("mongod.log", db)', "advice from the profiler, or from a log"],
   ],
   Time: [

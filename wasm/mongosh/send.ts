@@ -51,7 +51,7 @@ export function* send(home: Shell, request: Request): Steps<Reply | Failed> {
   const db = request.route.outsideSession ? mongo.getDB(name) : home.getSiblingDB(name);
   const readPreference = request.route.primary ? "primary" : mongo.getReadPref();
   if ("command" in request && !("find" in request.command)) {
-    const concern = request.writes ? statedConcern(mongo.getWriteConcern()) : {};
+    const concern = request.writes ? statedConcern(request.command, mongo.getWriteConcern()) : {};
     return yield* command(db, { ...request.command, ...concern }, { readPreference });
   }
   const options = {

@@ -22,6 +22,19 @@ function operations(kw, take, options) {
     "time.rewrite": (filter = take("filter")) =>
       new kw.TimeKey(take("field"), options()).rewrite(filter),
     "time.saved": () => kw.TimeKey.fromJson(take("saved")).rewrite(take("filter")),
+    "predict.call": () => {
+      const [indexes, call, saved, added] = ["indexes", "call", "stats", "with_index"].map((name) => take(name));
+      const stats = saved && kw.Stats.fromJson(saved);
+      const told = kw.predict(indexes, call, { ...options(), stats, withIndexes: added && [added] });
+      const { winner, plans, findings } = told;
+      return {
+        ...plain(told),
+        plans: plans.map((plan) => plan.indexes.join("+")),
+        winner: winner?.indexes.join("+") ?? null,
+        reads: winner && [winner.keysExamined, winner.docsExamined],
+        hint: findings.find((finding) => finding.hint)?.hint ?? null,
+      };
+    },
     "stats.saved": () => {
       const stats = kw.Stats.fromJson(take("saved")).get(take("collection"));
       const { count, sampleSize, findings } = stats;

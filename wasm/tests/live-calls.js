@@ -72,6 +72,22 @@ export const LIVE_CALLS = [
     expected: { built: ["_id_", "n_1", "user_hashed"], building: [] },
   },
   {
+    call: "analyze",
+    async run(db, options) {
+      const { count, sampleSize } = await kw.analyze(logs(db), options);
+      return { count, sampleSize };
+    },
+    expected: { count: ROWS, sampleSize: ROWS },
+  },
+  {
+    call: "Part.checkedFindOptions",
+    async run(db, options) {
+      const [part] = kw.hashParts("user", 2);
+      return (await part.checkedFindOptions(logs(db), options)).hint;
+    },
+    expected: "user_hashed",
+  },
+  {
     call: "auditTime",
     run: async (db, options) => timing(await kw.auditTime(logs(db), "at", options)),
     expected: { follows: true, skewMs: 1000, odd: 0 },
@@ -235,11 +251,12 @@ export const LIVE_CALLS = [
 /** The functions and methods that never reach a server. */
 export const OFFLINE_CALLS = {
   functions: `compare hashKey hashKeys hashParts idRange idTime md5Bucket md5Int32 minId parse
-    partOf predict readExplain redundant timeParts toShell`,
+    parseQuery partOf predict readExplain redundant timeParts toShell`,
   CollectionModel: "keyFilter rewrite rewriteSort stamp toString upsert",
   KeywiseError: "",
   Model: "collection load parse toScript toString toToml",
   Part: "contains fromJson toJSON toJson toString",
+  Stats: "fromJson get has load toJSON toJson toString",
   TimeKey: "fromJson rewrite toJSON toJson toString",
   Workload: "add fromLog toString",
 };

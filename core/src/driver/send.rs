@@ -66,7 +66,9 @@ pub(super) async fn send(
             if let Some(Ok(concern)) = concern
                 && concern.get("w").and_then(value::integer) != Some(0)
             {
-                command.insert("writeConcern", concern);
+                let mut stated = command.get_document("writeConcern").cloned().unwrap_or_default();
+                stated.extend(concern);
+                command.insert("writeConcern", stated);
             }
             run(&target.database(&database, route), session, command).await
         }

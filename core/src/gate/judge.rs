@@ -27,14 +27,22 @@ pub(super) async fn judge(conn: &Conn, query: &Query) -> Result<Option<Finding>>
     };
     let prediction = foresee(&Question::of(query), &collection)?;
     let is_unmodelled = prediction.scan == Scan::Unknown && filter.unmodelled.is_some();
-    let findings = if is_unmodelled { server_findings(conn, query).await? } else { prediction.findings };
+    let findings =
+        if is_unmodelled { server_findings(conn, query).await? } else { prediction.findings };
     Ok(findings.into_iter().find_map(|finding| restated(finding, query)))
 }
 
 /// An index list does not show which indexes have met arrays, and those may not give their order.
-async fn arrays_that_spoil_a_sort(conn: &Conn, query: &Query, indexes: &[Index]) -> Result<Vec<String>> {
+async fn arrays_that_spoil_a_sort(
+    conn: &Conn,
+    query: &Query,
+    indexes: &[Index],
+) -> Result<Vec<String>> {
     let mut paths = Vec::new();
-    for index in indexes.iter().filter(|index| !index.is_id() && index.paths().any(|path| query.sort.has(path))) {
+    for index in indexes
+        .iter()
+        .filter(|index| !index.is_id() && index.paths().any(|path| query.sort.has(path)))
+    {
         if let Probe::Usable { array_paths } = conn.probe(&query.namespace, index).await? {
             paths.extend(array_paths);
         }

@@ -91,4 +91,3 @@ fn log_entry(query: &Query) -> String {
     let entry = doc! { "op": "query", "ns": namespace, "command": find(query) };
     to_json(&entry.into()).to_string()
 }
-

@@ -12,14 +12,6 @@ impl IdKind {
     pub(crate) fn is_text(self) -> bool {
         matches!(self, IdKind::Uuid7Text | IdKind::Ulid)
     }
-
-    /// Whether the bounds of this tick differ in one last letter. Its ids then share a prefix
-    /// that ends no run of digits, and stay between the bounds however numbers are read.
-    pub(crate) fn is_one_prefix(self, tick: i64) -> bool {
-        const DIGITS: i64 = 10;
-        const BASE: i64 = 32;
-        self == IdKind::Ulid && (DIGITS..BASE - 1).contains(&(tick % BASE))
-    }
 }
 
 /// A range that is empty byte by byte, and so costs nothing there. Every locale puts `§` before

@@ -198,9 +198,14 @@ impl Index {
 
     /// The shell command that creates it.
     pub(crate) fn create_command(&self, collection: &str) -> String {
+        self.create_command_on(&on_collection(collection))
+    }
+
+    /// The same, where `on` is the shell's expression for the collection.
+    pub(crate) fn create_command_on(&self, on: &str) -> String {
         // mongosh's `createIndex` takes no Map, and an object would reorder this key.
         if !crate::syntax::fits_an_object(&self.key()) {
-            let (on, spec) = (on_collection(collection), print_document(&self.to_document()));
+            let spec = print_document(&self.to_document());
             return format!("{on}.runCommand(\"createIndexes\", {{ indexes: [{spec}] }})");
         }
         let mut options = self.options.to_document();
@@ -211,7 +216,7 @@ impl Index {
         if !options.is_empty() {
             arguments.push(print_document(&options));
         }
-        format!("{}.createIndex({})", on_collection(collection), arguments.join(", "))
+        format!("{on}.createIndex({})", arguments.join(", "))
     }
 }
 

@@ -22,6 +22,8 @@ pub(super) struct Candidate<'a> {
     pub other_tests: usize,
     /// The field of the one index whose distinct values it hops between.
     pub hops_at: Option<usize>,
+    /// Whether it is the short cut for one `_id`, which never sorts and always fetches.
+    pub is_id_lookup: bool,
 }
 
 #[derive(Clone)]
@@ -45,9 +47,10 @@ impl<'a> Candidate<'a> {
     /// `scan` was made for the filter's own leaves, and then perhaps for others.
     pub(super) fn of_scan(scan: IndexScan<'a>, filter: &'a Conjunction<'a>) -> Candidate<'a> {
         let outcomes = filter.leaves.iter().zip(&scan.outcomes);
-        let residual = outcomes.filter(|(_, outcome)| !outcome.is_settled).map(|(leaf, _)| leaf).collect();
+        let residual =
+            outcomes.filter(|(_, outcome)| !outcome.is_settled).map(|(leaf, _)| leaf).collect();
         let legs = vec![Leg { scan: Rc::new(scan), tests: None }];
-        Candidate { legs, residual, other_tests: other_tests(filter), hops_at: None }
+        Candidate { legs, residual, other_tests: other_tests(filter), ..Candidate::default() }
     }
 
     /// Joins a plan for each branch of one of the filter's `$or`s. Each of their scans was made for
@@ -63,7 +66,11 @@ impl<'a> Candidate<'a> {
         let mut legs = Vec::new();
         for (branch, plan) in branches {
             let tests = (!plan.is_settled()).then_some(branch);
-            legs.extend(plan.legs.iter().map(|leg| Leg { scan: leg.scan.clone(), tests: leg.tests.or(tests) }));
+            legs.extend(
+                plan.legs
+                    .iter()
+                    .map(|leg| Leg { scan: leg.scan.clone(), tests: leg.tests.or(tests) }),
+            );
         }
         let from_end = filter.leaves.len() + outer;
         let is_settled = |position: usize| {
@@ -72,9 +79,10 @@ impl<'a> Candidate<'a> {
                 outcomes[outcomes.len() - from_end + position].is_settled
             })
         };
-        let unsettled = filter.leaves.iter().enumerate().filter(|(position, _)| !is_settled(*position));
+        let unsettled =
+            filter.leaves.iter().enumerate().filter(|(position, _)| !is_settled(*position));
         let residual = unsettled.map(|(_, leaf)| leaf).collect();
-        Candidate { legs, residual, other_tests: other_tests(filter) - 1, hops_at: None }
+        Candidate { legs, residual, other_tests: other_tests(filter) - 1, ..Candidate::default() }
     }
 
     pub(super) fn scans(&self) -> impl Iterator<Item = &IndexScan<'a>> {
@@ -88,6 +96,10 @@ impl<'a> Candidate<'a> {
         }
     }
 
+    pub(super) fn field_count(&self) -> usize {
+        self.scans().map(|scan| scan.fields.len()).sum()
+    }
+
     fn every_scan(&self, test: impl Fn(&IndexScan) -> bool) -> bool {
         !self.legs.is_empty() && self.scans().all(test)
     }
@@ -98,7 +110,9 @@ impl<'a> Candidate<'a> {
 
     /// Whether the keys alone decide which documents match.
     pub(super) fn is_settled(&self) -> bool {
-        !self.legs.is_empty() && !self.tests_documents() && self.legs.iter().all(|leg| leg.tests.is_none())
+        !self.legs.is_empty()
+            && !self.tests_documents()
+            && self.legs.iter().all(|leg| leg.tests.is_none())
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -113,7 +127,9 @@ impl<'a> Candidate<'a> {
     /// `{_id: {$ne: 1}, a: 2}` does on `_id`.
     pub(super) fn walks(&self) -> bool {
         let leaves_work = |leg: &Leg| leg.tests.is_some() || self.tests_documents();
-        self.legs.iter().any(|leg| !leg.scan.is_bounded || (leg.scan.spans_index() && leaves_work(leg)))
+        self.legs
+            .iter()
+            .any(|leg| !leg.scan.is_bounded || (leg.scan.spans_index() && leaves_work(leg)))
     }
 
     /// Whether each scan is in the query's order as it stands.
@@ -131,10 +147,15 @@ impl<'a> Candidate<'a> {
     }
 
     pub(super) fn sorts_in_memory(&self, question: &Question) -> bool {
+        if self.is_id_lookup {
+            return false;
+        }
         if question.sorts_after_reading() {
             return true;
         }
-        !question.sort.0.is_empty() && !self.follows_sort(question) && self.merged_scans(question).is_none()
+        !question.sort.0.is_empty()
+            && !self.follows_sort(question)
+            && self.merged_scans(question).is_none()
     }
 
     /// Whether it can sort its keys, and then fetch only the documents that it returns.
@@ -149,16 +170,22 @@ impl<'a> Candidate<'a> {
         let holds_wanted = match question.wanted {
             Wanted::Documents => false,
             Wanted::Fields(paths) => paths.iter().all(holds),
-            Wanted::Distinct { path, beside } => (self.hops_at.is_some() || holds(path)) && beside.iter().all(holds),
+            Wanted::Distinct { path, beside } => {
+                (self.hops_at.is_some() || holds(path)) && beside.iter().all(holds)
+            }
         };
-        holds_wanted && self.is_settled() && (!self.sorts_in_memory(question) || self.holds_sort(question))
+        holds_wanted
+            && !self.is_id_lookup
+            && self.is_settled()
+            && (!self.sorts_in_memory(question) || self.holds_sort(question))
     }
 
     /// How poorly its worst scan serves the filter, for comparing plans when there are no
     /// statistics. It is 0 if every key that it reads is a match.
     pub(super) fn slack(&self) -> usize {
         let unserved = Service::None as usize;
-        let of_scan = |scan: &IndexScan| scan.outcomes.iter().map(|outcome| outcome.service as usize).sum();
+        let of_scan =
+            |scan: &IndexScan| scan.outcomes.iter().map(|outcome| outcome.service as usize).sum();
         // Reading every document is worse than any scan that is left with the same tests.
         let of_collection = unserved * self.residual.len() + 1;
         self.scans().map(of_scan).max().unwrap_or(of_collection) + unserved * self.other_tests

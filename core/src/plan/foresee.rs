@@ -23,7 +23,8 @@ pub(crate) fn foresee(question: &Question, collection: &CollectionFacts) -> Resu
     let mut findings = faults(question, &filter, collection, &weighed);
     for (index, reason) in &weighed.unusable {
         let message = [&index.name, " is of no use: ", reason].concat();
-        findings.push(Finding::new(Severity::Info, Code::IndexUnusable, message).on_index(&index.name));
+        findings
+            .push(Finding::new(Severity::Info, Code::IndexUnusable, message).on_index(&index.name));
     }
     let mut plans = weighed.plans;
     let mut scan = weighed.scan;
@@ -35,7 +36,8 @@ pub(crate) fn foresee(question: &Question, collection: &CollectionFacts) -> Resu
             plan.confidence = Some(Confidence::Low);
         }
     }
-    let is_used = |name: &&str| plans.iter().any(|plan| plan.indexes.iter().any(|used| used == name));
+    let is_used =
+        |name: &&str| plans.iter().any(|plan| plan.indexes.iter().any(|used| used == name));
     let listed = collection.indexes.iter().map(|index| index.name()).chain(["_id_"]);
     Ok(Prediction {
         scan,
@@ -67,5 +69,6 @@ impl Prediction {
 }
 
 fn not_modelled(what: &str) -> Finding {
-    finding!(Info, NotModelled, "keywise does not model how the server plans {what}").with_hint("ask the server, with explain")
+    finding!(Info, NotModelled, "keywise does not model how the server plans {what}")
+        .with_hint("ask the server, with explain")
 }

@@ -58,7 +58,10 @@ impl Need {
         let mut placed = HashSet::new();
         for (rank, leaf) in &ranked {
             let is_second_array = array_of(&leaf.path).is_some_and(|own| Some(own) != array);
-            if is_second_array || value::check_path(&leaf.path).is_err() || !placed.insert(&leaf.path) {
+            if is_second_array
+                || value::check_path(&leaf.path).is_err()
+                || !placed.insert(&leaf.path)
+            {
                 continue;
             }
             let path = leaf.path.to_string();
@@ -96,17 +99,21 @@ impl Need {
     /// How far `index` follows the need: its leading equalities, whether the sort comes next, and
     /// how many of the ranges come after that.
     pub(crate) fn followed_by(&self, index: &Index) -> (usize, bool, usize) {
-        let equal = index.paths().take_while(|held| self.equal.iter().any(|path| path == held)).count();
+        let equal =
+            index.paths().take_while(|held| self.equal.iter().any(|path| path == held)).count();
         let rest = &index.fields[equal..];
         let runs = |travel: i32| {
-            let is_alike = |((held, kind), (path, direction)): (&(String, Kind), &(String, i32))| {
-                held == path && kind.direction() == Some(direction * travel)
-            };
+            let is_alike =
+                |((held, kind), (path, direction)): (&(String, Kind), &(String, i32))| {
+                    held == path && kind.direction() == Some(direction * travel)
+                };
             rest.len() >= self.sort.len() && rest.iter().zip(&self.sort).all(is_alike)
         };
         let sorts = runs(1) || runs(-1);
         let after = if sorts { &rest[self.sort.len()..] } else { rest };
-        let ranges = after.iter().take_while(|(path, kind)| self.range.contains(path) && *kind != Kind::Hashed);
+        let ranges = after
+            .iter()
+            .take_while(|(path, kind)| self.range.contains(path) && *kind != Kind::Hashed);
         (equal, sorts, ranges.count())
     }
 
@@ -124,7 +131,8 @@ fn ranked<'l, 'a>(leaves: &[&'l Leaf<'a>], is_sorted: bool) -> Vec<(Rank, &'l Le
     for leaf in leaves {
         *tests_of.entry(&leaf.path).or_default() += 1;
     }
-    let mut ranked: Vec<(Rank, &Leaf)> = leaves.iter().filter_map(|leaf| Some((rank(leaf, is_sorted)?, *leaf))).collect();
+    let mut ranked: Vec<(Rank, &Leaf)> =
+        leaves.iter().filter_map(|leaf| Some((rank(leaf, is_sorted)?, *leaf))).collect();
     ranked.sort_by_key(|(rank, leaf)| (*rank, *rank > Rank::List && tests_of[&*leaf.path] == 1));
     ranked
 }
@@ -145,7 +153,8 @@ fn rank(leaf: &Leaf, is_sorted: bool) -> Option<Rank> {
 /// The conditions of each scan. An `$or` is split only if an index can narrow all its branches.
 fn branches<'a>(filter: &'a Conjunction<'a>, outer: &[&'a Leaf<'a>]) -> Vec<Vec<&'a Leaf<'a>>> {
     fn is_indexable(branch: &Conjunction) -> bool {
-        branch.leaves.iter().any(|leaf| rank(leaf, false).is_some()) || branch.ors.iter().any(|or| or.iter().all(is_indexable))
+        branch.leaves.iter().any(|leaf| rank(leaf, false).is_some())
+            || branch.ors.iter().any(|or| or.iter().all(is_indexable))
     }
     let leaves: Vec<&Leaf> = outer.iter().copied().chain(&filter.leaves).collect();
     match filter.ors.iter().find(|or| or.iter().all(is_indexable)) {

@@ -22,9 +22,11 @@ pub(crate) fn obstacle(filter: &Conjunction) -> Option<Obstacle> {
     }
     let leaves = filter.all_leaves();
     let has = |is_wanted: fn(&Leaf) -> bool| leaves.iter().any(|leaf| is_wanted(leaf));
-    let named = |reason, remedy: Cow<'static, str>| Some(Obstacle { reason, remedy, is_specific: true });
+    let named =
+        |reason, remedy: Cow<'static, str>| Some(Obstacle { reason, remedy, is_specific: true });
     if let Some(list) = leaves.iter().find(|leaf| leaf.is_expr_list) {
-        let remedy = format!("write it as a plain $in, outside $expr: {{ {}: {{ $in: […] }} }}", list.path);
+        let remedy =
+            format!("write it as a plain $in, outside $expr: {{ {}: {{ $in: […] }} }}", list.path);
         return named("its $in is inside $expr", remedy.into());
     }
     if has(|leaf| matches!(leaf.test, Test::Regex { anchored, .. } if !anchored || leaf.negated)) {
@@ -40,7 +42,10 @@ pub(crate) fn obstacle(filter: &Conjunction) -> Option<Obstacle> {
         );
     }
     let (reason, remedy) = if has(|leaf| matches!(leaf.test, Test::Exists)) {
-        ("it only asks whether a field exists", "a sparse index on the field holds just those documents")
+        (
+            "it only asks whether a field exists",
+            "a sparse index on the field holds just those documents",
+        )
     } else {
         ("no index can answer its operators", "add an equality or a range on an indexed field")
     };
@@ -48,17 +53,23 @@ pub(crate) fn obstacle(filter: &Conjunction) -> Option<Obstacle> {
 }
 
 fn computes(filter: &Conjunction) -> bool {
-    filter.opaque.iter().any(|operator| matches!(*operator, "$where" | "$expr")) || filter.ors.iter().flatten().any(computes)
+    filter.opaque.iter().any(|operator| matches!(*operator, "$where" | "$expr"))
+        || filter.ors.iter().flatten().any(computes)
 }
 
 /// A path that is compared as a whole, and the index that holds only its parts.
-pub(crate) fn whole_subdocument<'a>(filter: &Conjunction, indexes: &'a [Index]) -> Option<(String, &'a Index)> {
+pub(crate) fn whole_subdocument<'a>(
+    filter: &Conjunction,
+    indexes: &'a [Index],
+) -> Option<(String, &'a Index)> {
     for leaf in filter.all_leaves() {
         let is_whole = leaf.operands().iter().any(|operand| operand.as_document().is_some());
         if !is_whole || indexes.iter().flat_map(Index::paths).any(|path| path == leaf.path) {
             continue;
         }
-        let holds_parts = |index: &&Index| index.is_plain() && index.paths().any(|path| value::below(path, &leaf.path).is_some());
+        let holds_parts = |index: &&Index| {
+            index.is_plain() && index.paths().any(|path| value::below(path, &leaf.path).is_some())
+        };
         if let Some(index) = indexes.iter().find(holds_parts) {
             return Some((leaf.path.to_string(), index));
         }

@@ -14,19 +14,28 @@ use crate::{
     workload::{Call, Query},
 };
 
-pub(super) fn foresee_call(call: &Call, collection: &CollectionFacts, stats: Option<&Stats>) -> Result<Prediction> {
+pub(super) fn foresee_call(
+    call: &Call,
+    collection: &CollectionFacts,
+    stats: Option<&Stats>,
+) -> Result<Prediction> {
     value::check_depth(&call.command)?;
     let call = with_near_as_filter(call, collection.indexes);
-    let (joined, own): (Vec<Query>, Vec<Query>) = call.queries().into_iter().partition(|query| query.is_joined);
+    let (joined, own): (Vec<Query>, Vec<Query>) =
+        call.queries().into_iter().partition(|query| query.is_joined);
     let mut prediction = match own.as_slice() {
         [query] => foresee(&Question::of(query), collection)?,
-        [] => match documents_at(&call.command, "pipeline").next().and_then(|stage| stage.keys().next()) {
+        [] => match documents_at(&call.command, "pipeline")
+            .next()
+            .and_then(|stage| stage.keys().next())
+        {
             Some(source) => Prediction::unknown(source),
             None => return Err(error!(BadArgument, "this command has no query to plan")),
         },
         several => {
             let statements = counted(several.len() as u64, "statement");
-            return Err(error!(BadArgument, "this command has {statements}").with_hint("predict one at a time"));
+            return Err(error!(BadArgument, "this command has {statements}")
+                .with_hint("predict one at a time"));
         }
     };
     for query in &joined {
@@ -40,18 +49,31 @@ fn join_findings(query: &Query, stats: Option<&Stats>) -> Vec<Finding> {
     let (stage, name) = (query.operation, query.namespace.collection());
     let foreign = stats.and_then(|stats| stats.sample_for(Some(name)).ok());
     let planned = foreign.and_then(|sample| {
-        foresee(&Question::of(query), &CollectionFacts { sample: None, ..CollectionFacts::of_sample(sample) }).ok()
+        foresee(
+            &Question::of(query),
+            &CollectionFacts { sample: None, ..CollectionFacts::of_sample(sample) },
+        )
+        .ok()
     });
     let Some(planned) = planned else {
-        let unknown = finding!(Info, NotModelled, "what the {stage} reads of {name} is not known, and is not in the counts");
+        let unknown = finding!(
+            Info,
+            NotModelled,
+            "what the {stage} reads of {name} is not known, and is not in the counts"
+        );
         return vec![unknown.with_hint("give statistics of the whole database")];
     };
-    let mut findings: Vec<Finding> = planned.findings.into_iter().filter(|finding| finding.severity != Severity::Info).collect();
+    let mut findings: Vec<Finding> =
+        planned.findings.into_iter().filter(|finding| finding.severity != Severity::Info).collect();
     for finding in &mut findings {
         finding.message = format!("in the {stage} on {name}, {}", finding.message);
     }
     if findings.is_empty() {
-        findings.push(Finding::new(Severity::Info, Code::Estimate, format!("what the {stage} reads of {name} is not in the counts")));
+        findings.push(Finding::new(
+            Severity::Info,
+            Code::Estimate,
+            format!("what the {stage} reads of {name} is not in the counts"),
+        ));
     }
     findings
 }
@@ -61,7 +83,8 @@ fn with_near_as_filter(call: &Call, indexes: &[Index]) -> Call {
     let mut call = call.clone();
     let first = call.command.get_array_mut("pipeline").ok().and_then(|stages| stages.first_mut());
     if let Some(Bson::Document(stage)) = first
-        && let Some(filter) = stage.get_document("$geoNear").ok().and_then(|near| near_filter(near, indexes))
+        && let Some(filter) =
+            stage.get_document("$geoNear").ok().and_then(|near| near_filter(near, indexes))
     {
         *stage = doc! { "$match": filter };
     }
@@ -70,7 +93,8 @@ fn with_near_as_filter(call: &Call, indexes: &[Index]) -> Call {
 
 fn near_filter(stage: &Document, indexes: &[Index]) -> Option<Document> {
     let mut fields = indexes.iter().flat_map(|index| &index.fields);
-    let indexed = fields.find(|(_, kind)| matches!(kind, Kind::Other(_))).map(|(path, _)| path.as_str());
+    let indexed =
+        fields.find(|(_, kind)| matches!(kind, Kind::Other(_))).map(|(path, _)| path.as_str());
     let path = stage.get_str("key").ok().or(indexed)?;
     let mut condition = match stage.get("near")? {
         Bson::Document(point) => doc! { "$nearSphere": { "$geometry": point } },
@@ -80,5 +104,8 @@ fn near_filter(stage: &Document, indexes: &[Index]) -> Option<Document> {
     if let Some(distance) = stage.get("maxDistance") {
         condition.insert("$maxDistance", distance);
     }
-    Some(query::and(stage.get_document("query").cloned().unwrap_or_default(), doc! { path: condition }))
+    Some(query::and(
+        stage.get_document("query").cloned().unwrap_or_default(),
+        doc! { path: condition },
+    ))
 }

@@ -4,7 +4,7 @@ use bson::Bson;
 
 use super::{
     CollectionFacts, Question,
-    candidate::Candidate,
+    candidate::{Candidate, other_tests},
     rules::Rules,
     scan::IndexScan,
     view::{View, wildcard_holds},
@@ -12,7 +12,7 @@ use super::{
 use crate::{
     error::Result,
     index::{Index, same_collation},
-    query::{Conjunction, Leaf, Test},
+    query::{Conjunction, Leaf, Test, operators},
     value,
     workload::Wanted,
 };
@@ -30,9 +30,12 @@ pub(super) fn views<'a>(
     filter: &'a Conjunction<'a>,
 ) -> Result<Vec<View<'a>>> {
     let collation = question.collation_in(collection);
-    let is_hinted = |index: &Index| question.index_hint().is_none_or(|hint| is_named_by(index, hint));
+    let is_hinted =
+        |index: &Index| question.index_hint().is_none_or(|hint| is_named_by(index, hint));
     let mut views = Vec::new();
-    for index in indexes.filter(|index| index.is_usable() && is_hinted(index) && !question.is_natural()) {
+    for index in
+        indexes.filter(|index| index.is_usable() && is_hinted(index) && !question.is_natural())
+    {
         let mut wild_paths = Vec::new();
         if index.is_wildcard() && !index.is_text() {
             wild_paths.extend(filter.all_leaves().into_iter().map(|leaf| &*leaf.path));
@@ -73,11 +76,15 @@ impl<'a> Planner<'a> {
     pub(super) fn candidates(&self) -> Vec<Candidate<'a>> {
         let mut plans = self.driven_by(self.filter, &[]);
         if self.filter.all_leaves().iter().any(|leaf| leaf.needs_its_index()) {
-            plans.retain(|plan| plan.scans().flat_map(IndexScan::leaves).any(Leaf::needs_its_index));
+            plans
+                .retain(|plan| plan.scans().flat_map(IndexScan::leaves).any(Leaf::needs_its_index));
             return plans;
         }
-        if let Some(only) = self.without_contest(&plans) {
+        if let Some(only) = self.short_cut(&plans) {
             return vec![only];
+        }
+        if let Some(unique) = self.unique_lookup(&plans) {
+            plans = vec![unique];
         }
         if self.question.index_hint().is_some() && plans.is_empty() {
             return self.views.iter().take(1).map(|view| self.walk(view, self.filter)).collect();
@@ -98,14 +105,20 @@ impl<'a> Planner<'a> {
     }
 
     /// The plans that a condition drives. The conditions `outer` an `$or` hold in each branch too.
-    pub(super) fn driven_by(&self, filter: &'a Conjunction<'a>, outer: &[&'a Leaf<'a>]) -> Vec<Candidate<'a>> {
+    pub(super) fn driven_by(
+        &self,
+        filter: &'a Conjunction<'a>,
+        outer: &[&'a Leaf<'a>],
+    ) -> Vec<Candidate<'a>> {
         let leaves: Vec<&Leaf> = filter.leaves.iter().chain(outer.iter().copied()).collect();
         let mut plans = Vec::new();
         for view in self.views {
-            if let Some(scan) = IndexScan::of(view, &leaves, |path| self.wants(path))
+            if let Some(mut scan) = IndexScan::of(view, &leaves, |path| self.wants(path))
                 && (outer.is_empty() || filter.leaves.iter().any(|leaf| view.serves(leaf)))
                 && view.holds_all_of(filter, outer)
             {
+                // Above an `$or`, the server tests the partial filter again.
+                scan.note_partial_filter(&leaves, outer.is_empty());
                 plans.push(Candidate::of_scan(scan, filter));
             }
         }
@@ -113,8 +126,11 @@ impl<'a> Planner<'a> {
             if plans.len() >= MAX_PLANS {
                 break;
             }
-            let for_branch = |branch| Some(self.driven_by(branch, &leaves)).filter(|plans| !plans.is_empty());
-            let Some(choices) = or.iter().map(for_branch).collect::<Option<Vec<_>>>() else { continue };
+            let for_branch =
+                |branch| Some(self.driven_by(branch, &leaves)).filter(|plans| !plans.is_empty());
+            let Some(choices) = or.iter().map(for_branch).collect::<Option<Vec<_>>>() else {
+                continue;
+            };
             for picks in self.ways_to_join(&choices) {
                 let picked = choices.iter().zip(picks).map(|(plans, pick)| &plans[pick]);
                 plans.push(Candidate::union(or.iter().zip(picked), filter, outer.len()));
@@ -126,7 +142,9 @@ impl<'a> Planner<'a> {
     fn wants(&self, path: &str) -> bool {
         match self.question.wanted {
             Wanted::Documents | Wanted::Distinct { .. } => true,
-            Wanted::Fields(paths) => paths.iter().any(|wanted| wanted == path),
+            Wanted::Fields(paths) => {
+                self.question.sort.has(path) || paths.iter().any(|wanted| wanted == path)
+            }
         }
     }
 
@@ -136,12 +154,15 @@ impl<'a> Planner<'a> {
         let question = self.question;
         let best_by = |rank: &dyn Fn(&Candidate) -> usize| -> Vec<usize> {
             let best = |plans: &Vec<Candidate>| {
-                (0..plans.len()).min_by_key(|pick| (rank(&plans[*pick]), plans[*pick].slack())).unwrap_or(0)
+                (0..plans.len())
+                    .min_by_key(|pick| (rank(&plans[*pick]), plans[*pick].slack()))
+                    .unwrap_or(0)
             };
             choices.iter().map(best).collect()
         };
         let most = choices.iter().map(Vec::len).max().unwrap_or(0);
-        let in_step = (0..most).map(|step| choices.iter().map(|plans| step.min(plans.len() - 1)).collect());
+        let in_step =
+            (0..most).map(|step| choices.iter().map(|plans| step.min(plans.len() - 1)).collect());
         let leading = [
             best_by(&|plan| usize::from(!plan.is_bounded())),
             best_by(&|plan| usize::from(!plan.follows_sort(question))),
@@ -163,31 +184,44 @@ impl<'a> Planner<'a> {
         ways
     }
 
-    /// The plan of an equality with one match, for which the server looks no further.
-    fn without_contest(&self, plans: &[Candidate<'a>]) -> Option<Candidate<'a>> {
-        let filter = self.filter;
-        let is_alone = filter.leaves.len() == 1 && filter.ors.is_empty() && filter.opaque.is_empty();
-        let wants_one = self.rules.has_express
-            && is_alone
-            && self.question.limit == Some(1)
-            && self.question.skip == 0
-            && !self.question.is_sorted();
-        let is_lookup = |plan: &&Candidate| {
-            let Some(scan) = plan.only_scan() else { return false };
-            let index = scan.view.index;
-            let is_unique = (index.options.unique || index.is_id()) && !index.is_compound();
-            (is_unique || (wants_one && index.is_plain())) && scan.fields[0].leaves.iter().any(|leaf| is_equality(leaf))
-        };
-        let fields = |plan: &&Candidate| plan.scans().map(|scan| scan.fields.len()).sum::<usize>();
-        let mut plan = plans.iter().filter(is_lookup).min_by_key(fields)?.clone();
-        let view = plan.only_scan()?.view;
-        if view.index.is_id() && is_alone && view.same_collation {
-            // This short cut fetches the document even if only `_id` is wanted.
-            plan.residual = filter.leaves.iter().collect();
-            return Some(plan);
+    fn is_one_test(&self) -> bool {
+        self.filter.leaves.len() == 1 && other_tests(self.filter) == 0
+    }
+
+    /// The plan of a lone equality that wants one document, which the server takes without planning.
+    fn short_cut(&self, plans: &[Candidate<'a>]) -> Option<Candidate<'a>> {
+        let question = self.question;
+        if !self.is_one_test() || question.hint.is_some() || question.skip > 0 {
+            return None;
         }
-        let may_be_covered = plans.iter().any(|plan| plan.is_covered(self.question));
-        (is_alone || !may_be_covered).then_some(plan)
+        let by_id = question
+            .filter
+            .get("_id")
+            .filter(|id| operators(id).is_none_or(|tests| tests.contains_key("$eq")));
+        let is_express = self.rules.has_express && !question.is_sorted();
+        let is_taken = |scan: &IndexScan| {
+            let index = scan.view.index;
+            if index.is_id() && by_id.is_some() {
+                return scan.view.same_collation;
+            }
+            is_express && index.is_plain() && (is_unique_field(scan) || question.limit == Some(1))
+        };
+        let lookups = plans.iter().filter(|plan| {
+            plan.only_scan().is_some_and(|scan| starts_at_one_value(scan) && is_taken(scan))
+        });
+        let mut plan = lookups.min_by_key(|plan| plan.field_count())?.clone();
+        plan.is_id_lookup = by_id.is_some() && plan.scans().all(|scan| scan.view.index.is_id());
+        Some(plan)
+    }
+
+    /// Beside an equality on a unique field the server gives other indexes no condition, unless
+    /// there is a projection that one of them might cover.
+    fn unique_lookup(&self, plans: &[Candidate<'a>]) -> Option<Candidate<'a>> {
+        if self.is_one_test() || *self.question.wanted != Wanted::Documents {
+            return None;
+        }
+        let is_lookup = |scan: &IndexScan| is_unique_field(scan) && starts_at_one_value(scan);
+        plans.iter().find(|plan| plan.only_scan().is_some_and(is_lookup)).cloned()
     }
 
     fn walk(&self, view: &'a View<'a>, filter: &'a Conjunction<'a>) -> Candidate<'a> {
@@ -196,7 +230,10 @@ impl<'a> Planner<'a> {
     }
 
     fn can_walk(&self, view: &View, filter: &Conjunction) -> bool {
-        view.index.is_plain() && !view.is_sparse() && view.same_collation && view.holds_all_of(filter, &[])
+        view.index.is_plain()
+            && !view.is_sparse()
+            && view.same_collation
+            && view.holds_all_of(filter, &[])
     }
 
     /// A walk of each index that is in the query's order.
@@ -204,7 +241,11 @@ impl<'a> Planner<'a> {
         if self.question.sort.0.is_empty() {
             return Vec::new();
         }
-        let walks = self.views.iter().filter(|view| self.can_walk(view, filter)).map(|view| self.walk(view, filter));
+        let walks = self
+            .views
+            .iter()
+            .filter(|view| self.can_walk(view, filter))
+            .map(|view| self.walk(view, filter));
         walks.filter(|walk| walk.follows_sort(self.question)).collect()
     }
 
@@ -213,7 +254,9 @@ impl<'a> Planner<'a> {
         let Wanted::Distinct { path, beside } = self.question.wanted else { return None };
         let mut plans = plans.to_vec();
         if self.filter.is_empty() && !self.question.is_sorted() {
-            let leads = |view: &&View| view.path(0) == path && view.partial.is_none() && view.index.is_plain();
+            let leads = |view: &&View| {
+                view.path(0) == path && view.partial.is_none() && view.index.is_plain()
+            };
             plans.extend(self.views.iter().filter(leads).map(|view| self.walk(view, self.filter)));
         }
         let hopping = plans.into_iter().filter_map(|plan| {
@@ -226,12 +269,19 @@ impl<'a> Planner<'a> {
                 && (beside.is_empty() || at <= scan.point_prefix());
             can_hop.then_some(Candidate { hops_at: Some(at), ..plan })
         });
-        hopping.min_by_key(|plan| plan.scans().map(|scan| scan.fields.len()).sum::<usize>())
+        hopping.min_by_key(Candidate::field_count)
     }
 }
 
-fn is_equality(leaf: &Leaf) -> bool {
-    !leaf.negated && matches!(&leaf.test, Test::In(values) if values.len() == 1)
+fn is_unique_field(scan: &IndexScan) -> bool {
+    let index = scan.view.index;
+    (index.options.unique || index.is_id()) && !index.is_compound()
+}
+
+fn starts_at_one_value(scan: &IndexScan) -> bool {
+    let is_equality =
+        |leaf: &&Leaf| !leaf.negated && matches!(&leaf.test, Test::In(values) if values.len() == 1);
+    scan.fields[0].leaves.iter().any(is_equality)
 }
 
 /// Counts `way` on by one, as an odometer does. False once it has been through them all.

@@ -148,7 +148,13 @@ impl<'a> Predict<'a> {
     }
 
     /// The most rows that the query returns. As on the server, 0 means no limit.
-    /// [`skip`](Predict::skip) has an example.
+    ///
+    /// ```
+    /// use keywise::{Index, bson::doc};
+    /// let indexes = [Index::try_from(doc! { "a": 1 })?, Index::try_from(doc! { "a": 1, "b": 1 })?];
+    /// assert_eq!(keywise::predict(&indexes, &doc! { "a": 1 }).limit(1).plan()?.indexes, ["a_1"]);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn limit(self, limit: u64) -> Predict<'a> {
         Predict { limit: Some(limit), ..self }
     }
@@ -181,12 +187,14 @@ impl<'a> Predict<'a> {
 
     /// Statistics of the collection, with which each plan gets its counts, and one wins.
     ///
-    /// ```no_run
-    /// # fn example(indexes: &[keywise::Index], stats: &keywise::Stats) -> keywise::Result<()> {
+    /// ```
+    /// # let saved = r#"{"format": "keywise.stats", "version": 1, "database": "shop", "collections": [
+    /// #     {"name": "orders", "count": 900, "server_version": "8.0", "rows": [{"_id": 1}]}]}"#;
+    /// let stats = keywise::Stats::from_json(saved)?;
     /// let filter = keywise::bson::doc! { "status": "open" };
-    /// let prediction = keywise::predict(indexes, &filter).stats(stats).plan()?;
-    /// println!("{:?}", prediction.winner.and_then(|winner| winner.docs_examined));
-    /// # Ok(()) }
+    /// let prediction = keywise::predict(&[], &filter).stats(&stats).plan()?;
+    /// assert_eq!(prediction.winner.unwrap().docs_examined, Some(900));
+    /// # Ok::<(), keywise::Error>(())
     /// ```
     pub fn stats(self, stats: &'a Stats) -> Predict<'a> {
         Predict { stats: Some(stats), ..self }
@@ -276,8 +284,11 @@ impl<'a> Predict<'a> {
             Subject::Filter(filter) => filter,
             Subject::Call(call) if self.has_parts_of_a_query() => {
                 let name = call.collection.as_deref().unwrap_or("its collection");
-                return Err(error!(BadArgument, "a whole call on {name} has its own sort, projection, limit and so on")
-                    .with_hint("write them in the call, or give only a filter"));
+                return Err(error!(
+                    BadArgument,
+                    "a whole call on {name} has its own sort, projection, limit and so on"
+                )
+                .with_hint("write them in the call, or give only a filter"));
             }
             Subject::Call(call) => return pipeline::foresee_call(call, collection, self.stats),
         };
@@ -308,16 +319,23 @@ impl<'a> Predict<'a> {
     }
 
     fn changed(&self, indexes: &[Index]) -> Result<Vec<Index>> {
-        let names: Vec<&str> = indexes.iter().filter(|index| !index.is_id()).map(Index::name).collect();
+        let names: Vec<&str> =
+            indexes.iter().filter(|index| !index.is_id()).map(Index::name).collect();
         if let Some(unknown) = self.removed.iter().find(|name| !names.contains(&name.as_str())) {
-            return Err(error!(MissingIndex, "there is no index `{unknown}` that could be dropped").suggesting(unknown, &names));
+            return Err(error!(
+                MissingIndex,
+                "there is no index `{unknown}` that could be dropped"
+            )
+            .suggesting(unknown, &names));
         }
         let mut changed = indexes.to_vec();
         changed.retain(|index| !self.removed.contains(&index.name));
         for index in self.added {
             let mut index = index.clone().named_apart(changed.iter());
             // A new index takes its collection's collation, unless it states one.
-            if let (None, Some(inherited)) = (&index.options.collation, Index::default_collation(indexes)) {
+            if let (None, Some(inherited)) =
+                (&index.options.collation, Index::default_collation(indexes))
+            {
                 index = index.with_collation(crate::index::Collation::of(inherited.clone()));
             }
             changed.push(index);

@@ -73,7 +73,8 @@ impl<'a> Question<'a> {
 
     /// Whether it tells the server to read the collection itself.
     pub(super) fn is_natural(&self) -> bool {
-        let hints_it = self.hint.and_then(Bson::as_document).is_some_and(|hint| hint.contains_key("$natural"));
+        let hints_it =
+            self.hint.and_then(Bson::as_document).is_some_and(|hint| hint.contains_key("$natural"));
         hints_it || self.other_order == Some(OtherOrder::Natural)
     }
 

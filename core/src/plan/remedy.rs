@@ -21,8 +21,7 @@ const WORTH_BUILDING: f64 = 0.7;
 /// A later proposal has more keys or options, and must save this much more to be preferred.
 const WORTH_PREFERRING: f64 = 0.85;
 
-pub(super) const LATE_SORT: &str =
-    "an index can serve a $sort only at the start of a pipeline, so move it to just after the first $match";
+pub(super) const LATE_SORT: &str = "an index can serve a $sort only at the start of a pipeline, so move it to just after the first $match";
 
 /// The plan that a fix must beat.
 #[derive(Clone, Copy)]
@@ -41,7 +40,8 @@ impl Baseline {
     fn is_beaten_by(&self, plan: &Plan) -> bool {
         let spares_sort = self.sorts_in_memory && !plan.blocking_sort;
         if let (Some(before), Some(after)) = (self.reads, plan.reads()) {
-            return after <= before * if spares_sort { 1.0 / WORTH_PREFERRING } else { WORTH_BUILDING };
+            return after
+                <= before * if spares_sort { 1.0 / WORTH_PREFERRING } else { WORTH_BUILDING };
         }
         let adds_sort = plan.blocking_sort && !self.sorts_in_memory;
         !plan.walks && (spares_sort || (plan.slack < self.slack && !adds_sort))
@@ -49,29 +49,41 @@ impl Baseline {
 }
 
 /// A fix in words, or what stands in the way of any.
-pub(crate) fn remedy(question: &Question, filter: &Conjunction, collection: &CollectionFacts, baseline: &Baseline) -> Option<String> {
+pub(crate) fn remedy(
+    question: &Question,
+    filter: &Conjunction,
+    collection: &CollectionFacts,
+    baseline: &Baseline,
+) -> Option<String> {
     if let Some((path, index)) = whole_subdocument(filter, collection.indexes) {
         return Some(format!(
             "{} holds parts of `{path}`, so filter on those dotted paths, or let a model's `rewrite` do it",
             index.name
         ));
     }
-    let trial = Trial { question: Question { hint: None, ..*question }, filter, collection, baseline };
-    if question.hint.is_some() && trial.plan_among(collection.indexes).is_some_and(|plan| baseline.is_beaten_by(&plan)) {
+    let trial =
+        Trial { question: Question { hint: None, ..*question }, filter, collection, baseline };
+    if question.hint.is_some()
+        && trial.plan_among(collection.indexes).is_some_and(|plan| baseline.is_beaten_by(&plan))
+    {
         return Some("without its hint, it has a cheaper plan".into());
     }
     if let Some(fix) = trial.best_fix() {
         return Some(trial.in_words(&fix));
     }
     if question.other_order == Some(OtherOrder::Computed) && baseline.sorts_in_memory {
-        return Some("no index can help a sort by a computed value; store that value, and index it".into());
+        return Some(
+            "no index can help a sort by a computed value; store that value, and index it".into(),
+        );
     }
     if question.other_order == Some(OtherOrder::Late) {
         return Some(LATE_SORT.into());
     }
     let is_unindexable = Need::of(filter, question.sort, collection.array_paths).is_empty();
     match obstacle(filter) {
-        Some(obstacle) if is_unindexable || obstacle.is_specific => Some(obstacle.remedy.into_owned()),
+        Some(obstacle) if is_unindexable || obstacle.is_specific => {
+            Some(obstacle.remedy.into_owned())
+        }
         _ => Some("keywise finds no index that would read clearly less".into()),
     }
 }
@@ -141,7 +153,10 @@ impl Trial<'_> {
         let Trial { filter, question, .. } = self;
         let arrays = self.collection.array_paths;
         let own: Vec<&Leaf> = filter.leaves.iter().collect();
-        let mut sets = vec![vec![Need::of_leaves(&own, question.sort, arrays)], Need::of(filter, question.sort, arrays)];
+        let mut sets = vec![
+            vec![Need::of_leaves(&own, question.sort, arrays)],
+            Need::of(filter, question.sort, arrays),
+        ];
         if self.collection.sample.is_some() {
             // Only a cost can tell that an exclusion is not worth a key, or that a range beats a sort.
             let positive: Vec<&Leaf> = own.iter().copied().filter(|leaf| !leaf.negated).collect();
@@ -155,9 +170,14 @@ impl Trial<'_> {
                 continue;
             }
             let whole: Vec<Index> = needs.iter().map(|need| self.with_geo(need.index())).collect();
-            let partial: Option<Vec<Index>> = whole.iter().map(|index| self.of_present(index)).collect();
+            let partial: Option<Vec<Index>> =
+                whole.iter().map(|index| self.of_present(index)).collect();
             // With no statistics, asking whether a field exists suggests that it seldom does.
-            let in_order = if self.collection.sample.is_some() { [Some(whole), partial] } else { [partial, Some(whole)] };
+            let in_order = if self.collection.sample.is_some() {
+                [Some(whole), partial]
+            } else {
+                [partial, Some(whole)]
+            };
             proposals.extend(in_order.into_iter().flatten());
         }
         proposals.retain(|indexes| indexes.iter().all(|index| !index.fields.is_empty()));
@@ -175,7 +195,10 @@ impl Trial<'_> {
             if let Test::Geo(geo) = leaf.test {
                 let kind = if geo.suits("2dsphere") { "2dsphere" } else { "2d" };
                 // A `2d` field must come first.
-                fields.insert(if kind == "2d" { 0 } else { fields.len() }, (leaf.path.to_string(), Kind::Other(kind.into())));
+                fields.insert(
+                    if kind == "2d" { 0 } else { fields.len() },
+                    (leaf.path.to_string(), Kind::Other(kind.into())),
+                );
                 break;
             }
         }
@@ -185,43 +208,72 @@ impl Trial<'_> {
     /// The index of only the documents that have the fields which the filter asks to exist.
     fn of_present(&self, index: &Index) -> Option<Index> {
         let asks_presence = |leaf: &&Leaf| {
-            matches!(leaf.test, Test::Exists) && !leaf.negated && leaf.element.is_none() && value::check_path(&leaf.path).is_ok()
+            matches!(leaf.test, Test::Exists)
+                && !leaf.negated
+                && leaf.element.is_none()
+                && value::check_path(&leaf.path).is_ok()
         };
-        let paths: Vec<&str> = self.filter.leaves.iter().filter(asks_presence).map(|leaf| &*leaf.path).collect();
+        let paths: Vec<&str> =
+            self.filter.leaves.iter().filter(asks_presence).map(|leaf| &*leaf.path).collect();
         let first = paths.first()?;
-        let mut index = if index.fields.is_empty() { Index::on(vec![(first.to_string(), Kind::Ascending)]) } else { index.clone() };
-        index.options.partial = Some(paths.iter().map(|path| (path.to_string(), doc! { "$exists": true }.into())).collect());
+        let mut index = if index.fields.is_empty() {
+            Index::on(vec![(first.to_string(), Kind::Ascending)])
+        } else {
+            index.clone()
+        };
+        index.options.partial = Some(
+            paths.iter().map(|path| (path.to_string(), doc! { "$exists": true }.into())).collect(),
+        );
         Some(index)
     }
 
     fn in_words(&self, fix: &Fix) -> String {
         let saving = match (self.baseline.reads, fix.plan.reads()) {
             (Some(before), Some(after)) => {
-                format!(", with about {} reads in place of {}", thousands(after.round() as u64), thousands(before.round() as u64))
+                format!(
+                    ", with about {} reads in place of {}",
+                    thousands(after.round() as u64),
+                    thousands(before.round() as u64)
+                )
             }
             _ => String::new(),
         };
-        let specifications: Vec<String> = fix.indexes.iter().map(|index| self.specification(index)).collect();
+        let specifications: Vec<String> =
+            fix.indexes.iter().map(|index| self.specification(index)).collect();
         let [index] = fix.indexes.as_slice() else {
-            return format!("indexes on {} would serve the branches of its $or{saving}", specifications.join(" and "));
+            return format!(
+                "indexes on {} would serve the branches of its $or{saving}",
+                specifications.join(" and ")
+            );
         };
         let specification = &specifications[0];
-        let Some(twin) = self.collection.indexes.iter().find(|existing| existing.fields == index.fields) else {
+        let Some(twin) =
+            self.collection.indexes.iter().find(|existing| existing.fields == index.fields)
+        else {
             return format!("an index on {specification} would serve it{saving}");
         };
         let name = &twin.name;
         if twin.holds_same(index) {
-            let action = if twin.options.hidden { "is hidden; unhide it" } else { "is still being built; wait for it" };
+            let action = if twin.options.hidden {
+                "is hidden; unhide it"
+            } else {
+                "is still being built; wait for it"
+            };
             return format!("{name} would serve it{saving}, but {action}");
         }
         let (difference, instead) = self.difference(twin, index);
-        format!("{name} has the right key, but {difference}; an index on {specification}{instead} would serve it{saving}")
+        format!(
+            "{name} has the right key, but {difference}; an index on {specification}{instead} would serve it{saving}"
+        )
     }
 
     /// How an index with the right key falls short, and how to ask for one that does not.
     fn difference(&self, twin: &Index, wanted: &Index) -> (&'static str, &'static str) {
         if !same_collation(twin.collation(), wanted.collation()) {
-            ("not the query's collation", if wanted.collation().is_none() { " with no collation" } else { "" })
+            (
+                "not the query's collation",
+                if wanted.collation().is_none() { " with no collation" } else { "" },
+            )
         } else if twin.partial().is_some() && wanted.partial().is_none() {
             ("the filter does not imply its partial filter", " with no partialFilterExpression")
         } else if twin.options.sparse {
@@ -238,7 +290,10 @@ impl Trial<'_> {
             options.insert("partialFilterExpression", partial);
         }
         if !same_collation(index.collation(), Index::default_collation(self.collection.indexes)) {
-            options.insert("collation", index.collation().unwrap_or(Collation::simple().as_document()));
+            options.insert(
+                "collation",
+                index.collation().unwrap_or(Collation::simple().as_document()),
+            );
         }
         let key = print_document(&index.key());
         if options.is_empty() { key } else { format!("{key} with {}", print_document(&options)) }

@@ -43,11 +43,15 @@ impl Prediction {
         };
         let sort = if winner.blocking_sort { ", with a sort in memory" } else { "" };
         let cover = if winner.covered { ", covered" } else { "" };
-        let (Some(keys), Some(documents), Some(returned)) = (winner.keys_examined, winner.docs_examined, winner.returned) else {
+        let (Some(keys), Some(documents), Some(returned)) =
+            (winner.keys_examined, winner.docs_examined, winner.returned)
+        else {
             return format!("{route}{sort}{cover}.");
         };
         let [keys, documents, returned] = [keys, documents, returned].map(thousands);
-        format!("{route}{sort}{cover}: about {keys} keys and {documents} documents, for {returned} rows.")
+        format!(
+            "{route}{sort}{cover}: about {keys} keys and {documents} documents, for {returned} rows."
+        )
     }
 
     fn plans_in_detail(&self) -> String {
@@ -64,8 +68,14 @@ impl Prediction {
                 sections([table(&header, rows), rest])
             }
             [only] if only.scans_collection() || !only.tests_documents() => String::new(),
-            [only] => format!("It tests {} on each document. Statistics would tell how many fail.", only.tested()),
-            _ => sections([shown.map(|plan| format!("  {plan}")).collect::<Vec<_>>().join("\n"), rest]),
+            [only] => format!(
+                "It tests {} on each document. Statistics would tell how many fail.",
+                only.tested()
+            ),
+            _ => sections([
+                shown.map(|plan| format!("  {plan}")).collect::<Vec<_>>().join("\n"),
+                rest,
+            ]),
         }
     }
 }

@@ -15,8 +15,8 @@ pub(super) struct Rules {
     pub skips_empty_lists: bool,
     /// An equality that wants one document takes a short cut past the planner.
     pub has_express: bool,
-    /// That short cut is also taken where the index covers the projection.
-    pub express_covers: bool,
+    /// An index serves `{$ne: null}` on an array's field inside `$elemMatch`.
+    pub excludes_null_elements: bool,
     pub indexes_expr_lists: bool,
     /// Skipped keys are dropped before their documents are fetched.
     pub skips_before_fetch: bool,
@@ -32,7 +32,7 @@ impl Rules {
             null_is_two_values: !since(8, 0),
             skips_empty_lists: since(8, 0),
             has_express: since(8, 0),
-            express_covers: since(8, 3),
+            excludes_null_elements: !since(8, 0) || since(8, 3),
             indexes_expr_lists: since(8, 3),
             skips_before_fetch: since(8, 0),
         }

@@ -74,7 +74,8 @@ impl<'a> IndexScan<'a> {
             for (position, leaf) in leaves.iter().enumerate() {
                 let fits = !is_repeat && leaf.path == path && view.objection(at, leaf).is_none();
                 if fits && arrays.take(view.array_of(path), leaf) {
-                    let narrows = !leaf.is_open() || (matches!(leaf.test, Test::Exists) && view.is_sparse());
+                    let narrows =
+                        !leaf.is_open() || (matches!(leaf.test, Test::Exists) && view.is_sparse());
                     scan.is_bounded |= at == 0 && (narrows || view.partial.is_some());
                     scan.outcomes[position] = Outcome {
                         service: service_of(leaf, narrows, follows_points),
@@ -88,7 +89,6 @@ impl<'a> IndexScan<'a> {
             follows_points &= scan.points(at).is_some();
         }
         scan.is_bounded |= view.is_special();
-        scan.note_partial_filter(leaves);
         scan.suits_its_kind().then_some(scan)
     }
 
@@ -103,12 +103,14 @@ impl<'a> IndexScan<'a> {
         IndexScan { view, fields, outcomes, is_bounded: view.partial.is_some() }
     }
 
-    fn note_partial_filter(&mut self, leaves: &[&Leaf]) {
+    /// Takes in that every key meets the index's partial filter.
+    pub(super) fn note_partial_filter(&mut self, leaves: &[&Leaf], may_settle: bool) {
         let view = self.view;
         for (leaf, outcome) in leaves.iter().zip(&mut self.outcomes) {
             if view.guarantees(leaf) {
                 outcome.service = Service::Narrows;
-                outcome.is_settled |= view.rules.trusts_partial_filter && !view.serves(leaf);
+                outcome.is_settled |=
+                    may_settle && view.rules.trusts_partial_filter && !view.serves(leaf);
             }
         }
     }
@@ -119,7 +121,8 @@ impl<'a> IndexScan<'a> {
         let is_special = |at: &usize| matches!(self.view.kind(*at), Kind::Text | Kind::Other(_));
         let mut special = (0..self.fields.len()).filter(is_special).peekable();
         let Some(&first) = special.peek() else { return true };
-        let has_prefix = !self.view.index.is_text() || (0..first).all(|at| self.points(at) == Some(1));
+        let has_prefix =
+            !self.view.index.is_text() || (0..first).all(|at| self.points(at) == Some(1));
         has_prefix && special.any(|at| !self.fields[at].leaves.is_empty())
     }
 
@@ -133,8 +136,10 @@ impl<'a> IndexScan<'a> {
 
     /// Whether its first field only excludes some values, so that it reaches from end to end.
     pub(super) fn spans_index(&self) -> bool {
-        let only_excludes = |leaf: &&Leaf| leaf.negated && matches!(leaf.test, Test::In(_) | Test::Compare { .. });
-        let is_whole = self.view.partial.is_none() && !self.view.is_sparse() && !self.view.is_special();
+        let only_excludes =
+            |leaf: &&Leaf| leaf.negated && matches!(leaf.test, Test::In(_) | Test::Compare { .. });
+        let is_whole =
+            self.view.partial.is_none() && !self.view.is_sparse() && !self.view.is_special();
         is_whole && self.fields[0].leaves.iter().all(only_excludes)
     }
 
@@ -149,7 +154,8 @@ impl<'a> IndexScan<'a> {
     /// Whether a unique index is asked for one key.
     pub(super) fn finds_one(&self) -> bool {
         let index = self.view.index;
-        (index.options.unique || index.is_id()) && (0..self.fields.len()).all(|at| self.points(at) == Some(1))
+        (index.options.unique || index.is_id())
+            && (0..self.fields.len()).all(|at| self.points(at) == Some(1))
     }
 
     fn may_hold_text(&self, at: usize) -> bool {
@@ -181,7 +187,10 @@ impl<'a> IndexScan<'a> {
             let Some(at) = fields.next() else { return false };
             let Some(stored) = self.view.kind(at).direction() else { return false };
             let needed = stored * direction;
-            if self.view.path(at) != path || !self.is_comparable(at) || *travel.get_or_insert(needed) != needed {
+            if self.view.path(at) != path
+                || !self.is_comparable(at)
+                || *travel.get_or_insert(needed) != needed
+            {
                 return false;
             }
         }
@@ -196,7 +205,8 @@ impl<'a> IndexScan<'a> {
         let all = 0..self.fields.len();
         let is_fixed = |at: usize| self.points(at) == Some(1);
         let is_moot = |path: &str| {
-            all.clone().any(|at| self.view.path(at) == path && is_fixed(at) && self.is_comparable(at))
+            all.clone()
+                .any(|at| self.view.path(at) == path && is_fixed(at) && self.is_comparable(at))
         };
         self.follows(
             all.clone().filter(|at| !is_fixed(*at)),
@@ -218,7 +228,8 @@ impl<'a> IndexScan<'a> {
     pub(super) fn merged_scans(&self, sort: &Sort) -> Option<usize> {
         let fixed = self.point_prefix();
         let has_array = sort.paths().any(|path| self.view.array_of(path).is_some());
-        let gives_order = fixed > 0 && !has_array && self.follows(fixed..self.fields.len(), sort.0.iter());
+        let gives_order =
+            fixed > 0 && !has_array && self.follows(fixed..self.fields.len(), sort.0.iter());
         gives_order.then(|| self.combinations())
     }
 
@@ -263,7 +274,9 @@ impl<'a> ArraysInUse<'a> {
     fn take(&mut self, array: Option<&'a String>, leaf: &'a Leaf<'a>) -> bool {
         let Some(array) = array else { return true };
         match self.0.iter().find(|(used, _)| *used == array) {
-            Some((_, first)) => first.element.zip(leaf.element).is_some_and(|(a, b)| std::ptr::eq(a, b)),
+            Some((_, first)) => {
+                first.element.zip(leaf.element).is_some_and(|(a, b)| std::ptr::eq(a, b))
+            }
             None => {
                 self.0.push((array, leaf));
                 true

@@ -19,7 +19,12 @@ use crate::{
 /// The winner is worth a word if another plan reads this many times fewer.
 const CLEARLY_CHEAPER: f64 = 3.0;
 
-pub(crate) fn faults(question: &Question, filter: &Conjunction, collection: &CollectionFacts, weighed: &Weighed) -> Vec<Finding> {
+pub(crate) fn faults(
+    question: &Question,
+    filter: &Conjunction,
+    collection: &CollectionFacts,
+    weighed: &Weighed,
+) -> Vec<Finding> {
     let Some(likeliest) = weighed.likeliest().filter(|_| weighed.scan != Scan::None) else {
         return weighed.refusal.iter().cloned().collect();
     };
@@ -28,7 +33,8 @@ pub(crate) fn faults(question: &Question, filter: &Conjunction, collection: &Col
         None => shape_faults(question, &weighed.plans),
     };
     if filter.is_empty() {
-        for fault in faults.iter_mut().filter(|fault| fault.code != crate::code::Code::BlockingSort) {
+        for fault in faults.iter_mut().filter(|fault| fault.code != crate::code::Code::BlockingSort)
+        {
             fault.severity = Severity::Info;
         }
     }
@@ -47,7 +53,8 @@ fn sorts_wastefully(plan: &Plan) -> bool {
 }
 
 fn shape_faults(question: &Question, plans: &[Plan]) -> Vec<Finding> {
-    let narrow: Vec<&Plan> = plans.iter().filter(|plan| !plan.scans_collection() && !plan.walks).collect();
+    let narrow: Vec<&Plan> =
+        plans.iter().filter(|plan| !plan.scans_collection() && !plan.walks).collect();
     if narrow.iter().any(|plan| !sorts_wastefully(plan)) {
         return Vec::new();
     }
@@ -55,8 +62,13 @@ fn shape_faults(question: &Question, plans: &[Plan]) -> Vec<Finding> {
     if let (Some(narrow), Some(in_order)) = (narrow.first(), in_order) {
         let (narrow, walked) = (narrow.indexes.join(" and "), in_order.indexes.join(" and "));
         return vec![
-            finding!(Warning, BlockingSort, "no plan both narrows the query and gives its order: with {narrow} it sorts in memory"),
-            finding!(Warning, IndexWalk, "with {walked} it walks the whole index, with no bounds").on_index(&walked),
+            finding!(
+                Warning,
+                BlockingSort,
+                "no plan both narrows the query and gives its order: with {narrow} it sorts in memory"
+            ),
+            finding!(Warning, IndexWalk, "with {walked} it walks the whole index, with no bounds")
+                .on_index(&walked),
         ];
     }
     let mut faults = Vec::new();
@@ -73,12 +85,14 @@ fn priced_faults(question: &Question, winner: &Plan, cost: Cost) -> Vec<Finding>
     let examined = cost.keys.max(cost.documents).round() as u64;
     let matches = cost.found.max(cost.sorted).round() as u64;
     let waste = Waste::of(examined, matches);
-    let counts = format!(": it examines about {} to find {}", thousands(examined), thousands(matches));
+    let counts =
+        format!(": it examines about {} to find {}", thousands(examined), thousands(matches));
     let mut faults = Vec::new();
     if winner.scans_collection() || (winner.walks && waste > Waste::Little) {
         faults.push(Finding { severity: waste.severity(), ..full_read(winner, &counts) });
     } else if waste > Waste::Little {
-        let unselective = finding!(Warning, Unselective, "the index narrows the query too little{counts}");
+        let unselective =
+            finding!(Warning, Unselective, "the index narrows the query too little{counts}");
         faults.push(Finding { severity: waste.severity(), ..unselective });
     }
     if sorts_wastefully(winner) {
@@ -95,13 +109,20 @@ fn priced_faults(question: &Question, winner: &Plan, cost: Cost) -> Vec<Finding>
 fn full_read(plan: &Plan, counts: &str) -> Finding {
     match plan.indexes.first() {
         None => finding!(Warning, CollectionScan, "the query reads the whole collection{counts}"),
-        Some(index) => finding!(Warning, IndexWalk, "the query walks a whole index, with no bounds{counts}").on_index(index),
+        Some(index) => {
+            finding!(Warning, IndexWalk, "the query walks a whole index, with no bounds{counts}")
+                .on_index(index)
+        }
     }
 }
 
 fn sort_in_memory(question: &Question, rows: &str) -> Finding {
     if question.other_order == Some(OtherOrder::Computed) {
-        return finding!(Info, BlockingSort, "the query sorts in memory by a value that it computes{rows}, so no index can help");
+        return finding!(
+            Info,
+            BlockingSort,
+            "the query sorts in memory by a value that it computes{rows}, so no index can help"
+        );
     }
     finding!(Warning, BlockingSort, "the query sorts in memory before it returns anything{rows}")
 }
@@ -115,6 +136,10 @@ fn poor_winner(winner: &Plan, plans: &[Plan]) -> Option<Finding> {
         return None;
     }
     let (reads, fewest) = (thousands(reads as u64), thousands(fewest as u64));
-    let finding = finding!(Warning, PoorWinner, "the plan that wins the server's trial reads about {reads}, and {index} would read {fewest}");
+    let finding = finding!(
+        Warning,
+        PoorWinner,
+        "the plan that wins the server's trial reads about {reads}, and {index} would read {fewest}"
+    );
     Some(finding.on_index(index).with_hint(format!("hint {index}")))
 }

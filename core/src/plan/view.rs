@@ -48,7 +48,9 @@ impl<'a> View<'a> {
 
     /// Whether it holds every document that the conditions could match.
     pub(super) fn holds_all_of(&self, filter: &Conjunction, outer: &[&Leaf]) -> bool {
-        self.partial.as_ref().is_none_or(|partial| filter.implies(outer, partial, self.same_collation))
+        self.partial
+            .as_ref()
+            .is_none_or(|partial| filter.implies(outer, partial, self.same_collation))
     }
 
     /// Whether the test is the partial filter's own, and so holds for every key.
@@ -58,7 +60,8 @@ impl<'a> View<'a> {
     }
 
     pub(super) fn serves(&self, leaf: &Leaf) -> bool {
-        (0..self.field_count()).any(|at| self.path(at) == leaf.path && self.objection(at, leaf).is_none())
+        (0..self.field_count())
+            .any(|at| self.path(at) == leaf.path && self.objection(at, leaf).is_none())
     }
 
     /// The outermost array on the way to `path`.
@@ -72,7 +75,9 @@ impl<'a> View<'a> {
         match (self.kind(at), &leaf.test) {
             (Kind::Text, Test::Text(_)) => return None,
             (Kind::Other(kind), Test::Geo(geo)) if geo.suits(kind) => return None,
-            (Kind::Other(_), Test::Geo(_)) => return Some("it is the wrong kind of geo index for this shape"),
+            (Kind::Other(_), Test::Geo(_)) => {
+                return Some("it is the wrong kind of geo index for this shape");
+            }
             (Kind::Text | Kind::Other(_), _) => return Some("it serves only text or geo queries"),
             (_, Test::Geo(_)) => return Some("it is not a geo index"),
             _ => {}
@@ -84,6 +89,8 @@ impl<'a> View<'a> {
 
     fn objection_to_operator(&self, leaf: &Leaf) -> Option<&'static str> {
         let is_array = self.array_of(&leaf.path).is_some();
+        let excludes_null = leaf.negated && leaf.names_null();
+        let is_excused = leaf.element.is_some() && self.rules.excludes_null_elements;
         match &leaf.test {
             Test::Never { .. } => Some("no index can answer its operator"),
             Test::Regex { .. } | Test::Mod(_) | Test::Type(_) if leaf.negated => {
@@ -95,7 +102,7 @@ impl<'a> View<'a> {
             _ if leaf.negated && names(leaf, |operand| operand.as_array().is_some()) => {
                 Some("no index can exclude an array")
             }
-            _ if is_array && (leaf.in_expr || (leaf.negated && leaf.names_null())) => {
+            _ if is_array && (leaf.in_expr || (excludes_null && !is_excused)) => {
                 Some("the field holds arrays, whose keys cannot answer this test")
             }
             _ => None,
@@ -103,7 +110,9 @@ impl<'a> View<'a> {
     }
 
     fn objection_by_collation(&self, leaf: &Leaf) -> Option<&'static str> {
-        let may_be_text = |operand: &Bson| matches!(operand, Bson::String(_) | Bson::Document(_) | Bson::Array(_));
+        let may_be_text = |operand: &Bson| {
+            matches!(operand, Bson::String(_) | Bson::Document(_) | Bson::Array(_))
+        };
         if names(leaf, may_be_text) && !self.same_collation {
             return Some("its collation is not the query's");
         }
@@ -121,13 +130,16 @@ impl<'a> View<'a> {
         let is_wild = self.index.fields[at].0.ends_with("$**");
         let excludes_a_value = leaf.negated && !(is_list && leaf.operands() == [Bson::Null]);
         let is_composite = |operand: &Bson| {
-            operand.as_array().is_some() || operand.as_document().is_some_and(|inner| !inner.is_empty())
+            operand.as_array().is_some()
+                || operand.as_document().is_some_and(|inner| !inner.is_empty())
         };
         if is_wild && (excludes_a_value || names(leaf, is_composite)) {
             return Some("a wildcard index holds only single values, and cannot serve a negation");
         }
-        let is_overlooked = self.rules.sparse_serves_null_ranges && matches!(leaf.test, Test::Compare { .. });
-        let may_match_missing = (leaf.matches_missing() && !is_overlooked) || leaf.in_expr || excludes_a_value;
+        let is_overlooked =
+            self.rules.sparse_serves_null_ranges && matches!(leaf.test, Test::Compare { .. });
+        let may_match_missing =
+            (leaf.matches_missing() && !is_overlooked) || leaf.in_expr || excludes_a_value;
         ((is_wild || self.index.options.sparse) && may_match_missing)
             .then_some("it is sparse, and the test may match a document that lacks the field")
     }
@@ -140,7 +152,8 @@ impl<'a> View<'a> {
         let decides = match &leaf.test {
             Test::Text(_) | Test::Geo(_) => false,
             Test::Exists => {
-                let has_only_present = self.wild.is_some() || (self.is_sparse() && self.field_count() == 1);
+                let has_only_present =
+                    self.wild.is_some() || (self.is_sparse() && self.field_count() == 1);
                 !leaf.negated && has_only_present
             }
             _ if names(leaf, |operand| operand.as_array().is_some()) => false,
@@ -169,6 +182,7 @@ pub(super) fn wildcard_holds(index: &Index, path: &str) -> bool {
     if let Some((_, is_in)) = stated.iter().find(|(name, _)| value::within(path, name)) {
         return *is_in;
     }
-    let includes = stated.iter().any(|(name, is_in)| *is_in && name != "_id") || stated == [("_id".into(), true)];
+    let includes = stated.iter().any(|(name, is_in)| *is_in && name != "_id")
+        || stated == [("_id".into(), true)];
     !includes && !value::within(path, "_id") && path != TEXT
 }

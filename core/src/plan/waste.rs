@@ -42,5 +42,7 @@ pub(super) fn skips_much(skipped: u64, returned: Option<u64>) -> bool {
 
 pub(super) fn deep_skip(skipped: u64) -> Finding {
     finding!(Warning, DeepSkip, "the query reads {} rows only to skip them", thousands(skipped))
-        .with_hint("use `page`, which starts from the last row's key and costs the same at any depth")
+        .with_hint(
+            "use `page`, which starts from the last row's key and costs the same at any depth",
+        )
 }

@@ -32,21 +32,34 @@ pub(crate) struct Weighed<'a> {
 impl Weighed<'_> {
     /// The winner or, where that is not known, the plan whose shape is best.
     pub(crate) fn likeliest(&self) -> Option<&Plan> {
-        let by_shape = || self.plans.iter().min_by_key(|plan| (plan.walks, plan.blocking_sort, plan.slack));
+        let by_shape =
+            || self.plans.iter().min_by_key(|plan| (plan.walks, plan.blocking_sort, plan.slack));
         self.winner.map(|winner| &self.plans[winner]).or_else(by_shape)
     }
 }
 
 /// `filter` is the question's own, taken apart.
-pub(crate) fn weigh<'a>(question: &Question, filter: &Conjunction, collection: &CollectionFacts<'a>) -> Result<Weighed<'a>> {
+pub(crate) fn weigh<'a>(
+    question: &Question,
+    filter: &Conjunction,
+    collection: &CollectionFacts<'a>,
+) -> Result<Weighed<'a>> {
     let leaves = filter.all_leaves();
-    let may_use_id = question.sort.has("_id") || question.hint.is_some() || leaves.iter().any(|leaf| leaf.path == "_id");
+    let may_use_id = question.sort.has("_id")
+        || question.hint.is_some()
+        || leaves.iter().any(|leaf| leaf.path == "_id");
     let implied = (may_use_id && !collection.indexes.iter().any(Index::is_id)).then(Index::id);
     let views = views(question, collection, collection.indexes.iter().chain(&implied), filter)?;
     let planner = Planner { question, filter, views: &views, rules: Rules::of(collection.version) };
     let mut candidates = planner.candidates();
 
-    let mut weighed = Weighed { scan: Scan::Index, plans: Vec::new(), winner: None, unusable: Vec::new(), refusal: None };
+    let mut weighed = Weighed {
+        scan: Scan::Index,
+        plans: Vec::new(),
+        winner: None,
+        unusable: Vec::new(),
+        refusal: None,
+    };
     if reads_nothing(&planner, &candidates) {
         let cost = collection.sample.map(|_| Cost::NOTHING);
         let nothing = Plan { bounded: true, ..Plan::default() }.costing(cost);
@@ -60,8 +73,12 @@ pub(crate) fn weigh<'a>(question: &Question, filter: &Conjunction, collection: &
     match collection.sample {
         _ if weighed.refusal.is_some() => {}
         Some(sample) => {
-            let Contest { plans, costs, winner } = contest(&planner, collection, sample, candidates);
-            let priced = plans.iter().zip(costs).map(|(plan, cost)| described(plan, question).costing(Some(cost)));
+            let Contest { plans, costs, winner } =
+                contest(&planner, collection, sample, candidates);
+            let priced = plans
+                .iter()
+                .zip(costs)
+                .map(|(plan, cost)| described(plan, question).costing(Some(cost)));
             weighed.plans = priced.collect();
             weighed.winner = Some(winner);
         }
@@ -93,8 +110,12 @@ fn refusal(planner: &Planner) -> Option<Finding> {
     if let Some(hint) = planner.question.index_hint() {
         let hint = print(hint);
         return Some(
-            finding!(Error, MissingIndex, "the query fails, because no usable index answers to its hint {hint}")
-                .with_hint("take the hint out, or build or unhide that index"),
+            finding!(
+                Error,
+                MissingIndex,
+                "the query fails, because no usable index answers to its hint {hint}"
+            )
+            .with_hint("take the hint out, or build or unhide that index"),
         );
     }
     let leaves = planner.filter.all_leaves();
@@ -103,19 +124,24 @@ fn refusal(planner: &Planner) -> Option<Finding> {
         finding!(Error, MissingIndex, "the query fails, because no text index can answer its $text")
             .with_hint("index the fields to search as \"text\", and give each field before them an equality")
     } else {
-        finding!(Error, MissingIndex, "the query fails, because no geo index can answer its $near on `{path}`")
-            .with_hint("index it as \"2dsphere\" for GeoJSON, or as \"2d\" for pairs of numbers")
+        finding!(
+            Error,
+            MissingIndex,
+            "the query fails, because no geo index can answer its $near on `{path}`"
+        )
+        .with_hint("index it as \"2dsphere\" for GeoJSON, or as \"2d\" for pairs of numbers")
     })
 }
 
 fn described(candidate: &Candidate, question: &Question) -> Plan {
     let bounding = candidate.scans().flat_map(IndexScan::leaves).filter(|leaf| !leaf.is_open());
     let in_branches = candidate.legs.iter().filter_map(|leg| Some((leg.tests?, &leg.scan)));
-    let in_branches = in_branches.flat_map(|(branch, scan)| branch.leaves.iter().zip(&scan.outcomes));
-    let unserved = in_branches.filter(|(_, outcome)| outcome.service == Service::None).map(|(leaf, _)| leaf);
-    let is_served = |position: &str| candidate.scans().any(|scan| scan.finds_one() && scan.view.path(0) == position);
-    let mut filter = each_once(candidate.residual.iter().copied().chain(unserved).map(|leaf| &*leaf.path));
-    filter.retain(|path| !is_served(path));
+    let in_branches =
+        in_branches.flat_map(|(branch, scan)| branch.leaves.iter().zip(&scan.outcomes));
+    let unserved =
+        in_branches.filter(|(_, outcome)| outcome.service == Service::None).map(|(leaf, _)| leaf);
+    let filter =
+        each_once(candidate.residual.iter().copied().chain(unserved).map(|leaf| &*leaf.path));
     Plan {
         indexes: each_once(candidate.scans().map(|scan| scan.view.index.name())),
         bounds: each_once(bounding.map(|leaf| &*leaf.path)),

@@ -6,7 +6,9 @@ use super::{Explain, Plan, Prediction, explain::Stage};
 use crate::{
     error::{Error, Result, error},
     index::{self, Index},
-    operation::{FindingReply, FindingsReply, Pattern, choice, findings, operations, reply, request},
+    operation::{
+        FindingReply, FindingsReply, Pattern, choice, findings, operations, reply, request,
+    },
     query::Sort,
     stats::Stats,
     target::Version,
@@ -151,9 +153,11 @@ impl Predict {
         let other_order = OtherOrder::of(pairs.iter().map(|(path, rule)| (path, rule)));
         let sort = if other_order.is_some() { Sort::default() } else { Sort::of_pairs(pairs)? };
         let hint = self.hint.map(hint_of).transpose()?;
-        let added: Vec<Index> = self.with_indexes.into_iter().flatten().map(|pattern| pattern.0).collect();
+        let added: Vec<Index> =
+            self.with_indexes.into_iter().flatten().map(|pattern| pattern.0).collect();
         let (filter, call) = (self.filter.unwrap_or_default(), self.call.map(call_of).transpose()?);
-        let (array_paths, removed) = (self.array_paths.unwrap_or_default(), self.without.unwrap_or_default());
+        let (array_paths, removed) =
+            (self.array_paths.unwrap_or_default(), self.without.unwrap_or_default());
 
         let mut options = match &call {
             Some(call) => call.predict(&[]),
@@ -252,9 +256,17 @@ reply! {
     }
 }
 
-fn explain_tree(request: ReadExplain) -> Result<StageReply> {
+reply! {
+    struct DrawingReply {
+        tree: StageReply,
+        /// What is not known or, if all is known and well, that it is.
+        conclusion: String,
+    }
+}
+
+fn explain_tree(request: ReadExplain) -> Result<DrawingReply> {
     let explain = request.read()?;
-    Ok(tree(&explain, &explain.tree))
+    Ok(DrawingReply { tree: tree(&explain, &explain.tree), conclusion: explain.conclusion() })
 }
 
 fn tree(explain: &Explain, stage: &Stage) -> StageReply {
@@ -262,7 +274,12 @@ fn tree(explain: &Explain, stage: &Stage) -> StageReply {
         name: stage.name.clone(),
         detail: stage.detail().trim().to_owned(),
         is_costly: explain.is_costly(stage),
-        inputs: stage.nested.iter().chain(&stage.inputs).map(|input| tree(explain, input)).collect(),
+        inputs: stage
+            .nested
+            .iter()
+            .chain(&stage.inputs)
+            .map(|input| tree(explain, input))
+            .collect(),
     }
 }
 

@@ -24,8 +24,16 @@ pub(crate) type Form = fn(&Bson) -> Cow<'_, Bson>;
 enum Rule {
     /// Sorted.
     OneOf(Vec<Bson>),
-    Compare { above: bool, inclusive: bool, operand: Bson },
-    Patterns { patterns: Vec<regex_lite::Regex>, prefixes: Vec<String>, values: Vec<Bson> },
+    Compare {
+        above: bool,
+        inclusive: bool,
+        operand: Bson,
+    },
+    Patterns {
+        patterns: Vec<regex_lite::Regex>,
+        prefixes: Vec<String>,
+        values: Vec<Bson>,
+    },
     Operator(Bson),
     Area(Area),
     Always,
@@ -46,14 +54,19 @@ impl Check {
                 Rule::Compare { above, inclusive, operand: prepared(operand) }
             }
             Test::Regex { patterns, .. } => Rule::Patterns {
-                patterns: patterns.patterns().map(|pattern| pattern.compiled()).collect::<Option<_>>()?,
+                patterns: patterns
+                    .patterns()
+                    .map(|pattern| pattern.compiled())
+                    .collect::<Option<_>>()?,
                 prefixes: patterns.patterns().map(|pattern| pattern.prefix()).collect(),
                 values: patterns.plain_values().cloned().collect(),
             },
             Test::Exists => Rule::Always,
             Test::Type(types) => Rule::Operator(bson!({ "$type": *types })),
             Test::Mod(operand) => Rule::Operator(bson!({ "$mod": *operand })),
-            Test::Never { operator: "$size", operand } => Rule::Operator(bson!({ "$size": *operand })),
+            Test::Never { operator: "$size", operand } => {
+                Rule::Operator(bson!({ "$size": *operand }))
+            }
             Test::Geo(geo) => Rule::Area(geo.area()?),
             Test::Never { .. } | Test::Text(_) => return None,
         };
@@ -69,7 +82,8 @@ impl Check {
             Rule::Compare { above, inclusive, operand } => {
                 let stored = (self.compared_as)(stored);
                 let inequality = Inequality { above: *above, inclusive: *inclusive };
-                is_comparable(&stored, operand) && inequality.accepts(value::compare(&stored, operand))
+                is_comparable(&stored, operand)
+                    && inequality.accepts(value::compare(&stored, operand))
             }
             Rule::Patterns { patterns, values, .. } => {
                 let is_match = |text| patterns.iter().any(|pattern| pattern.is_match(text));

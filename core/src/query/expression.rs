@@ -66,7 +66,14 @@ fn leaf<'a>(path: &'a str, inequality: Option<Inequality>, operand: &'a Bson) ->
         Some(inequality) => Test::compare(inequality, operand),
         None => Test::equal_to(operand),
     };
-    Leaf { path: path.into(), test, negated: false, element: None, in_expr: true, is_expr_list: false }
+    Leaf {
+        path: path.into(),
+        test,
+        negated: false,
+        element: None,
+        in_expr: true,
+        is_expr_list: false,
+    }
 }
 
 /// The path in `"$path"`. A `"$$name"` is a variable.

@@ -33,12 +33,22 @@ pub(super) struct Point {
 pub(super) enum Area {
     Polygons(Vec<Vec<Point>>),
     /// The radius is in the units of the coordinates.
-    Disc { centre: Point, radius: f64 },
-    Cap { centre: Point, radians: f64 },
+    Disc {
+        centre: Point,
+        radius: f64,
+    },
+    Cap {
+        centre: Point,
+        radians: f64,
+    },
 }
 
 impl<'a> Geo<'a> {
-    pub(super) fn named(operator: &'a str, operand: &'a Bson, condition: &'a Document) -> Option<Geo<'a>> {
+    pub(super) fn named(
+        operator: &'a str,
+        operand: &'a Bson,
+        condition: &'a Document,
+    ) -> Option<Geo<'a>> {
         let relation = match operator {
             "$geoWithin" | "$within" => Relation::Within,
             "$geoIntersects" => Relation::Intersects,
@@ -68,14 +78,21 @@ impl<'a> Geo<'a> {
             return self.neighbourhood();
         }
         let (shape, body) = self.operand.as_document()?.iter().next()?;
-        let circle = || Some((Point::of(body.as_array()?.first()?)?, value::number(body.as_array()?.get(1)?)?));
+        let circle = || {
+            Some((Point::of(body.as_array()?.first()?)?, value::number(body.as_array()?.get(1)?)?))
+        };
         match shape.as_str() {
             "$center" => circle().map(|(centre, radius)| Area::Disc { centre, radius }),
             "$centerSphere" => circle().map(|(centre, radians)| Area::Cap { centre, radians }),
             "$polygon" => Some(Area::Polygons(vec![points(body)?])),
             "$box" => {
                 let [a, b] = points(body)?[..] else { return None };
-                Some(Area::Polygons(vec![vec![a, Point { x: a.x, y: b.y }, b, Point { x: b.x, y: a.y }]]))
+                Some(Area::Polygons(vec![vec![
+                    a,
+                    Point { x: a.x, y: b.y },
+                    b,
+                    Point { x: b.x, y: a.y },
+                ]]))
             }
             "$geometry" => polygons(body.as_document()?).map(Area::Polygons),
             _ => None,
@@ -86,7 +103,10 @@ impl<'a> Geo<'a> {
         let stated = self.part("$maxDistance").or(self.condition.get("$maxDistance"));
         let distance = stated.and_then(value::number).unwrap_or(f64::INFINITY);
         if let Some(geometry) = self.part("$geometry") {
-            return Some(Area::Cap { centre: Point::of(geometry)?, radians: distance / EARTH_RADIUS_METRES });
+            return Some(Area::Cap {
+                centre: Point::of(geometry)?,
+                radians: distance / EARTH_RADIUS_METRES,
+            });
         }
         let centre = Point::of(self.operand)?;
         if self.operator == "$nearSphere" {
@@ -133,14 +153,18 @@ impl Point {
     fn radians_to(self, other: Point) -> f64 {
         let half_sine = |degrees: f64| (degrees.to_radians() / 2.0).sin().powi(2);
         let narrowing = self.y.to_radians().cos() * other.y.to_radians().cos();
-        2.0 * (half_sine(other.y - self.y) + narrowing * half_sine(other.x - self.x)).sqrt().min(1.0).asin()
+        2.0 * (half_sine(other.y - self.y) + narrowing * half_sine(other.x - self.x))
+            .sqrt()
+            .min(1.0)
+            .asin()
     }
 
     /// A ray from a point inside a ring crosses its edges an odd number of times.
     fn is_inside(self, ring: &[Point]) -> bool {
         let edges = ring.iter().zip(ring.iter().cycle().skip(1));
         let crosses = |(a, b): &(&Point, &Point)| {
-            (a.y > self.y) != (b.y > self.y) && self.x < a.x + (b.x - a.x) * (self.y - a.y) / (b.y - a.y)
+            (a.y > self.y) != (b.y > self.y)
+                && self.x < a.x + (b.x - a.x) * (self.y - a.y) / (b.y - a.y)
         };
         edges.filter(crosses).count() % 2 == 1
     }
@@ -150,7 +174,9 @@ impl Area {
     pub(super) fn holds(&self, point: Point) -> bool {
         match self {
             Area::Polygons(rings) => rings.iter().any(|ring| point.is_inside(ring)),
-            Area::Disc { centre, radius } => (point.x - centre.x).hypot(point.y - centre.y) <= *radius,
+            Area::Disc { centre, radius } => {
+                (point.x - centre.x).hypot(point.y - centre.y) <= *radius
+            }
             Area::Cap { centre, radians } => centre.radians_to(point) <= *radians,
         }
     }

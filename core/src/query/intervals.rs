@@ -151,16 +151,14 @@ impl<'a> Intervals<'a> {
     /// The two values that it lies between, if it is one stretch with both its ends.
     pub(crate) fn ends(&self) -> Option<(&'a Bson, &'a Bson)> {
         match self.0[..] {
-            [Interval { start: Cut::Below(low) | Cut::Above(low), end: Cut::Below(high) | Cut::Above(high) }] => {
-                Some((low, high))
-            }
+            [
+                Interval {
+                    start: Cut::Below(low) | Cut::Above(low),
+                    end: Cut::Below(high) | Cut::Above(high),
+                },
+            ] => Some((low, high)),
             _ => None,
         }
-    }
-
-    /// How many stretches a scan must seek to.
-    pub(crate) fn len(&self) -> usize {
-        self.0.len()
     }
 
     pub(crate) fn is_empty(&self) -> bool {

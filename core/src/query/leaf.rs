@@ -46,7 +46,9 @@ impl<'a> Test<'a> {
     /// What a bare value asks for: a match if it is a pattern, and else equality.
     pub(super) fn like(value: &'a Bson) -> Test<'a> {
         match value {
-            Bson::RegularExpression(_) => Test::matching(Patterns::listed(std::slice::from_ref(value))),
+            Bson::RegularExpression(_) => {
+                Test::matching(Patterns::listed(std::slice::from_ref(value)))
+            }
             _ => Test::equal_to(value),
         }
     }
@@ -100,7 +102,10 @@ impl<'a> Leaf<'a> {
     /// Whether an index scan for it would have to read every key of its kind.
     pub(crate) fn is_open(&self) -> bool {
         !self.negated
-            && matches!(self.test, Test::Exists | Test::Regex { anchored: false, .. } | Test::Mod(_))
+            && matches!(
+                self.test,
+                Test::Exists | Test::Regex { anchored: false, .. } | Test::Mod(_)
+            )
     }
 
     /// The values that an index scan reads for it, which may be more than pass.

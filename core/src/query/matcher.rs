@@ -22,7 +22,8 @@ pub(crate) fn matches(filter: &Document, document: &Document, collated: bool) ->
 
 /// Whether one value meets a condition such as `{$type: "date"}`.
 pub(super) fn value_meets(condition: &Bson, value: &Bson) -> Result<bool> {
-    Matcher { collated: false }.condition(condition, Subject { reached: &[Some(value)], spreads: false })
+    Matcher { collated: false }
+        .condition(condition, Subject { reached: &[Some(value)], spreads: false })
 }
 
 /// Each value that a dotted path leads to, through any arrays on the way. `None` is a missing one.

@@ -60,7 +60,8 @@ impl Pattern<'_> {
         if !is_anchored(self.text, self.flags) {
             return String::new();
         }
-        let rest = self.text.strip_prefix('^').or(self.text.strip_prefix("\\A")).unwrap_or_default();
+        let rest =
+            self.text.strip_prefix('^').or(self.text.strip_prefix("\\A")).unwrap_or_default();
         if let Some(quoted) = rest.strip_prefix("\\Q") {
             return quoted.split("\\E").next().unwrap_or_default().to_owned();
         }

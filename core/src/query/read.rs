@@ -17,9 +17,31 @@ use crate::{
 const FILTER_OPERATORS: [&str; 9] =
     ["$and", "$or", "$nor", "$expr", "$where", "$text", "$jsonSchema", "$sampleRate", "$comment"];
 const FIELD_OPERATORS: [&str; 25] = [
-    "$eq", "$ne", "$gt", "$gte", "$lt", "$lte", "$in", "$nin", "$all", "$not", "$exists", "$type",
-    "$regex", "$options", "$mod", "$size", "$elemMatch", "$bitsAllSet", "$bitsAnySet",
-    "$bitsAllClear", "$bitsAnyClear", "$geoWithin", "$geoIntersects", "$near", "$nearSphere",
+    "$eq",
+    "$ne",
+    "$gt",
+    "$gte",
+    "$lt",
+    "$lte",
+    "$in",
+    "$nin",
+    "$all",
+    "$not",
+    "$exists",
+    "$type",
+    "$regex",
+    "$options",
+    "$mod",
+    "$size",
+    "$elemMatch",
+    "$bitsAllSet",
+    "$bitsAnySet",
+    "$bitsAllClear",
+    "$bitsAnyClear",
+    "$geoWithin",
+    "$geoIntersects",
+    "$near",
+    "$nearSphere",
 ];
 
 /// Where in a document a condition applies.
@@ -178,7 +200,11 @@ impl<'a> Conjunction<'a> {
 }
 
 /// The test of an operator that is never negated. `siblings` may hold what qualifies it.
-fn plain_test<'a>(operator: &'a str, operand: &'a Bson, siblings: &'a Document) -> Option<Test<'a>> {
+fn plain_test<'a>(
+    operator: &'a str,
+    operand: &'a Bson,
+    siblings: &'a Document,
+) -> Option<Test<'a>> {
     Some(match operator {
         "$eq" => Test::equal_to(operand),
         "$regex" => Test::matching(Patterns::stated(operand, siblings.get_str("$options").ok())),
@@ -269,8 +295,8 @@ mod tests {
             ("{ a: { $all: [] } }", "impossible"),
             ("{ a: { $exists: 0, $size: 1 } }", "a not exists, a never"),
             ("{ a: { $id: 1 } }", "a in [{ $id: 1 }]"),
-            ("{ a: { $near: [0, 0] } }", "unknown $near"),
-            ("{ $text: {} }", "unknown $text"),
+            ("{ a: { $near: [0, 0] } }", "a geo"),
+            ("{ $text: {} }", "$text text"),
             ("{ $where: 'f' }", "$where"),
         ]);
     }
@@ -294,7 +320,7 @@ mod tests {
             ("{ $or: [{ a: 1 }, {}] }", ""),
             ("{ $or: [{ a: 1 }, { b: { $in: [] } }] }", "a in [1]"),
             ("{ $or: [{ $alwaysFalse: 1 }] }", "impossible"),
-            ("{ $or: [{ a: 1 }, { $text: {} }] }", "unknown $text"),
+            ("{ $or: [{ a: 1 }, { $jsonSchema: {} }] }", "unknown $jsonSchema"),
             ("{ $and: [] }", ""),
         ]);
     }
@@ -305,7 +331,7 @@ mod tests {
             ("{ $nor: [{ a: 1 }] }", "a not in [1]"),
             ("{ $nor: [{ $expr: { $eq: ['$a', 1] } }] }", "$nor"),
             ("{ $nor: [{ a: 1, $or: [{ b: 1 }, { c: 1 }] }] }", "$nor"),
-            ("{ a: { $not: { $geoWithin: {} } } }", "unknown $geoWithin"),
+            ("{ a: { $not: { $geoWithin: {} } } }", "$not"),
             ("{ $nor: [{ a: 1 }, { b: 1 }] }", "$nor"),
             ("{ a: { $not: { $ne: 1 } } }", "a in [1]"),
             ("{ a: { $not: { $gt: 1, $lt: 5 } } }", "$not"),

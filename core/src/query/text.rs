@@ -19,7 +19,8 @@ impl Search {
         let phrases = search.split('"').skip(1).step_by(2).map(str::to_owned).collect();
         let (excluded, wanted): (Vec<&str>, Vec<&str>) =
             search.split_whitespace().partition(|word| word.starts_with('-'));
-        let stems_of = |words: Vec<&str>| words.into_iter().flat_map(stems).map(str::to_owned).collect();
+        let stems_of =
+            |words: Vec<&str>| words.into_iter().flat_map(stems).map(str::to_owned).collect();
         Some(Search { terms: stems_of(wanted), excluded: stems_of(excluded), phrases })
     }
 

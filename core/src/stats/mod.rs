@@ -130,6 +130,23 @@ impl Stats {
         self.samples.iter().map(|sample| sample.rows.len() as u64).sum()
     }
 
+    /// The indexes of the one collection that these statistics are of.
+    ///
+    /// It fails with [`Code::BadArgument`](crate::Code::BadArgument) if they are of several.
+    ///
+    /// ```
+    /// # let saved = r#"{"format": "keywise.stats", "version": 1, "database": "shop", "collections": [
+    /// #     {"name": "orders", "count": 900, "server_version": "8.0", "rows": [{"_id": 1}]}]}"#;
+    /// let stats = keywise::Stats::from_json(saved)?;
+    /// let filter = keywise::bson::doc! { "status": "open" };
+    /// let prediction = keywise::predict(stats.indexes()?, &filter).stats(&stats).plan()?;
+    /// assert_eq!(prediction.winner.unwrap().docs_examined, Some(900));
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
+    pub fn indexes(&self) -> Result<&[crate::index::Index]> {
+        Ok(&self.sample_for(None)?.indexes)
+    }
+
     /// That the statistics hold users' values, and what they lack.
     ///
     /// ```

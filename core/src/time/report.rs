@@ -7,7 +7,7 @@ use bson::Bson;
 use crate::{
     finding::thousands,
     id::describe_duration,
-    report::{bar, findings, sections, table},
+    report::{bar, findings, one_line, sections, table},
     syntax::print_wrapped,
     time::{Bin, Enforcement, TimeKey},
 };
@@ -46,13 +46,17 @@ pub(crate) fn time_key(key: &TimeKey) -> String {
     };
     let histogram = (!tally.bins.is_empty()).then(|| {
         let rows = table(&[">from", ">to", ">documents", ""], tally.bins.values().map(row));
-        format!("`{}` minus the time in _id\n{rows}", key.field)
+        format!("`{}` minus the time in _id\n{rows}", one_line(&key.field))
     });
     let has_no_index = key.audit.as_ref().is_some_and(|audit| audit.indexes.is_empty());
     sections([
         histogram.unwrap_or_default(),
         format!("Assumes: {}", key.assumption()),
         findings(&key.findings()),
-        if has_no_index { format!("No index holds `{}`.", key.field) } else { String::new() },
+        if has_no_index {
+            format!("No index holds `{}`.", one_line(&key.field))
+        } else {
+            String::new()
+        },
     ])
 }

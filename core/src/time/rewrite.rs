@@ -61,7 +61,7 @@ impl TimeKey {
         }
         // Some branch has no dates, but another index may serve that one.
         let mut filter = filter.clone();
-        for name in ["$and", "$or"] {
+        for name in [query::Logic::And.name(), query::Logic::Or.name()] {
             let Some(operand) = filter.get_mut(name) else { continue };
             let clauses =
                 query::clauses(name, operand)?.into_iter().map(|clause| self.narrowed(clause));

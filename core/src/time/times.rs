@@ -2,7 +2,10 @@
 
 use bson::{Bson, Document};
 
-use crate::{error::Result, query};
+use crate::{
+    error::Result,
+    query::{self, Logic},
+};
 
 /// The milliseconds or ticks from `first` to `last`, both included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,10 +33,10 @@ impl Times {
         };
         let mut all = Vec::new();
         for (name, operand) in filter {
-            match name.as_str() {
-                "$and" => all.push(Times::All(of_clauses(name, operand)?)),
-                "$or" => all.push(Times::Any(of_clauses(name, operand)?)),
-                path if path == field => all.push(Times::condition(operand)),
+            match Logic::named(name) {
+                Some(Logic::And) => all.push(Times::All(of_clauses(name, operand)?)),
+                Some(Logic::Or) => all.push(Times::Any(of_clauses(name, operand)?)),
+                None if name == field => all.push(Times::condition(operand)),
                 _ => {}
             }
         }

@@ -13,7 +13,6 @@ use crate::{
         BatchReply, FindingReply, Handle, NoArguments, OneOf, Rows, choice, findings, operations,
         reply, request,
     },
-    syntax,
     target::Namespace,
     value::FromValue,
 };
@@ -383,10 +382,7 @@ fn enforce(key: &TimeKey, request: Enforce) -> Result<Job<EnforcementReply>> {
         .remove(request.remove.unwrap_or_default())
         .required(request.required.unwrap_or_default());
     Ok(enforce.job().replying(|done: Enforcement| EnforcementReply {
-        text: crate::report::sections([
-            format!("db.runCommand({})", syntax::print_wrapped(&Bson::from(&done.command))),
-            crate::report::findings(&done.findings),
-        ]),
+        text: done.to_string(),
         command: done.command,
         validator: done.validator,
         applied: done.applied,

@@ -23,7 +23,8 @@ pub(super) fn wanted_by(holder: &Document) -> Wanted {
 
 /// The paths that the stages read, if one of them keeps nothing else.
 fn paths_needed(stages: &[(&String, &Bson)]) -> Option<Vec<String>> {
-    let (name, body) = stages.iter().find(|(name, _)| !matches!(name.as_str(), "$limit" | "$skip"))?;
+    let (name, body) =
+        stages.iter().find(|(name, _)| !matches!(name.as_str(), "$limit" | "$skip"))?;
     match name.as_str() {
         "$count" => Some(Vec::new()),
         "$group" | "$sortByCount" => {
@@ -42,7 +43,8 @@ fn paths_needed(stages: &[(&String, &Bson)]) -> Option<Vec<String>> {
 /// A `$group` by one field that takes only from the first document of each group. The server can
 /// then hop from one key of an index to the next.
 fn first_of_each(group: &Document) -> Option<Wanted> {
-    let path = group.get_str("_id").ok()?.strip_prefix('$').filter(|path| !path.starts_with('$'))?;
+    let path =
+        group.get_str("_id").ok()?.strip_prefix('$').filter(|path| !path.starts_with('$'))?;
     let mut beside = Vec::new();
     for (_, accumulator) in group.iter().filter(|(name, _)| *name != "_id") {
         let taken = accumulator.as_document()?.get("$first")?;
@@ -56,7 +58,9 @@ fn first_of_each(group: &Document) -> Option<Wanted> {
 /// Adds each `"$path"` of an expression. `None` if it reads the whole document.
 fn add_references(expression: &Bson, paths: &mut Vec<String>) -> Option<()> {
     match expression {
-        Bson::String(text) if text.starts_with("$$ROOT") || text.starts_with("$$CURRENT") => return None,
+        Bson::String(text) if text.starts_with("$$ROOT") || text.starts_with("$$CURRENT") => {
+            return None;
+        }
         Bson::String(text) if !text.starts_with("$$") => {
             paths.extend(text.strip_prefix('$').map(str::to_owned));
         }

@@ -133,7 +133,8 @@ impl Walk {
         if self.may_sort && is_stored {
             self.query.sort = Sort::try_from(fields.clone()).unwrap_or_default();
         } else if self.keeps_rows && self.query.limit.is_none() {
-            self.query.other_order = Some(if is_stored { OtherOrder::Late } else { OtherOrder::Computed });
+            self.query.other_order =
+                Some(if is_stored { OtherOrder::Late } else { OtherOrder::Computed });
         } else {
             self.keeps_rows = false;
         }

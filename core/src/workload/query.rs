@@ -83,7 +83,9 @@ impl Wanted {
 
     fn of_command(operation: &str, command: &Document) -> Wanted {
         match (operation, command.get_str("key")) {
-            ("find", _) => command.get_document("projection").map(Wanted::of_projection).unwrap_or_default(),
+            ("find", _) => {
+                command.get_document("projection").map(Wanted::of_projection).unwrap_or_default()
+            }
             ("count", _) => Wanted::Fields(Vec::new()),
             ("distinct", Ok(key)) => Wanted::Distinct { path: key.to_owned(), beside: Vec::new() },
             _ => Wanted::Documents,
@@ -93,10 +95,16 @@ impl Wanted {
 
 impl OtherOrder {
     /// What a sort's pairs ask for, if it is not an order of fields.
-    pub(crate) fn of<'a>(sort: impl IntoIterator<Item = (&'a String, &'a Bson)>) -> Option<OtherOrder> {
+    pub(crate) fn of<'a>(
+        sort: impl IntoIterator<Item = (&'a String, &'a Bson)>,
+    ) -> Option<OtherOrder> {
         sort.into_iter().find_map(|(path, rule)| {
             let is_meta = rule.as_document().is_some_and(|rule| rule.contains_key("$meta"));
-            if path == "$natural" { Some(OtherOrder::Natural) } else { is_meta.then_some(OtherOrder::Computed) }
+            if path == "$natural" {
+                Some(OtherOrder::Natural)
+            } else {
+                is_meta.then_some(OtherOrder::Computed)
+            }
         })
     }
 }

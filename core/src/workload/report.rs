@@ -5,7 +5,7 @@ use std::{cmp::Reverse, fmt};
 use super::{ReadCounts, Shape, Workload};
 use crate::{
     finding::{counted, thousands},
-    report::{MAX_LISTED, clipped, elapsed, more, printable, sections, table},
+    report::{MAX_LISTED, clipped, elapsed, more, one_line, sections, table},
 };
 
 /// A longer description is cut, so that a row stays readable in a wide terminal.
@@ -41,7 +41,7 @@ impl fmt::Display for Workload {
 /// Its collection and its description.
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&printable(&format!("{}: {}", self.namespace, self.description)))
+        f.write_str(&one_line(&format!("{}: {}", self.namespace, self.description)))
     }
 }
 

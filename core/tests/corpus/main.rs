@@ -83,10 +83,9 @@ fn order_is_the_servers() {
 }
 
 /// The lines of `plans.jsonl` on which the prediction is known to differ from the server's plans.
-const KNOWN_DISAGREEMENTS: [usize; 3] = [
-    21,  // An unanchored pattern reads all of a sparse index, which is not every document.
-    33,  // The server joins the branches of an `$or` into bounds that hold everything.
-    565, // Beside a unique index that finds the one match, the server keeps a plan that sorts.
+const KNOWN_DISAGREEMENTS: [usize; 2] = [
+    21, // An unanchored pattern reads all of a sparse index, which is not every document.
+    33, // The server joins the branches of an `$or` into bounds that hold everything.
 ];
 
 fn is_predicted(mut query: Document) -> bool {

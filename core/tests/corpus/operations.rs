@@ -207,6 +207,40 @@ fn call(op: &str, input: &mut Input) -> Result<Bson> {
                 "findings": codes(&it.findings),
             })
         }
+        "predict.call" => {
+            let (indexes, call) = (input.indexes()?, keywise::parse_query(&input.text("call"))?);
+            let stats = input
+                .optional("stats")
+                .map(|saved| keywise::Stats::from_json(saved.as_str().unwrap()));
+            let version = input.optional("version").map(|name| name.as_str().unwrap().parse());
+            let (stats, without) = (stats.transpose()?, input.texts("without"));
+            let added = input
+                .optional("with_index")
+                .map(|key| Index::try_from(key.as_document().unwrap().clone()));
+            let added = Vec::from_iter(added.transpose()?);
+            let mut query = call.predict(&indexes).with_indexes(&added).without(&without);
+            if let Some(stats) = &stats {
+                query = query.stats(stats);
+            }
+            if let Some(version) = version {
+                query = query.version(version?);
+            }
+            let told = query.plan()?;
+            let count = |count: Option<u64>| count.map(|count| count as i64);
+            let reads =
+                |plan: &keywise::Plan| vec![count(plan.keys_examined), count(plan.docs_examined)];
+            let hint = told.findings.iter().find_map(|finding| finding.hint.as_ref());
+            Bson::from(doc! {
+                "scan": told.scan.as_str(),
+                "plans": Vec::from_iter(told.plans.iter().map(|plan| plan.indexes.join("+"))),
+                "winner": told.winner.as_ref().map(|plan| plan.indexes.join("+")),
+                "reads": told.winner.as_ref().map(reads),
+                "covered": told.covered,
+                "blocking_sort": told.blocking_sort,
+                "findings": codes(&told.findings),
+                "hint": hint,
+            })
+        }
         "redundant" => {
             keywise::redundant(&input.indexes()?).into_iter().map(|it| it.index).collect()
         }

@@ -209,6 +209,11 @@ async fn inspect(caller: &mut Caller) -> Outcome {
     Ok(found.indexes.iter().map(|index| index.name()).collect())
 }
 
+async fn analyze(caller: &mut Caller) -> Outcome {
+    let stats = caller.run(keywise::analyze(&caller.logs()).job()).await?;
+    Ok(i32::try_from(stats.count()).unwrap().into())
+}
+
 async fn audit_time(caller: &mut Caller) -> Outcome {
     Ok(timing(&caller.run(keywise::audit_time(&caller.logs(), "at").job()).await?))
 }
@@ -314,6 +319,7 @@ macro_rules! call {
 pub fn calls() -> Vec<Call> {
     vec![
         call!("inspect -> Inspection", READER, inspect, ["_id_", "n_1", "user_hashed"]),
+        call!("job -> Stats", READER, analyze, ROWS),
         call!("job -> TimeKey", READER, audit_time, { "follows": true, "skew_ms": 1000 }),
         call!("refresh -> TimeKey", READER, refresh, { "follows": true, "skew_ms": 1000 }),
         call!("latest -> Vec<Document>", READER, latest, [log(ROWS - 1), log(ROWS - 2)]),

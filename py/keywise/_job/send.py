@@ -55,7 +55,7 @@ class Sender:
         command = dict(request["command"])
         concern = self.target.write_concern
         if request["writes"] and concern.document and concern.acknowledged:
-            command["writeConcern"] = concern.document
+            command["writeConcern"] = command.get("writeConcern", {}) | concern.document
         return database.command(
             command,
             codec_options=RAW,

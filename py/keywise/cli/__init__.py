@@ -10,7 +10,19 @@ from typing import NoReturn
 
 from .. import __version__
 from .._errors import KeywiseError
-from . import advise, analyze, audit, backfill, deploy, explain, model, playground, predict, split, time
+from . import (
+    advise,
+    analyze,
+    audit,
+    backfill,
+    deploy,
+    explain,
+    model,
+    playground,
+    predict,
+    split,
+    time,
+)
 from .output import discard, one_line, print_failure, print_notice
 from .passwords import MASK, masked_argument
 from .signals import Signals

@@ -81,8 +81,10 @@ export class Rows {
   }
 }
 
-/** The `writeConcern` field for a command, which inherits none. */
-export function statedConcern({ w, journal: j, wtimeoutMS: wtimeout }: Document = {}): Document {
+/** The `writeConcern` field for a command, which inherits none. It adds to the command's own. */
+export function statedConcern(command: Document, inherited: Document = {}): Document {
+  const { w, journal: j, wtimeoutMS: wtimeout } = inherited;
   const concern = Object.entries({ w, j, wtimeout }).filter(([, value]) => value !== undefined);
-  return concern.length > 0 && w !== 0 ? { writeConcern: Object.fromEntries(concern) } : {};
+  if (concern.length === 0 || w === 0) return {};
+  return { writeConcern: { ...command.writeConcern, ...Object.fromEntries(concern) } };
 }

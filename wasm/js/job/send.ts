@@ -59,7 +59,7 @@ export class Sender {
     }
     const cursor = openCursor(db, request.command, { ...UNDECODED, session });
     if (cursor) return drain(cursor, request);
-    const concern = request.writes ? statedConcern(this.#target.writeConcern) : {};
+    const concern = request.writes ? statedConcern(request.command, this.#target.writeConcern) : {};
     const options = { ...EXACT, session, readPreference: db.readPreference };
     return db.command({ ...request.command, ...concern }, options).then(
       (reply) => ({ reply }),

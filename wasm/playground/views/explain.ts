@@ -34,8 +34,8 @@ export function explainView(): HTMLElement {
 
   function answer(): Answer {
     const plan = explain.blame(() => readExplain(explain.value));
-    const tree = core.call("plan.explain_tree", { explain: explain.value });
-    const ifNone = plan.scan === "unknown" ? verdict(plan) : "Nothing is wrong with this plan.";
+    const { tree, conclusion } = core.call("plan.explain_tree", { explain: explain.value });
+    const ifNone = conclusion || verdict(plan);
     return {
       summary: verdict(plan),
       blocks: [

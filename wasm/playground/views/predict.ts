@@ -2,7 +2,8 @@
 
 import type { Document } from "mongodb";
 import type { Scan } from "../../js/plan.js";
-import { type Prediction, type PredictOptions, predict, redundant } from "../../js/plan.js";
+import { type Plan, type Prediction, type PredictOptions, predict, redundant } from "../../js/plan.js";
+import { Stats } from "../../js/stats.js";
 import { parse } from "../browser.js";
 import { card } from "../ui/code.js";
 import { el } from "../ui/element.js";
@@ -37,6 +38,15 @@ function traits({ scan, bounded, blockingSort, covered }: Prediction): HTMLEleme
   );
 }
 
+function planList({ plans }: Prediction): HTMLElement {
+  const line = ({ indexes, blockingSort, keysExamined, docsExamined }: Plan) => {
+    const reads = keysExamined === null ? "" : `: about ${keysExamined} keys and ${docsExamined} documents`;
+    const sort = blockingSort ? ", with a sort in memory" : "";
+    return el("li", {}, `${indexes.join(" and ")}${sort}${reads}`);
+  };
+  return el("ul", {}, ...(plans.length > 1 ? plans.map(line) : []));
+}
+
 export function predictView(): HTMLElement {
   const none = { placeholder: "none" };
   const fields = {
@@ -49,8 +59,13 @@ export function predictView(): HTMLElement {
     projection: new Field("predict-projection", "Projection", none),
     collation: new Field("predict-collation", "Collation", none),
     arrays: new Field("predict-arrays", "Fields that hold arrays", { placeholder: "tags, a.b" }),
+    limit: new Field("predict-limit", "Limit", none),
+    stats: new Field("predict-stats", "Statistics", {
+      rows: 2,
+      help: "Optional: the file that `keywise analyze` wrote for this collection. It stays on this page.",
+    }),
   };
-  const usual = { indexes: INDEXES, sort: "", projection: "", collation: "", arrays: "" };
+  const usual = { indexes: INDEXES, sort: "", projection: "", collation: "", arrays: "", limit: "", stats: "" };
 
   function answer(): Answer {
     const indexes = fields.indexes.given ?? [];
@@ -67,7 +82,13 @@ export function predictView(): HTMLElement {
       step(fields[name]);
     }
     options.arrayPaths = fields.arrays.value.split(/[\s,]+/).filter(Boolean);
-    const prediction = step(fields.arrays);
+    step(fields.arrays);
+    const [limit, saved] = [fields.limit.given, fields.stats.given];
+    if (limit !== undefined) options.limit = fields.limit.blame(() => parse<number>(limit));
+    step(fields.limit);
+    if (saved !== undefined) options.stats = fields.stats.blame(() => Stats.fromJson(saved));
+    const prediction = step(fields.stats);
+    const ifNone = options.stats ? "It wastes little." : "Its shape shows no fault.";
     return {
       summary: verdict(prediction),
       blocks: [
@@ -76,7 +97,8 @@ export function predictView(): HTMLElement {
           "Prediction",
           String(prediction),
           el("p", { class: "headline" }, verdict(prediction)),
-          findingsList(prediction.findings, "Nothing is wrong with this plan."),
+          planList(prediction),
+          findingsList(prediction.findings, ifNone),
         ),
         spare.length > 0 && card("Redundant indexes", String(spare), findingsList(spare, "")),
       ],
@@ -87,7 +109,7 @@ export function predictView(): HTMLElement {
     title: "Know the plan before it runs",
     lead: "What MongoDB 8.0 would do with a query on these indexes, with no server.",
     fields,
-    rows: [["indexes"], ["filter"], ["sort", "projection"], ["collation", "arrays"]],
+    rows: [["indexes"], ["filter"], ["sort", "projection"], ["collation", "arrays"], ["limit"], ["stats"]],
     examples: {
       "A sort in memory": () => ({
         ...usual,

@@ -7,16 +7,13 @@ use bson::{Bson, Document};
 use super::{
     Estimator,
     rows::{Column, Repeats, RowSet},
-    selection::{GUESSED_SHARE, Selection},
+    selection::{FEW_HITS, GUESSED_SHARE, Selection},
 };
 use crate::{
     query::{self, Check, Conjunction, Form, Intervals, Leaf, Search, TEXT, Test},
     stats::shortened,
     value::{self, Class},
 };
-
-/// With fewer hits than this, what lies around a condition says more than the hits themselves.
-const FEW_HITS: usize = 8;
 
 /// What leaves are tried as.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -38,10 +35,11 @@ impl<'a> Estimator<'a> {
         let mut is_guess = false;
         let rows = RowSet::of(self.size(), |row| {
             found.rows.has(row)
-                && (is_guess || query::matches(filter, &self.sample.rows[row], false).unwrap_or_else(|_| {
-                    is_guess = true;
-                    true
-                }))
+                && (is_guess
+                    || query::matches(filter, &self.sample.rows[row], false).unwrap_or_else(|_| {
+                        is_guess = true;
+                        true
+                    }))
         });
         if is_guess {
             found.count *= GUESSED_SHARE;
@@ -56,12 +54,16 @@ impl<'a> Estimator<'a> {
     pub(super) fn parts_of(&self, conditions: &Conjunction) -> Vec<Rc<Selection>> {
         let mut by_path: BTreeMap<&str, Vec<&Leaf>> = BTreeMap::new();
         // A negation inside `$elemMatch` is met by one element, whatever the others are.
-        for leaf in conditions.leaves.iter().filter(|leaf| !(leaf.negated && leaf.element.is_some())) {
+        for leaf in
+            conditions.leaves.iter().filter(|leaf| !(leaf.negated && leaf.element.is_some()))
+        {
             by_path.entry(&leaf.path).or_default().push(leaf);
         }
-        let mut parts: Vec<Rc<Selection>> = by_path.values().map(|leaves| self.on_path(leaves, Role::Filter)).collect();
+        let mut parts: Vec<Rc<Selection>> =
+            by_path.values().map(|leaves| self.on_path(leaves, Role::Filter)).collect();
         for or in &conditions.ors {
-            let branches: Vec<Selection> = or.iter().map(|branch| self.all(&self.parts_of(branch))).collect();
+            let branches: Vec<Selection> =
+                or.iter().map(|branch| self.all(&self.parts_of(branch))).collect();
             parts.push(Rc::new(self.any(&branches)));
         }
         parts
@@ -98,14 +100,19 @@ impl<'a> Estimator<'a> {
             if role == Role::Filter || is_geo {
                 return tests().all(|(leaf, check)| passes(leaf, check, &column, row));
             }
-            let read = column.keys(row).filter(|key| tests().all(|(leaf, check)| is_read(leaf, check, key))).count();
+            let read = column
+                .keys(row)
+                .filter(|key| tests().all(|(leaf, check)| is_read(leaf, check, key)))
+                .count();
             keys += read;
             read > 0
         });
         let keys_each = (keys as f64 / rows.len().max(1) as f64).max(1.0);
-        let mut selection = Selection { keys_each, path: Some(path.to_owned()), ..self.selection(rows) };
+        let mut selection =
+            Selection { keys_each, path: Some(path.to_owned()), ..self.selection(rows) };
         if leaves.iter().all(|leaf| matches!(leaf.test, Test::In(_) | Test::Compare { .. })) {
-            let bounds = Intervals::common(&leaves.iter().map(|leaf| leaf.bounds()).collect::<Vec<_>>());
+            let bounds =
+                Intervals::common(&leaves.iter().map(|leaf| leaf.bounds()).collect::<Vec<_>>());
             self.refine(&mut selection, &bounds, path);
         }
         Some(selection)
@@ -115,7 +122,8 @@ impl<'a> Estimator<'a> {
     fn refine(&self, selection: &mut Selection, bounds: &Intervals, path: &str) {
         let hits = selection.rows.len();
         // Null also stands for every document that lacks the field, so it is no rare value.
-        selection.points = bounds.point_count().filter(|points| *points > 0 && !bounds.contains(&Bson::Null));
+        selection.points =
+            bounds.point_count().filter(|points| *points > 0 && !bounds.contains(&Bson::Null));
         if self.is_whole() {
             return;
         }
@@ -125,9 +133,14 @@ impl<'a> Estimator<'a> {
                 let keys = selection.rows.iter().flat_map(|row| column.keys(row));
                 let met = Repeats::of_values(keys.filter(|key| bounds.contains(key)));
                 let rare_values = (points as f64 - (met.distinct - met.once)).max(0.0);
-                (met.total - met.once) * self.scale + rare_values * self.documents_per_rare_value(&[path])
+                (met.total - met.once) * self.scale
+                    + rare_values * self.documents_per_rare_value(&[path])
             }
-            None if hits < FEW_HITS && let Some(rows) = rows_between(&column, self.size(), bounds) => rows * self.scale,
+            None if hits < FEW_HITS
+                && let Some(rows) = rows_between(&column, self.size(), bounds) =>
+            {
+                rows * self.scale
+            }
             _ => return,
         };
         selection.count = estimate.min((hits + 1) as f64 * self.scale).max(hits as f64);
@@ -145,7 +158,10 @@ impl<'a> Estimator<'a> {
             if text_paths.iter().any(|path| path.ends_with("$**")) {
                 self.sample.rows[row].values().for_each(|stored| add_text(stored, &mut text));
             }
-            columns.iter().flat_map(|column| column.keys(row)).for_each(|stored| add_text(stored, &mut text));
+            columns
+                .iter()
+                .flat_map(|column| column.keys(row))
+                .for_each(|stored| add_text(stored, &mut text));
             keys += search.keys_in(&text);
             if role == Role::Filter { search.matches(&text) } else { search.keys_in(&text) > 0 }
         });
@@ -164,8 +180,12 @@ fn is_tried_in_part(conditions: &Conjunction) -> bool {
 
 fn passes(leaf: &Leaf, check: &Check, column: &Column, row: usize) -> bool {
     let is_met = |reached: &Option<&Bson>| match reached {
-        None => matches!(leaf.test, Test::In(_) | Test::Compare { .. }) && check.accepts(&Bson::Null),
-        Some(whole @ Bson::Array(items)) => check.accepts(whole) || items.iter().any(|item| check.accepts(item)),
+        None => {
+            matches!(leaf.test, Test::In(_) | Test::Compare { .. }) && check.accepts(&Bson::Null)
+        }
+        Some(whole @ Bson::Array(items)) => {
+            check.accepts(whole) || items.iter().any(|item| check.accepts(item))
+        }
         Some(stored) => check.accepts(stored),
     };
     column.reached(row).iter().any(is_met) != leaf.negated
@@ -183,7 +203,8 @@ fn is_read(leaf: &Leaf, check: &Check, key: &Bson) -> bool {
 /// How many rows would lie within a narrow range, if they were as dense there as around it.
 fn rows_between(column: &Column, size: usize, bounds: &Intervals) -> Option<f64> {
     let (low, high) = bounds.ends()?;
-    let alike = (0..size).flat_map(|row| column.keys(row)).filter(|key| Class::of(key) == Class::of(low));
+    let alike =
+        (0..size).flat_map(|row| column.keys(row)).filter(|key| Class::of(key) == Class::of(low));
     let mut places: Vec<f64> = alike.filter_map(place_of).collect();
     places.sort_unstable_by(f64::total_cmp);
     let (low, high) = (place_of(low)?, place_of(high)?);

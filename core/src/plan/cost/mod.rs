@@ -11,7 +11,9 @@ use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
 use bson::Document;
 
-use super::{CollectionFacts, Confidence, Question, candidate::Candidate, planner::Planner, rules::Rules};
+use super::{
+    CollectionFacts, Confidence, Question, candidate::Candidate, planner::Planner, rules::Rules,
+};
 use crate::{index::Kind, stats::Sample, value};
 
 use conditions::Role;
@@ -35,8 +37,14 @@ pub(super) struct Cost {
 }
 
 impl Cost {
-    pub(super) const NOTHING: Cost =
-        Cost { keys: 0.0, documents: 0.0, sorted: 0.0, found: 0.0, returned: 0.0, confidence: Confidence::High };
+    pub(super) const NOTHING: Cost = Cost {
+        keys: 0.0,
+        documents: 0.0,
+        sorted: 0.0,
+        found: 0.0,
+        returned: 0.0,
+        confidence: Confidence::High,
+    };
 
     pub(super) fn reads(&self) -> f64 {
         self.keys + self.documents
@@ -64,7 +72,9 @@ pub(super) fn contest<'a>(
     if planner.is_planned_apart() && !plans[0].legs.is_empty() && plans[0].only_scan().is_none() {
         match estimator.union_of_winners(planner) {
             Some(union) => {
-                winner = Some(plans.iter().position(|plan| is_same(plan, &union)).unwrap_or(plans.len()));
+                winner = Some(
+                    plans.iter().position(|plan| is_same(plan, &union)).unwrap_or(plans.len()),
+                );
                 plans.extend((winner == Some(plans.len())).then_some(union));
             }
             None if plans.iter().all(|plan| plan.sorts_in_memory(question)) => {
@@ -74,12 +84,14 @@ pub(super) fn contest<'a>(
         }
     }
     let winner = winner.unwrap_or_else(|| estimator.race(question, &plans, &matched));
-    let costs = plans.iter().map(|plan| Priced::of(&estimator, question, plan, &matched).cost()).collect();
+    let costs =
+        plans.iter().map(|plan| Priced::of(&estimator, question, plan, &matched).cost()).collect();
     Contest { plans, costs, winner }
 }
 
 fn is_same(a: &Candidate, b: &Candidate) -> bool {
-    a.legs.len() == b.legs.len() && a.scans().zip(b.scans()).all(|(a, b)| std::ptr::eq(a.view, b.view))
+    a.legs.len() == b.legs.len()
+        && a.scans().zip(b.scans()).all(|(a, b)| std::ptr::eq(a.view, b.view))
 }
 
 /// Tries conditions on one sample, each only once however many plans have it.
@@ -100,7 +112,11 @@ struct Estimator<'a> {
 }
 
 impl<'a> Estimator<'a> {
-    fn new(planner: &Planner<'a>, collection: &CollectionFacts<'a>, sample: &'a Sample) -> Estimator<'a> {
+    fn new(
+        planner: &Planner<'a>,
+        collection: &CollectionFacts<'a>,
+        sample: &'a Sample,
+    ) -> Estimator<'a> {
         let collation = planner.question.collation_in(collection);
         let text_index = planner.views.iter().find(|view| view.index.is_text());
         let text_paths = text_index.map(|view| {
@@ -135,7 +151,10 @@ impl<'a> Estimator<'a> {
 
     fn column(&self, path: &str) -> Rc<Column<'a>> {
         let mut columns = self.columns.borrow_mut();
-        columns.entry(path.to_owned()).or_insert_with(|| Rc::new(Column::of(&self.sample.rows, path))).clone()
+        columns
+            .entry(path.to_owned())
+            .or_insert_with(|| Rc::new(Column::of(&self.sample.rows, path)))
+            .clone()
     }
 
     /// For a filter that is one `$or`, the server races each branch's plans by themselves, with no
@@ -162,5 +181,6 @@ impl<'a> Estimator<'a> {
 
 fn ignores_case(collation: &Document) -> bool {
     let keeps_case = collation.get("caseLevel").is_some_and(value::truthy);
-    !keeps_case && value::count_at(collation, "strength").is_some_and(|strength| strength < CASE_STRENGTH)
+    !keeps_case
+        && value::count_at(collation, "strength").is_some_and(|strength| strength < CASE_STRENGTH)
 }

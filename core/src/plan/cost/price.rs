@@ -119,7 +119,9 @@ impl<'p, 'sample> Priced<'p, 'sample> {
         if needed >= self.matches || self.plan.sorts_in_memory(self.question) {
             return 1.0;
         }
-        if self.plan.is_settled() && self.matches >= self.scanned.count || self.plan.hops_at.is_some() {
+        if self.plan.is_settled() && self.matches >= self.scanned.count
+            || self.plan.hops_at.is_some()
+        {
             return needed / self.matches;
         }
         let pace = self.pace.get_or_init(|| self.pace());
@@ -133,7 +135,8 @@ impl<'p, 'sample> Priced<'p, 'sample> {
     /// The keys that it reads to find this many matches.
     pub(super) fn keys_for(&self, needed: f64) -> f64 {
         // A merge reads one key of each scan before it can return any.
-        let merged = self.plan.merged_scans(self.question).filter(|_| !self.question.sort.0.is_empty());
+        let merged =
+            self.plan.merged_scans(self.question).filter(|_| !self.question.sort.0.is_empty());
         let ahead = merged.unwrap_or(1).saturating_sub(1) as f64;
         self.keys.min(self.keys * self.share_read(needed) + ahead)
     }
@@ -146,7 +149,10 @@ impl<'p, 'sample> Priced<'p, 'sample> {
         let sorts = plan.sorts_in_memory(question);
         let mut documents = self.documents * self.share_read(needed);
         if self.fetches_late {
-            documents += match (sorts && !plan.holds_sort(question), self.estimator.rules.skips_before_fetch) {
+            documents += match (
+                sorts && !plan.holds_sort(question),
+                self.estimator.rules.skips_before_fetch,
+            ) {
                 (true, _) => self.matches,
                 (false, true) => returned,
                 (false, false) => found,
@@ -183,13 +189,20 @@ impl<'p, 'sample> Priced<'p, 'sample> {
     /// The fields by which it meets its rows. A collection is taken to lie in the order of `_id`.
     fn order(&self) -> Vec<(&str, i32)> {
         if !self.question.sort.0.is_empty() {
-            return self.question.sort.0.iter().map(|(path, direction)| (path.as_str(), *direction)).collect();
+            return self
+                .question
+                .sort
+                .0
+                .iter()
+                .map(|(path, direction)| (path.as_str(), *direction))
+                .collect();
         }
         let Some(scan) = self.plan.only_scan() else {
             return if self.plan.legs.is_empty() { vec![("_id", 1)] } else { Vec::new() };
         };
         let varying = (0..scan.fields.len()).filter(|at| scan.points(*at) != Some(1));
-        let fields = varying.map_while(|at| Some((scan.view.path(at), scan.view.kind(at).direction()?)));
+        let fields =
+            varying.map_while(|at| Some((scan.view.path(at), scan.view.kind(at).direction()?)));
         // Equal keys lie in the order of their documents.
         fields.chain([("_id", 1)]).collect()
     }
@@ -198,10 +211,14 @@ impl<'p, 'sample> Priced<'p, 'sample> {
         let is_near = self.plan.scans().flat_map(IndexScan::leaves).any(Leaf::needs_its_index);
         let order = self.order();
         let mut rows: Vec<usize> = self.scanned.rows.iter().collect();
-        if is_near || order.is_empty() || !order.iter().all(|(path, _)| self.estimator.sample.knows(path)) {
+        if is_near
+            || order.is_empty()
+            || !order.iter().all(|(path, _)| self.estimator.sample.knows(path))
+        {
             return Pace { positions: Vec::new(), rows: rows.len() };
         }
-        let columns: Vec<Rc<Column>> = order.iter().map(|(path, _)| self.estimator.column(path)).collect();
+        let columns: Vec<Rc<Column>> =
+            order.iter().map(|(path, _)| self.estimator.column(path)).collect();
         rows.sort_unstable_by(|a, b| {
             let by_field = columns.iter().zip(&order).map(|(column, (_, direction))| {
                 let ascending = value::compare(column.first_key(*a), column.first_key(*b));
@@ -209,7 +226,8 @@ impl<'p, 'sample> Priced<'p, 'sample> {
             });
             by_field.into_iter().find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
         });
-        let positions = (0..rows.len()).filter(|position| self.matched.rows.has(rows[*position])).collect();
+        let positions =
+            (0..rows.len()).filter(|position| self.matched.rows.has(rows[*position])).collect();
         Pace { positions, rows: rows.len() }
     }
 }
@@ -219,37 +237,49 @@ impl Estimator<'_> {
         let mut parts = self.held_by(scan);
         let point_prefix = scan.point_prefix();
         let mut stretch = None;
-        for (at, field) in scan.fields.iter().enumerate().filter(|(_, field)| !field.leaves.is_empty()) {
+        for (at, field) in
+            scan.fields.iter().enumerate().filter(|(_, field)| !field.leaves.is_empty())
+        {
             if at > point_prefix && stretch.is_none() {
                 stretch = Some(self.all(&parts));
             }
             parts.push(self.on_path(&field.leaves, Role::Bounds));
         }
         let within = self.all(&parts);
-        let seeks = scan.fields.get(point_prefix).and_then(|field| field.intervals.as_ref()).map_or(1, |intervals| intervals.len());
-        let seeks = scan.combinations().saturating_mul(seeks).saturating_sub(1) as f64;
+        // It lands on one key too many at the end of each listed value but the last.
+        let seeks = scan.combinations().saturating_sub(1) as f64;
         let mut keys = within.count * within.keys_each.max(self.keys_of_open_arrays(scan, &within));
         keys += seeks.min(keys + 1.0);
         if let Some(stretch) = stretch {
             keys += self.stray_keys(scan, &stretch, &within);
         }
         let is_tried_on_keys = |leaf: &&Leaf| {
-            matches!(leaf.test, Test::Regex { .. } | Test::Mod(_)) && scan.view.array_of(&leaf.path).is_none()
+            matches!(leaf.test, Test::Regex { .. } | Test::Mod(_))
+                && scan.view.array_of(&leaf.path).is_none()
         };
-        parts.extend(scan.leaves().filter(is_tried_on_keys).map(|leaf| self.on_path(&[leaf], Role::Filter)));
+        parts.extend(
+            scan.leaves().filter(is_tried_on_keys).map(|leaf| self.on_path(&[leaf], Role::Filter)),
+        );
         Reading { within, keys, passed: parts }
     }
 
     /// What a partial or sparse index asks of the documents that it holds.
     fn held_by(&self, scan: &IndexScan) -> Vec<Rc<Selection>> {
         let view = scan.view;
-        let mut parts = view.partial.as_ref().map(|partial| self.parts_of(partial)).unwrap_or_default();
+        let mut parts =
+            view.partial.as_ref().map(|partial| self.parts_of(partial)).unwrap_or_default();
         // Bounds on the same path already say as much, and would be counted twice.
-        let narrows = |path: &String| scan.leaves().any(|leaf| leaf.path == *path && !leaf.is_open());
+        let narrows =
+            |path: &String| scan.leaves().any(|leaf| leaf.path == *path && !leaf.is_open());
         parts.retain(|part| !part.path.as_ref().is_some_and(narrows));
-        if view.is_sparse() && !view.is_special() && scan.leaves().all(|leaf| leaf.is_open() || leaf.negated) {
-            let columns: Vec<Rc<Column>> = (0..view.field_count()).map(|at| self.column(view.path(at))).collect();
-            let rows = RowSet::of(self.size(), |row| columns.iter().any(|column| column.is_present(row)));
+        if view.is_sparse()
+            && !view.is_special()
+            && scan.leaves().all(|leaf| leaf.is_open() || leaf.negated)
+        {
+            let columns: Vec<Rc<Column>> =
+                (0..view.field_count()).map(|at| self.column(view.path(at))).collect();
+            let rows =
+                RowSet::of(self.size(), |row| columns.iter().any(|column| column.is_present(row)));
             parts.push(Rc::new(self.selection(rows)));
         }
         parts
@@ -260,7 +290,9 @@ impl Estimator<'_> {
         let view = scan.view;
         let is_bounded = |array| scan.leaves().any(|leaf| view.array_of(&leaf.path) == Some(array));
         let mut paths = (0..view.field_count()).map(|at| view.path(at));
-        let Some(path) = paths.find(|path| view.array_of(path).is_some_and(|array| !is_bounded(array))) else {
+        let Some(path) =
+            paths.find(|path| view.array_of(path).is_some_and(|array| !is_bounded(array)))
+        else {
             return 1.0;
         };
         let column = self.column(path);

@@ -12,30 +12,41 @@ const FIRST_BATCH: f64 = 101.0;
 const LEAST_STEPS_ALLOWED: f64 = 10_000.0;
 const SHARE_OF_COLLECTION_ALLOWED: f64 = 0.3;
 
-/// How a plan does in the race. The least wins, field by field.
-#[derive(PartialEq, PartialOrd)]
+/// Estimates cannot tell apart two plans whose steps differ by less than this share.
+const DEAD_HEAT: f64 = 0.03;
+
+/// How a plan does in the race.
 struct Standing {
     steps: f64,
+    tie_break: TieBreak,
+}
+
+/// What the server prefers among plans that finish together. The least wins, field by field.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct TieBreak {
     fetches: bool,
     sorts_in_memory: bool,
-    documents: f64,
+    documents: u64,
     slack: usize,
 }
 
 impl Estimator<'_> {
     /// The position of the winner among `plans`, of which there is at least one.
-    pub(super) fn race(&self, question: &Question, plans: &[Candidate], matched: &Selection) -> usize {
+    pub(super) fn race(
+        &self,
+        question: &Question,
+        plans: &[Candidate],
+        matched: &Selection,
+    ) -> usize {
         if plans.len() == 1 {
             return 0;
         }
-        let standings: Vec<Standing> = plans.iter().map(|plan| self.standing(question, plan, matched)).collect();
-        let mut winner = 0;
-        for (position, standing) in standings.iter().enumerate() {
-            if *standing < standings[winner] {
-                winner = position;
-            }
-        }
-        winner
+        let standings: Vec<Standing> =
+            plans.iter().map(|plan| self.standing(question, plan, matched)).collect();
+        let fewest = standings.iter().map(|standing| standing.steps).fold(f64::INFINITY, f64::min);
+        let leaders =
+            (0..plans.len()).filter(|at| standings[*at].steps <= fewest * (1.0 + DEAD_HEAT) + 1.0);
+        leaders.min_by_key(|at| &standings[*at].tie_break).unwrap_or(0)
     }
 
     fn standing(&self, question: &Question, plan: &Candidate, matched: &Selection) -> Standing {
@@ -52,12 +63,13 @@ impl Estimator<'_> {
         if steps > allowed && (sorts_in_memory || priced.matches() * allowed < steps) {
             steps = f64::INFINITY;
         }
-        Standing {
-            steps: steps.round(),
+        let documents = priced.cost().documents.round() as u64;
+        let tie_break = TieBreak {
             fetches: !plan.is_covered(question),
             sorts_in_memory,
-            documents: priced.cost().documents.round(),
+            documents,
             slack: plan.slack(),
-        }
+        };
+        Standing { steps, tie_break }
     }
 }

@@ -105,7 +105,10 @@ impl Repeats {
             for element in 0..count {
                 let mut hasher = DefaultHasher::new();
                 for column in columns {
-                    add_to_print(column.keys(row).nth(element).unwrap_or(column.first_key(row)), &mut hasher);
+                    add_to_print(
+                        column.keys(row).nth(element).unwrap_or(column.first_key(row)),
+                        &mut hasher,
+                    );
                 }
                 prints.push(hasher.finish());
             }
@@ -126,7 +129,12 @@ impl Repeats {
         prints.sort_unstable();
         let runs: Vec<usize> = prints.chunk_by(u64::eq).map(<[u64]>::len).collect();
         let seen = |times| runs.iter().filter(|run| **run == times).count() as f64;
-        Repeats { total: prints.len() as f64, distinct: runs.len() as f64, once: seen(1), twice: seen(2) }
+        Repeats {
+            total: prints.len() as f64,
+            distinct: runs.len() as f64,
+            once: seen(1),
+            twice: seen(2),
+        }
     }
 
     /// How many documents have a value that the sample met at most once, when each row stands for
@@ -166,7 +174,8 @@ mod tests {
 
     #[test]
     fn a_row_has_a_key_for_each_element_and_null_for_none() {
-        let rows = ["{ a: [{ b: 1 }, { b: [2, 3] }] }", "{ a: [] }", "{ a: { b: 4 } }"].map(document);
+        let rows =
+            ["{ a: [{ b: 1 }, { b: [2, 3] }] }", "{ a: [] }", "{ a: { b: 4 } }"].map(document);
         let column = Column::of(&rows, "a.b");
         assert_eq!([0, 1, 2].map(|row| column.keys(row).count()), [3, 1, 1]);
         assert_eq!(column.first_key(1), &Bson::Null);

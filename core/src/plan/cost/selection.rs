@@ -12,6 +12,8 @@ use super::{
 
 /// One sampled row is no evidence of how many documents are like it: it may be the only one.
 const ENOUGH_HITS: usize = 2;
+/// With fewer hits than this, what is known of each condition says as much as the hits do.
+pub(super) const FEW_HITS: usize = 8;
 /// The documents that meet a condition that no row meets, as a share of what one row stands for.
 pub(super) const UNSEEN_SHARE: f64 = 0.5;
 /// The share that is taken to pass a condition that cannot be tried on the sample.
@@ -47,7 +49,11 @@ impl Estimator<'_> {
     }
 
     pub(super) fn guess(&self) -> Selection {
-        Selection { count: self.total() * GUESSED_SHARE, guessed_share: GUESSED_SHARE, ..self.everything() }
+        Selection {
+            count: self.total() * GUESSED_SHARE,
+            guessed_share: GUESSED_SHARE,
+            ..self.everything()
+        }
     }
 
     /// The documents that are in every one of `parts`.
@@ -62,7 +68,7 @@ impl Estimator<'_> {
             all.keys_each = all.keys_each.max(part.keys_each);
         }
         let hits = all.rows.len();
-        let estimate = if hits >= ENOUGH_HITS || self.is_whole() {
+        let estimate = if hits >= FEW_HITS || self.is_whole() {
             hits as f64 * self.scale * all.guessed_share
         } else {
             self.few_in_all(parts, hits)
@@ -72,13 +78,18 @@ impl Estimator<'_> {
     }
 
     fn few_in_all(&self, parts: &[Rc<Selection>], hits: usize) -> f64 {
-        let (equalities, others): (Vec<_>, Vec<_>) = parts.iter().map(Rc::as_ref).partition(|part| part.points.is_some());
+        let (equalities, others): (Vec<_>, Vec<_>) =
+            parts.iter().map(Rc::as_ref).partition(|part| part.points.is_some());
         let equal = self.count_of_equalities(&equalities);
         let share: f64 = others.iter().map(|part| part.count / self.total()).product();
-        let independent = equal * share;
-        // That the sample has so few rules out much more than a row stands for.
-        let most = self.scale * (hits as f64 + UNSEEN_SHARE);
-        independent.min(most).max(hits as f64)
+        let guessed_share: f64 = parts.iter().map(|part| part.guessed_share).product();
+        self.held_near(hits, equal * share / guessed_share) * guessed_share
+    }
+
+    /// An estimate, moved to within one row of what the sample shows.
+    pub(super) fn held_near(&self, hits: usize, estimate: f64) -> f64 {
+        let least = hits.saturating_sub(1) as f64 * self.scale + hits.min(1) as f64;
+        estimate.min((hits + 1) as f64 * self.scale).max(least)
     }
 
     /// Equalities are often on fields that go together, so they are never taken to be independent.
@@ -95,7 +106,8 @@ impl Estimator<'_> {
             return least.min(rows.len() as f64 * self.scale);
         }
         let paths: Vec<&str> = equalities.iter().filter_map(|part| part.path.as_deref()).collect();
-        let combinations: f64 = equalities.iter().map(|part| part.points.unwrap_or(1) as f64).product();
+        let combinations: f64 =
+            equalities.iter().map(|part| part.points.unwrap_or(1) as f64).product();
         least.min(combinations * self.documents_per_rare_value(&paths))
     }
 
@@ -107,9 +119,10 @@ impl Estimator<'_> {
         }
         let columns: Vec<Rc<Column>> = paths.iter().map(|path| self.column(path)).collect();
         let columns: Vec<&Column> = columns.iter().map(Rc::as_ref).collect();
-        let complete = (0..self.size()).filter(|row| columns.iter().all(|column| column.is_present(*row)));
+        let complete =
+            (0..self.size()).filter(|row| columns.iter().all(|column| column.is_present(*row)));
         let estimate = Repeats::of(&columns, complete).documents_per_rare_value(self.scale);
-        let estimate = estimate.unwrap_or(f64::INFINITY).min(self.scale * UNSEEN_SHARE).max(1.0);
+        let estimate = estimate.unwrap_or(self.scale * UNSEEN_SHARE).min(self.scale).max(1.0);
         self.rare_values.borrow_mut().insert(key, estimate);
         estimate
     }
@@ -123,7 +136,8 @@ impl Estimator<'_> {
             sampled_apart += part.rows.len();
         }
         let apart: f64 = parts.iter().map(|part| part.count).sum();
-        let overlap = if sampled_apart > 0 { rows.len() as f64 / sampled_apart as f64 } else { 1.0 };
+        let overlap =
+            if sampled_apart > 0 { rows.len() as f64 / sampled_apart as f64 } else { 1.0 };
         let largest = parts.iter().map(|part| part.count).fold(0.0, f64::max);
         let guessed_share = parts.iter().map(|part| part.guessed_share).fold(1.0, f64::min);
         let count = (apart * overlap).max(largest).min(self.total());

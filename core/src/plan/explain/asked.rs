@@ -13,12 +13,18 @@ use crate::{
 /// The query, from the best that the explain has: its command, its parsed filter, or its stages.
 pub(super) fn query_of(explain: &Document, tree: &Stage) -> Option<Query> {
     let planner = holder_of("parsedQuery", explain);
-    let name = planner.and_then(|planner| planner.get_str("namespace").ok()).and_then(|name| name.parse().ok());
+    let name = planner
+        .and_then(|planner| planner.get_str("namespace").ok())
+        .and_then(|name| name.parse().ok());
     let namespace = name.unwrap_or(Namespace::new("", ""));
-    let from_command = explain.get_document("command").ok().and_then(|command| own_query(&namespace, command));
+    let from_command =
+        explain.get_document("command").ok().and_then(|command| own_query(&namespace, command));
     let mut query = from_command.or_else(|| own_query(&namespace, &find_from(planner, tree)))?;
     // This one is also there when it is the collection's own.
-    query.collation = planner.and_then(|planner| planner.get_document("collation").ok()).map(essentials).or(query.collation);
+    query.collation = planner
+        .and_then(|planner| planner.get_document("collation").ok())
+        .map(essentials)
+        .or(query.collation);
     Some(query)
 }
 
@@ -53,7 +59,9 @@ fn find_from(planner: Option<&Document>, tree: &Stage) -> Document {
     let stages = tree.own();
     let parsed = planner.and_then(|planner| planner.get_document("parsedQuery").ok());
     let filter = parsed.cloned().unwrap_or_else(|| filter_in(tree));
-    let sorts_documents = |stage: &&&Stage| stage.name == "SORT" && stage.own().iter().all(|below| below.role() != Role::Groups);
+    let sorts_documents = |stage: &&&Stage| {
+        stage.name == "SORT" && stage.own().iter().all(|below| below.role() != Role::Groups)
+    };
     let sort = stages.iter().filter(sorts_documents).find_map(|stage| stage.sort.clone());
     let sort = sort.filter(|sort| Sort::try_from(sort.clone()).is_ok()).unwrap_or_default();
     let limit = stages.iter().find_map(|stage| stage.limit).unwrap_or(0);
@@ -63,7 +71,8 @@ fn find_from(planner: Option<&Document>, tree: &Stage) -> Document {
 /// A filter of the same shape as the one that these stages test. The bounds show their values
 /// only as text, so it has made-up ones.
 fn filter_in(stage: &Stage) -> Document {
-    let mut filter = stage.filter.clone().filter(|_| stage.role() == Role::Finds).unwrap_or_default();
+    let mut filter =
+        stage.filter.clone().filter(|_| stage.role() == Role::Finds).unwrap_or_default();
     for (path, intervals) in stage.bounds.iter().flatten() {
         if let Some(condition) = condition_for(value::one_or_many(intervals)) {
             filter = query::and(filter, doc! { path: condition });
@@ -80,13 +89,16 @@ fn condition_for(intervals: &[Bson]) -> Option<Bson> {
     let texts: Vec<&str> = intervals.iter().filter_map(Bson::as_str).collect();
     // As in `["open", "open"]`.
     let is_point = |text: &&str| {
-        let inner = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or_default();
+        let inner =
+            text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or_default();
         let halves = inner.split_at_checked(inner.len().saturating_sub(2) / 2);
         halves.is_some_and(|(first, rest)| rest.strip_prefix(", ") == Some(first))
     };
     match texts.as_slice() {
         [] | ["[MinKey, MaxKey]" | "[MaxKey, MinKey]"] => None,
-        points if points.iter().all(is_point) => Some(doc! { "$in": Vec::from_iter(0..points.len() as i64) }.into()),
+        points if points.iter().all(is_point) => {
+            Some(doc! { "$in": Vec::from_iter(0..points.len() as i64) }.into())
+        }
         _ => Some(doc! { "$gt": 0 }.into()),
     }
 }

@@ -44,8 +44,10 @@ impl Reading {
         let tree = Stage::planned(document_at(planner, "winningPlan").or(run)?, run);
         let stages = tree.own();
         Some(Reading {
-            keys_examined: count_at(statistics, "totalKeysExamined").or(total(&stages, |stage| stage.keys_examined)),
-            docs_examined: count_at(statistics, "totalDocsExamined").or(total(&stages, |stage| stage.docs_examined)),
+            keys_examined: count_at(statistics, "totalKeysExamined")
+                .or(total(&stages, |stage| stage.keys_examined)),
+            docs_examined: count_at(statistics, "totalDocsExamined")
+                .or(total(&stages, |stage| stage.docs_examined)),
             returned: count_at(statistics, "nReturned"),
             tree,
         })
@@ -99,8 +101,14 @@ impl Reading {
     fn of_shards(explain: &Document, shards: &Document) -> Option<Reading> {
         let shard = |(name, explain): (&String, &Bson)| {
             let explain = explain.as_array().map_or(Some(explain), |list| list.first())?;
-            let Reading { tree, keys_examined, docs_examined, returned } = Reading::of(explain.as_document()?)?;
-            Some(Stage { keys_examined, docs_examined, returned, ..Stage::named("SHARD", name.clone(), tree) })
+            let Reading { tree, keys_examined, docs_examined, returned } =
+                Reading::of(explain.as_document()?)?;
+            Some(Stage {
+                keys_examined,
+                docs_examined,
+                returned,
+                ..Stage::named("SHARD", name.clone(), tree)
+            })
         };
         let inputs: Vec<Stage> = shards.iter().map(shard).collect::<Option<_>>()?;
         let each: Vec<&Stage> = inputs.iter().collect();
@@ -111,8 +119,16 @@ impl Reading {
             tree: Stage { name: "SHARD_MERGE".into(), inputs, ..Stage::default() },
         };
         // The stages that run after the merge have no counts, and a join among them is still work.
-        let joins = |step: &&Document| ["$lookup", "$graphLookup", "$facet", "$unionWith"].iter().any(|name| step.contains_key(*name));
-        Some(documents_at(explain, "splitPipeline.mergerPart").filter(joins).fold(merged, Reading::then))
+        let joins = |step: &&Document| {
+            ["$lookup", "$graphLookup", "$facet", "$unionWith"]
+                .iter()
+                .any(|name| step.contains_key(*name))
+        };
+        Some(
+            documents_at(explain, "splitPipeline.mergerPart")
+                .filter(joins)
+                .fold(merged, Reading::then),
+        )
     }
 }
 

@@ -69,9 +69,11 @@ pub struct Explain {
 /// ```
 pub fn read_explain(explain: &Document) -> Result<Explain> {
     value::check_depth(explain)?;
-    let Reading { mut tree, keys_examined, docs_examined, returned } = Reading::of(explain).ok_or_else(|| {
-        error!(BadExplain, "this document holds no query plan").with_hint("give the whole output of explain(\"executionStats\")")
-    })?;
+    let Reading { mut tree, keys_examined, docs_examined, returned } = Reading::of(explain)
+        .ok_or_else(|| {
+            error!(BadExplain, "this document holds no query plan")
+                .with_hint("give the whole output of explain(\"executionStats\")")
+        })?;
     tree.gather_reads();
     let stages = tree.own();
     let mut read = Explain {
@@ -103,7 +105,8 @@ pub fn read_explain_text(text: &str) -> Result<Explain> {
     let text = syntax::without_prompts(text);
     let piece = text.trim_end().trim_end_matches(',');
     // Fields that were copied out of an explain have lost its braces.
-    let parsed = syntax::parse(piece).or_else(|error| syntax::parse(&format!("{{{piece}\n}}")).map_err(|_| error))?;
+    let parsed = syntax::parse(piece)
+        .or_else(|error| syntax::parse(&format!("{{{piece}\n}}")).map_err(|_| error))?;
     match value::one_or_many(&parsed) {
         [Bson::Document(explain)] => read_explain(explain),
         _ => Err(error!(BadExplain, "the output of explain is a document, and this is not")),
@@ -117,7 +120,10 @@ fn scan_of(stages: &[&Stage]) -> Scan {
         Scan::Collection
     } else if finding().any(|stage| stage.index.is_some()) {
         Scan::Index
-    } else if stages.iter().any(|stage| matches!(stage.name.as_str(), "EOF" | "RECORD_STORE_FAST_COUNT")) {
+    } else if stages
+        .iter()
+        .any(|stage| matches!(stage.name.as_str(), "EOF" | "RECORD_STORE_FAST_COUNT"))
+    {
         Scan::None
     } else {
         Scan::Unknown
@@ -130,14 +136,23 @@ impl Explain {
     /// Fails with [`Code::UnknownCollection`](crate::Code::UnknownCollection) if the statistics
     /// are of another collection.
     ///
-    /// ```no_run
-    /// # fn example(pasted: &str, stats: &keywise::Stats) -> keywise::Result<()> {
-    /// println!("{}", keywise::read_explain_text(pasted)?.with_stats(stats)?);
-    /// # Ok(()) }
+    /// ```
+    /// # let saved = r#"{"format": "keywise.stats", "version": 1, "database": "shop", "collections": [
+    /// #     {"name": "orders", "count": 900, "server_version": "8.0", "rows": [{"_id": 1}]}]}"#;
+    /// let stats = keywise::Stats::from_json(saved)?;
+    /// let pasted = "{ namespace: 'shop.orders', parsedQuery: { a: 1 },
+    ///     winningPlan: { stage: 'COLLSCAN', docsExamined: 900 } }";
+    /// let explain = keywise::read_explain_text(pasted)?.with_stats(&stats)?;
+    /// assert!(explain.to_string().contains("an index on { a: 1 } would serve it"));
+    /// # Ok::<(), keywise::Error>(())
     /// ```
     pub fn with_stats(self, stats: &Stats) -> Result<Explain> {
         // Without a name, the explain is a piece whose filter has made-up values.
-        let name = self.query.as_ref().map(|query| query.namespace.collection()).filter(|name| !name.is_empty());
+        let name = self
+            .query
+            .as_ref()
+            .map(|query| query.namespace.collection())
+            .filter(|name| !name.is_empty());
         let Some(name) = name else { return Ok(self) };
         let findings = self.reviewed(Some(stats.sample_for(Some(name))?));
         Ok(Explain { findings, ..self })
@@ -145,7 +160,8 @@ impl Explain {
 
     fn intent(&self) -> Intent {
         let is_named = |query: &&Query| !query.namespace.collection().is_empty();
-        let is_empty = |query: &Query| Conjunction::of(&query.filter).is_ok_and(|filter| filter.is_empty());
+        let is_empty =
+            |query: &Query| Conjunction::of(&query.filter).is_ok_and(|filter| filter.is_empty());
         Intent {
             asks_for_everything: self.query.as_ref().filter(is_named).is_some_and(is_empty),
             has_limit: self.query.as_ref().is_some_and(|query| query.limit.is_some()),
@@ -154,9 +170,13 @@ impl Explain {
 
     fn reviewed(&self, sample: Option<&Sample>) -> Vec<Finding> {
         let mut faults = review::faults(&self.tree, self.intent());
-        let mendable = faults.iter_mut().find(|fault| fault.wants_index && fault.finding.severity == Severity::Warning);
+        let mendable = faults
+            .iter_mut()
+            .find(|fault| fault.wants_index && fault.finding.severity == Severity::Warning);
         if let Some(fault) = mendable {
-            let general = || "index the fields that it tests for equality, then its sort, then its ranges".into();
+            let general = || {
+                "index the fields that it tests for equality, then its sort, then its ranges".into()
+            };
             fault.finding.hint = Some(self.fix(sample).unwrap_or_else(general));
         }
         faults.into_iter().map(|fault| fault.finding).collect()
@@ -165,21 +185,33 @@ impl Explain {
     /// What the planner finds cheaper than the plan that ran.
     fn fix(&self, sample: Option<&Sample>) -> Option<String> {
         let query = self.query.as_ref()?;
-        let filter = Conjunction::of(&query.filter).ok().filter(|filter| filter.unmodelled.is_none())?;
+        let filter =
+            Conjunction::of(&query.filter).ok().filter(|filter| filter.unmodelled.is_none())?;
         let stages = self.tree.own();
-        let finding: Vec<&&Stage> = stages.iter().filter(|stage| stage.role() == Role::Finds).collect();
+        let finding: Vec<&&Stage> =
+            stages.iter().filter(|stage| stage.role() == Role::Finds).collect();
         let mut used: Vec<Index> = Vec::new();
         for index in finding.iter().filter_map(|stage| stage.definition.as_ref()) {
             used.extend(used.iter().all(|known| known.name != index.name).then(|| index.clone()));
         }
-        let array_paths: Vec<String> = finding.iter().flat_map(|stage| stage.array_paths.clone()).collect();
-        let shown = CollectionFacts { indexes: &used, array_paths: &array_paths, ..CollectionFacts::default() };
+        let array_paths: Vec<String> =
+            finding.iter().flat_map(|stage| stage.array_paths.clone()).collect();
+        let shown = CollectionFacts {
+            indexes: &used,
+            array_paths: &array_paths,
+            ..CollectionFacts::default()
+        };
         let question = Question::of(query);
         let ran = weigh(&question, &filter, &shown).ok()?;
-        let is_as_run = |plan: &&super::Plan| plan.indexes.iter().all(|name| self.indexes.contains(name));
-        let slack = ran.plans.iter().filter(is_as_run).map(|plan| plan.slack).max().unwrap_or(usize::MAX);
+        let is_as_run =
+            |plan: &&super::Plan| plan.indexes.iter().all(|name| self.indexes.contains(name));
+        let slack =
+            ran.plans.iter().filter(is_as_run).map(|plan| plan.slack).max().unwrap_or(usize::MAX);
         let reads = stages.iter().filter(|stage| stage.role() == Role::Finds);
-        let reads = reads.flat_map(|stage| [stage.keys_examined, stage.docs_examined]).flatten().reduce(u64::saturating_add);
+        let reads = reads
+            .flat_map(|stage| [stage.keys_examined, stage.docs_examined])
+            .flatten()
+            .reduce(u64::saturating_add);
         let baseline = Baseline {
             slack,
             sorts_in_memory: stages.iter().any(|stage| stage.name == "SORT"),

@@ -77,10 +77,14 @@ impl Stage {
             (None, None) => Counts::default(),
         };
         let ran_inputs = same.map(inputs).unwrap_or_default();
-        let input = |(at, input): (usize, &Document)| Stage::planned(input, ran_inputs.get(at).copied().or(slots));
+        let input = |(at, input): (usize, &Document)| {
+            Stage::planned(input, ran_inputs.get(at).copied().or(slots))
+        };
         let shards = documents_at(plan, "shards").filter_map(|shard| Stage::on_shard(shard, same));
         let is_by_id = name == "IDHACK" || name.contains("CLUSTERED_IXSCAN");
-        let joins_by_scan = plan.get_str("strategy").is_ok_and(|strategy| matches!(strategy, "NestedLoopJoin" | "HashJoin"));
+        let joins_by_scan = plan
+            .get_str("strategy")
+            .is_ok_and(|strategy| matches!(strategy, "NestedLoopJoin" | "HashJoin"));
         // A slot-based stage that is shown without its plan.
         let is_slot_scan = name == "scan";
         Stage {
@@ -95,7 +99,9 @@ impl Stage {
             sort: document_at(plan, "sortPattern").cloned(),
             limit: count_at(plan, "limitAmount"),
             skip: count_at(plan, "skipAmount"),
-            writes: computed_paths(document_at(plan, "transformBy")).chain(text_at(plan, "asField")).collect(),
+            writes: computed_paths(document_at(plan, "transformBy"))
+                .chain(text_at(plan, "asField"))
+                .collect(),
             scans: name == "COLLSCAN" || joins_by_scan || is_slot_scan,
             keys_examined: counts.keys,
             docs_examined: counts.documents,
@@ -125,7 +131,8 @@ impl Stage {
             _ => field("as").into_iter().collect(),
         };
         let joins = matches!(name.as_str(), "$lookup" | "$graphLookup" | "$unionWith");
-        let first_index = step.get_array("indexesUsed").ok().and_then(|used| used.first()?.as_str());
+        let first_index =
+            step.get_array("indexesUsed").ok().and_then(|used| used.first()?.as_str());
         Stage {
             subject: field("from").or(field("coll")).filter(|_| joins),
             foreign_field: field("foreignField").or(field("connectToField")).filter(|_| joins),
@@ -157,7 +164,10 @@ impl Stage {
                 _ => (name == "BtreeCursor").then(|| index.to_owned()),
             },
             bounds: document_at(plan, "indexBounds").filter(|bounds| !bounds.is_empty()).cloned(),
-            scans: matches!(name, "BasicCursor" | "ReverseCursor" | "ForwardCappedCursor" | "ReverseCappedCursor"),
+            scans: matches!(
+                name,
+                "BasicCursor" | "ReverseCursor" | "ForwardCappedCursor" | "ReverseCappedCursor"
+            ),
             docs_examined: count_at(plan, "nscannedObjects"),
             returned: count_at(plan, "n"),
             inputs,

@@ -26,16 +26,25 @@ impl fmt::Display for Explain {
         let headline = format!("{route}: {}", if cost.is_empty() { "not run" } else { &cost });
         let mut lines = Vec::new();
         self.draw(&self.tree, "", "", &mut lines);
-        f.write_str(&sections([headline, lines.join("\n"), findings(&self.findings), self.conclusion()]))
+        f.write_str(&sections([
+            headline,
+            lines.join("\n"),
+            findings(&self.findings),
+            self.conclusion(),
+        ]))
     }
 }
 
 impl Explain {
     /// What is not known or, if all is known and well, that it is.
-    fn conclusion(&self) -> String {
-        let mut unknowns: Vec<String> = review::unknowns(&self.tree).iter().map(|text| one_line(text)).collect();
+    pub(in crate::plan) fn conclusion(&self) -> String {
+        let mut unknowns: Vec<String> =
+            review::unknowns(&self.tree).iter().map(|text| one_line(text)).collect();
         let stages = self.tree.all();
-        let is_measured = stages.iter().filter_map(|stage| stage.read.as_ref()).all(|read| read.waste().is_some());
+        let is_measured = stages
+            .iter()
+            .filter_map(|stage| stage.read.as_ref())
+            .all(|read| read.waste().is_some());
         if !is_measured {
             unknowns.push("How much it wastes is not known. For the counts, give the whole output of explain(\"executionStats\").".into());
         }
@@ -56,7 +65,8 @@ impl Explain {
         lines.push(format!("{first}{}{mark}", one_line(line.trim_end())));
         let below: Vec<&Stage> = stage.nested.iter().chain(&stage.inputs).collect();
         for (position, input) in below.iter().enumerate() {
-            let (branch, trunk) = if position + 1 == below.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+            let (branch, trunk) =
+                if position + 1 == below.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
             self.draw(input, &format!("{margin}{branch}"), &format!("{margin}{trunk}"), lines);
         }
     }
@@ -70,7 +80,9 @@ impl Stage {
             self.subject.clone(),
             self.index.clone(),
             self.sort.as_ref().map(|sort| format!("by {}", clipped(print_document(sort), WIDTH))),
-            self.filter.as_ref().map(|filter| format!("filter {}", clipped(print_document(filter), WIDTH))),
+            self.filter
+                .as_ref()
+                .map(|filter| format!("filter {}", clipped(print_document(filter), WIDTH))),
             (!cost.is_empty()).then(|| format!(" ({cost})")),
         ];
         words.into_iter().flatten().collect::<Vec<_>>().join(" ")
@@ -79,6 +91,8 @@ impl Stage {
 
 fn counts(keys: Option<u64>, documents: Option<u64>, returned: Option<u64>) -> String {
     let counts = [(keys, "keys"), (documents, "documents"), (returned, "returned")];
-    let known = counts.into_iter().filter_map(|(count, what)| Some(format!("{} {what}", thousands(count?))));
+    let known = counts
+        .into_iter()
+        .filter_map(|(count, what)| Some(format!("{} {what}", thousands(count?))));
     known.collect::<Vec<_>>().join(", ")
 }

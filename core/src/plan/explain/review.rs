@@ -3,7 +3,10 @@
 use super::{Read, Role, Stage};
 use crate::{
     finding::{Finding, Severity, finding, thousands},
-    plan::{remedy::LATE_SORT, waste::{NOTICEABLE, Waste, deep_skip, skips_much}},
+    plan::{
+        remedy::LATE_SORT,
+        waste::{NOTICEABLE, Waste, deep_skip, skips_much},
+    },
     value,
 };
 
@@ -32,7 +35,9 @@ pub(super) fn faults(tree: &Stage, intent: Intent) -> Vec<Fault> {
     for stage in &stages {
         // Each shard has the same fault, and the worst speaks for them.
         let Some(fault) = stage.fault(intent) else { continue };
-        let is_alike = |known: &&mut Fault| known.wants_index && fault.wants_index && known.finding.code == fault.finding.code;
+        let is_alike = |known: &&mut Fault| {
+            known.wants_index && fault.wants_index && known.finding.code == fault.finding.code
+        };
         match faults.iter_mut().find(is_alike) {
             Some(known) if known.finding.severity == Severity::Info => *known = fault,
             Some(_) => {}
@@ -60,7 +65,8 @@ fn nested_faults(holder: &Stage, nested: &Stage) -> Vec<Fault> {
         if std::mem::take(&mut fault.wants_index) && fault.finding.severity == Severity::Warning {
             fault.finding.hint = Some(match holder.role() {
                 Role::Joins => format!("index the fields that it tests and sorts by in {name}"),
-                _ => "no index serves the stages inside a $facet, so move this one ahead of it".into(),
+                _ => "no index serves the stages inside a $facet, so move this one ahead of it"
+                    .into(),
             });
         }
     }
@@ -70,9 +76,15 @@ fn nested_faults(holder: &Stage, nested: &Stage) -> Vec<Fault> {
 /// What the explain does not show, so that nothing can be said of it.
 pub(super) fn unknowns(tree: &Stage) -> Vec<String> {
     let mut unknowns = Vec::new();
-    for stage in tree.all().into_iter().filter(|stage| stage.role() == Role::Joins && !stage.scans) {
-        let (name, from) = (stage.join_name(), stage.subject.as_deref().unwrap_or("another collection"));
-        let each = stage.docs_examined.max(stage.keys_examined).zip(stage.taken_in()).map(|(all, rows)| all / rows.max(1));
+    for stage in tree.all().into_iter().filter(|stage| stage.role() == Role::Joins && !stage.scans)
+    {
+        let (name, from) =
+            (stage.join_name(), stage.subject.as_deref().unwrap_or("another collection"));
+        let each = stage
+            .docs_examined
+            .max(stage.keys_examined)
+            .zip(stage.taken_in())
+            .map(|(all, rows)| all / rows.max(1));
         match each {
             None if stage.nested.is_empty() && stage.index.is_none() => {
                 unknowns.push(format!("This explain does not show how the {name} reads {from}."));
@@ -94,7 +106,9 @@ impl Stage {
         match self.role() {
             Role::Finds => read_fault(self.read.as_ref()?, intent).map(own),
             Role::Sorts => Some(self.sort_fault()),
-            Role::Skips => skips_much(self.skipped(), self.returned).then(|| other(deep_skip(self.skipped()))),
+            Role::Skips => {
+                skips_much(self.skipped(), self.returned).then(|| other(deep_skip(self.skipped())))
+            }
             Role::Matches => self.late_filter_fault().map(other),
             Role::Joins => self.scans.then(|| other(self.join_fault())),
             Role::Groups | Role::Other => None,
@@ -108,7 +122,8 @@ impl Stage {
     fn sort_fault(&self) -> Fault {
         let below = self.own();
         let is_computed = |(path, rule): (&String, &bson::Bson)| {
-            let writes_it = |stage: &&Stage| stage.writes.iter().any(|written| value::within(path, written));
+            let writes_it =
+                |stage: &&Stage| stage.writes.iter().any(|written| value::within(path, written));
             rule.as_document().is_some() || below.iter().any(writes_it)
         };
         let beyond_help = if self.follows_groups() {
@@ -117,10 +132,15 @@ impl Stage {
             self.sort.iter().flatten().any(is_computed).then_some("by a value that it computes")
         };
         if let Some(what) = beyond_help {
-            let finding = finding!(Info, BlockingSort, "the query sorts {what} in memory, so no index can help");
+            let finding = finding!(
+                Info,
+                BlockingSort,
+                "the query sorts {what} in memory, so no index can help"
+            );
             return Fault { finding, wants_index: false };
         }
-        let finding = finding!(Warning, BlockingSort, "the query sorts in memory before it returns anything");
+        let finding =
+            finding!(Warning, BlockingSort, "the query sorts in memory before it returns anything");
         if self.name == "$sort" {
             return Fault { finding: finding.with_hint(LATE_SORT), wants_index: false };
         }
@@ -134,7 +154,11 @@ impl Stage {
             return None;
         }
         let (taken, kept) = (thousands(taken), thousands(kept));
-        let finding = finding!(Info, Unselective, "a $match that no index can serve keeps {kept} of {taken} rows");
+        let finding = finding!(
+            Info,
+            Unselective,
+            "a $match that no index can serve keeps {kept} of {taken} rows"
+        );
         if self.follows_groups() {
             return Some(finding);
         }
@@ -149,10 +173,14 @@ impl Stage {
     fn join_fault(&self) -> Finding {
         let from = self.subject.as_deref().unwrap_or("another collection");
         let hint = match &self.foreign_field {
-            Some(field) => format!("an index on {} in {from} would serve it", crate::syntax::print_document(&bson::doc! { field: 1 })),
+            Some(field) => format!(
+                "an index on {} in {from} would serve it",
+                crate::syntax::print_document(&bson::doc! { field: 1 })
+            ),
             None => "index the fields that it looks for there".into(),
         };
-        finding!(Warning, CollectionScan, "a {} reads the whole of {from}", self.join_name()).with_hint(hint)
+        finding!(Warning, CollectionScan, "a {} reads the whole of {from}", self.join_name())
+            .with_hint(hint)
     }
 }
 
@@ -161,20 +189,32 @@ fn read_fault(read: &Read, intent: Intent) -> Option<Finding> {
     let counts = measured.map_or(String::new(), |(examined, kept)| {
         format!(": it examines {} to find {}", thousands(examined), thousands(kept))
     });
-    let keeps_most = measured.is_some_and(|(examined, kept)| kept > 0 && kept as f64 >= examined as f64 * SHARE_THAT_SUITS_A_SCAN);
+    let keeps_most = measured.is_some_and(|(examined, kept)| {
+        kept > 0 && kept as f64 >= examined as f64 * SHARE_THAT_SUITS_A_SCAN
+    });
     if read.scans {
-        let finding = finding!(Warning, CollectionScan, "the query reads the whole collection{counts}");
+        let finding =
+            finding!(Warning, CollectionScan, "the query reads the whole collection{counts}");
         // A few documents say nothing of what the scan will keep once there are many.
         let is_cheapest = keeps_most && read.examined() >= Some(NOTICEABLE);
-        let severity = if intent.asks_for_everything || is_cheapest { Severity::Info } else { Severity::Warning };
+        let severity = if intent.asks_for_everything || is_cheapest {
+            Severity::Info
+        } else {
+            Severity::Warning
+        };
         return Some(Finding { severity, ..finding });
     }
     if let Some(index) = &read.walked {
-        let stops_soon = intent.has_limit && read.waste() == Some(Waste::Little) && read.kept > Some(0);
+        let stops_soon =
+            intent.has_limit && read.waste() == Some(Waste::Little) && read.kept > Some(0);
         if keeps_most || stops_soon {
             return None;
         }
-        let finding = finding!(Warning, IndexWalk, "the query walks the index {index} with no bounds{counts}");
+        let finding = finding!(
+            Warning,
+            IndexWalk,
+            "the query walks the index {index} with no bounds{counts}"
+        );
         let severity = if intent.asks_for_everything { Severity::Info } else { Severity::Warning };
         return Some(Finding { severity, ..finding.on_index(index) });
     }

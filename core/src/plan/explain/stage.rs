@@ -81,8 +81,11 @@ impl Stage {
             "SKIP" | "$skip" => Role::Skips,
             "MATCH" | "$match" => Role::Matches,
             "GROUP" | "$group" | "$bucketAuto" => Role::Groups,
-            "EQ_LOOKUP" | "EQ_LOOKUP_UNWIND" | "$lookup" | "$graphLookup" | "$unionWith" => Role::Joins,
-            "FETCH" | "OR" | "SORT_MERGE" | "AND_SORTED" | "AND_HASH" | "TEXT" | "TEXT_OR" | "TEXT_MATCH" => Role::Finds,
+            "EQ_LOOKUP" | "EQ_LOOKUP_UNWIND" | "$lookup" | "$graphLookup" | "$unionWith" => {
+                Role::Joins
+            }
+            "FETCH" | "OR" | "SORT_MERGE" | "AND_SORTED" | "AND_HASH" | "TEXT" | "TEXT_OR"
+            | "TEXT_MATCH" => Role::Finds,
             _ if self.scans || self.index.is_some() => Role::Finds,
             _ => Role::Other,
         }
@@ -95,7 +98,9 @@ impl Stage {
 
     /// The same with the stages of nested pipelines.
     pub(crate) fn all(&self) -> Vec<&Stage> {
-        std::iter::once(self).chain(self.inputs.iter().chain(&self.nested).flat_map(Stage::all)).collect()
+        std::iter::once(self)
+            .chain(self.inputs.iter().chain(&self.nested).flat_map(Stage::all))
+            .collect()
     }
 
     /// How many rows came in.
@@ -105,16 +110,20 @@ impl Stage {
 
     /// How many rows a skip threw away, or would if it ran.
     pub(crate) fn skipped(&self) -> u64 {
-        let measured = self.taken_in().zip(self.returned).map(|(taken, passed)| taken.saturating_sub(passed));
+        let measured =
+            self.taken_in().zip(self.returned).map(|(taken, passed)| taken.saturating_sub(passed));
         measured.or(self.skip).unwrap_or(0)
     }
 
     /// Whether this is an index scan whose first field has no bounds.
     fn walks(&self) -> bool {
-        const OPEN: [&str; 4] = ["[MinKey, MaxKey]", "[MaxKey, MinKey]", "[\"\", {})", "({}, \"\"]"];
+        const OPEN: [&str; 4] =
+            ["[MinKey, MaxKey]", "[MaxKey, MinKey]", "[\"\", {})", "({}, \"\"]"];
         let first = self.bounds.as_ref().and_then(|bounds| bounds.values().next()?.as_array());
         let mut intervals = first.into_iter().flatten().filter_map(Bson::as_str);
-        self.name == "IXSCAN" && !self.is_selective && intervals.any(|interval| OPEN.contains(&interval))
+        self.name == "IXSCAN"
+            && !self.is_selective
+            && intervals.any(|interval| OPEN.contains(&interval))
     }
 
     /// Sets [`Stage::read`] throughout the tree.
@@ -136,7 +145,8 @@ impl Stage {
             scans: self.scans,
             walked: self.index.clone().filter(|_| self.walks()),
         };
-        let sum = |a: Option<u64>, b: Option<u64>| a.zip(b).map(|(a, b)| a.saturating_add(b)).or(a).or(b);
+        let sum =
+            |a: Option<u64>, b: Option<u64>| a.zip(b).map(|(a, b)| a.saturating_add(b)).or(a).or(b);
         for below in self.inputs.iter_mut().filter_map(Stage::open_read) {
             read.keys = sum(read.keys, below.keys);
             read.documents = sum(read.documents, below.documents);
