@@ -52,8 +52,11 @@ class Accuracy:
     right_winners: float
 
 
-def compare(db: Database[Any], measured: list[Measured]) -> list[Comparison]:
-    stats = kw.analyze(db, sample=SAMPLE)
+def compare(
+    db: Database[Any], measured: list[Measured], stats: kw.Stats | None = None
+) -> list[Comparison]:
+    if stats is None:
+        stats = kw.analyze(db, sample=SAMPLE)
     comparisons = []
     for real in measured:
         winner = kw.predict(None, kw.parse_query(real.command), stats=stats).winner

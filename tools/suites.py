@@ -20,8 +20,19 @@ from tools.toolchain import PYTHON, ROOT, run
 _REPLICA_URI = "KEYWISE_TEST_REPLICA_URI"
 _LOGIN_URI = "KEYWISE_TEST_LOGIN_URI"
 _DOCS_TESTS = "py/tests/test_docs.py"
-# These ask nothing of a server's version, but for the docs, which show what the default prints.
-_NOT_IN_A_SHORT_RUN = ("cli", "cli_output", "corpus", "ids", "limits", "logs", "docs")
+# The docs show what the default version prints, and the estimates' targets are set for it. The
+# others ask nothing of a server's version.
+_NOT_IN_A_SHORT_RUN = (
+    "docs",
+    "estimates",
+    "cli",
+    "cli_output",
+    "corpus",
+    "ids",
+    "limits",
+    "logs",
+    "pasting",
+)
 
 
 @dataclass

@@ -23,9 +23,15 @@ function operations(kw, take, options) {
       new kw.TimeKey(take("field"), options()).rewrite(filter),
     "time.saved": () => kw.TimeKey.fromJson(take("saved")).rewrite(take("filter")),
     "predict.call": () => {
-      const [indexes, call, saved, added] = ["indexes", "call", "stats", "with_index"].map((name) => take(name));
+      const [indexes, call, saved, added] = ["indexes", "call", "stats", "with_index"].map((name) =>
+        take(name),
+      );
       const stats = saved && kw.Stats.fromJson(saved);
-      const told = kw.predict(indexes, call, { ...options(), stats, withIndexes: added && [added] });
+      const told = kw.predict(indexes, call, {
+        ...options(),
+        stats,
+        withIndexes: added && [added],
+      });
       const { winner, plans, findings } = told;
       return {
         ...plain(told),

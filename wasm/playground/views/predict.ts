@@ -2,7 +2,13 @@
 
 import type { Document } from "mongodb";
 import type { Scan } from "../../js/plan.js";
-import { type Plan, type Prediction, type PredictOptions, predict, redundant } from "../../js/plan.js";
+import {
+  type Plan,
+  type Prediction,
+  type PredictOptions,
+  predict,
+  redundant,
+} from "../../js/plan.js";
 import { Stats } from "../../js/stats.js";
 import { parse } from "../browser.js";
 import { card } from "../ui/code.js";
@@ -40,7 +46,8 @@ function traits({ scan, bounded, blockingSort, covered }: Prediction): HTMLEleme
 
 function planList({ plans }: Prediction): HTMLElement {
   const line = ({ indexes, blockingSort, keysExamined, docsExamined }: Plan) => {
-    const reads = keysExamined === null ? "" : `: about ${keysExamined} keys and ${docsExamined} documents`;
+    const reads =
+      keysExamined === null ? "" : `: about ${keysExamined} keys and ${docsExamined} documents`;
     const sort = blockingSort ? ", with a sort in memory" : "";
     return el("li", {}, `${indexes.join(" and ")}${sort}${reads}`);
   };
@@ -65,7 +72,15 @@ export function predictView(): HTMLElement {
       help: "Optional: the file that `keywise analyze` wrote for this collection. It stays on this page.",
     }),
   };
-  const usual = { indexes: INDEXES, sort: "", projection: "", collation: "", arrays: "", limit: "", stats: "" };
+  const usual = {
+    indexes: INDEXES,
+    sort: "",
+    projection: "",
+    collation: "",
+    arrays: "",
+    limit: "",
+    stats: "",
+  };
 
   function answer(): Answer {
     const indexes = fields.indexes.given ?? [];
@@ -109,7 +124,14 @@ export function predictView(): HTMLElement {
     title: "Know the plan before it runs",
     lead: "What MongoDB 8.0 would do with a query on these indexes, with no server.",
     fields,
-    rows: [["indexes"], ["filter"], ["sort", "projection"], ["collation", "arrays"], ["limit"], ["stats"]],
+    rows: [
+      ["indexes"],
+      ["filter"],
+      ["sort", "projection"],
+      ["collation", "arrays"],
+      ["limit"],
+      ["stats"],
+    ],
     examples: {
       "A sort in memory": () => ({
         ...usual,
