@@ -176,6 +176,28 @@ LOOKUP = '{$lookup: {from: "shops", localField: "shop", foreignField: "code", as
             ["collection_scan", "blocking_sort"],
             "an index on { replies: 1, email: -1 }",
         ),
+        (
+            "find({}).sort({email: 1}).limit(5)",
+            ["collection_scan", "blocking_sort"],
+            "{ email: 1 }",
+        ),
+        (
+            "find({replies: {$gt: 5}}).sort({placed: 1}).limit(50)",
+            ["index_walk"],
+            "an index on { replies: 1 }",
+        ),
+        (
+            'find({status: "open"}).hint({$natural: 1})',
+            ["collection_scan"],
+            "without its hint, an index on { status: 1 }",
+        ),
+        (
+            'aggregate([{$match: {status: "done"}}, {$lookup: {from: "shops", localField: "shop",'
+            'foreignField: "_id", as: "s"}}, {$unwind: "$s"}, {$match: {"s.code": 30}}])',
+            ["unselective"],
+            "start from the collection that holds it",
+        ),
+        ('find({tags: "amber", "at.type": "x"})', ["unselective"], "unless two of its fields"),
         ('find({note: {$ne: ""}}).sort({placed: -1}).limit(10)', [], "Nothing is wrong"),
     ],
 )
@@ -228,6 +250,39 @@ def test_an_empty_collection_costs_nothing(db):
     assert reads(plan.winner) == 0
 
 
+def test_a_match_beyond_what_the_sample_kept_is_not_ruled_out(db):
+    db.c.insert_many({"m": list(range(300)), "text": "x" * 200 + " end"} for _ in range(20))
+    db.c.create_index("m")
+    stats = kw.analyze(db.c)
+    for query in ({"m": 250}, {"text": {"$regex": "end"}}):
+        plan = kw.predict(None, query, stats=stats)
+        assert plan.winner.returned > 0 and "estimate" in codes(plan.findings)
+    assert kw.predict(None, {"m": 7}, stats=stats).winner.confidence == "high"
+
+
+def test_listed_ids_of_a_clustered_collection_are_read_from_end_to_end(db):
+    db.create_collection("c", clusteredIndex={"key": {"_id": 1}, "unique": True})
+    db.c.insert_many({"_id": n} for n in range(500))
+    call = "db.c.find({_id: {$in: [1, 400]}})"
+    plan = kw.predict(None, call, stats=kw.analyze(db.c))
+    assert reads(plan.winner) == pytest.approx(reads(ran(db, call)), abs=2)
+
+
+def test_a_view_is_unknown_and_its_explain_is_judged(db):
+    db.c.insert_many({"a": n} for n in range(300))
+    db.create_collection("v", viewOn="c", pipeline=[{"$project": {"who": "$a"}}])
+    stats = kw.analyze(db.v)
+    assert kw.predict(None, {"who": 3}, stats=stats).scan == "unknown"
+    assert "{ a: 1 }" in str(kw.read_explain(db.v.find({"who": 3}).explain(), stats=stats))
+
+
+def test_a_skip_after_the_merge_of_shards_is_found(cluster):
+    cluster.client.admin.command("shardCollection", cluster.c.full_name, key={"_id": "hashed"})
+    cluster.c.insert_many({"_id": n} for n in range(1500))
+    call = "db.c.aggregate([{$sort: {_id: 1}}, {$skip: 1200}, {$limit: 5}])"
+    assert codes(ran(cluster, call).findings) == ["deep_skip"]
+
+
 def test_a_call_takes_no_second_sort():
     with refused("bad_argument", "its own sort"):
         kw.predict([], "db.c.find({})", sort="a")
@@ -247,6 +302,7 @@ def test_the_command_line_shows_a_change_before_and_after(shop, uri, stats, tmp_
 
 
 @pytest.mark.parametrize("path", ["a", "a{}"])
-def test_thousands_of_exclusions_are_planned(path):
+def test_thousands_of_exclusions_are_planned(stats, path):
     many = {"$and": [{path.format(n): {"$ne": n}} for n in range(5000)]}
     assert kw.predict([{"a": 1}, {"a0": 1}], many).scan == "index"
+    assert kw.predict(None, many, sort="placed", stats=stats["orders"]).winner.docs_examined == SIZE

@@ -10,6 +10,7 @@ use crate::{
     error::Result,
     finding::{Finding, Severity, finding},
     query::Conjunction,
+    stats::Sample,
     value,
 };
 
@@ -20,7 +21,9 @@ pub(crate) fn foresee(question: &Question, collection: &CollectionFacts) -> Resu
         return Ok(Prediction::unknown(operator));
     }
     let weighed = weigh(question, &filter, collection)?;
-    let mut findings = faults(question, &filter, collection, &weighed);
+    let is_computed = collection.sample.is_some_and(Sample::is_computed);
+    let mut findings =
+        if is_computed { Vec::new() } else { faults(question, &filter, collection, &weighed) };
     for (index, reason) in &weighed.unusable {
         let message = [&index.name, " is of no use: ", reason].concat();
         findings
@@ -28,8 +31,8 @@ pub(crate) fn foresee(question: &Question, collection: &CollectionFacts) -> Resu
     }
     let mut plans = weighed.plans;
     let mut scan = weighed.scan;
-    if let Some(operator) = filter.unmodelled {
-        // The plans are those of the other conditions.
+    if let Some(operator) = filter.unmodelled.or(is_computed.then_some("a view or a time series")) {
+        // The plans are those of the other conditions, on an ordinary collection.
         scan = Scan::Unknown;
         findings.insert(0, not_modelled(operator));
         for plan in &mut plans {

@@ -142,6 +142,8 @@ fn rank(leaf: &Leaf, is_sorted: bool) -> Option<Rank> {
         _ if leaf.is_expr_list || leaf.is_special() => None,
         Test::Never { .. } | Test::Mod(_) | Test::Regex { anchored: false, .. } => None,
         Test::Regex { .. } | Test::Type(_) if leaf.negated => None,
+        // A key cannot tell these types from a missing field, or from an element.
+        Test::Type(name) if matches!(name.as_str(), Some("null" | "undefined" | "array")) => None,
         Test::Exists => leaf.negated.then_some(Rank::Equality),
         _ if leaf.negated => Some(Rank::Exclusion),
         Test::In(values) if values.len() == 1 => Some(Rank::Equality),

@@ -38,10 +38,24 @@ pub(super) fn foresee_call(
                 .with_hint("predict one at a time"));
         }
     };
+    prediction.findings.extend(unjudged_stage(&call.command));
     for query in &joined {
         prediction.findings.extend(join_findings(query, stats));
     }
     Ok(prediction)
+}
+
+/// Names the first stage that can throw rows away after the read, where the planner does not look.
+fn unjudged_stage(command: &Document) -> Option<Finding> {
+    let names = documents_at(command, "pipeline")
+        .filter_map(|stage| stage.keys().next())
+        .map(String::as_str);
+    let mut later =
+        names.skip_while(|name| matches!(*name, "$match" | "$sort" | "$skip" | "$limit"));
+    let name = later.find(|name| matches!(*name, "$match" | "$skip" | "$facet"))?;
+    let finding =
+        finding!(Info, NotModelled, "only the leading stages are judged, and not the later {name}");
+    Some(finding.with_hint("to judge every stage, read the pipeline's explain"))
 }
 
 /// A join looks for values that are not known until it runs, so only its plan's shape is judged.

@@ -189,7 +189,8 @@ impl<'a> Predict<'a> {
     ///
     /// ```
     /// # let saved = r#"{"format": "keywise.stats", "version": 1, "database": "shop", "collections": [
-    /// #     {"name": "orders", "count": 900, "server_version": "8.0", "rows": [{"_id": 1}]}]}"#;
+    /// #     {"name": "orders", "count": 900, "server_version": "8.0", "rows": [{"_id": 1}],
+    /// #     "indexes": [{"key": {"_id": 1}, "name": "_id_"}]}]}"#;
     /// let stats = keywise::Stats::from_json(saved)?;
     /// let filter = keywise::bson::doc! { "status": "open" };
     /// let prediction = keywise::predict(&[], &filter).stats(&stats).plan()?;

@@ -131,6 +131,10 @@ impl Plan {
         self.cost.map(|cost| cost.reads())
     }
 
+    pub(super) fn tests_documents(&self) -> bool {
+        !self.filter.is_empty() || self.tests_more
+    }
+
     pub(super) fn scans_collection(&self) -> bool {
         self.indexes.is_empty() && !self.bounded
     }

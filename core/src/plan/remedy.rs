@@ -3,7 +3,7 @@
 use bson::{Document, doc};
 
 use super::{
-    CollectionFacts, Need, Plan, Question, obstacle,
+    CollectionFacts, Confidence, Need, Plan, Question, obstacle,
     weigh::{Weighed, weigh},
     whole_subdocument,
 };
@@ -28,13 +28,20 @@ pub(super) const LATE_SORT: &str = "an index can serve a $sort only at the start
 pub(crate) struct Baseline {
     pub slack: usize,
     pub sorts_in_memory: bool,
+    /// Whether it reads an index from end to end.
+    pub walks: bool,
     /// Measured or estimated.
     pub reads: Option<f64>,
 }
 
 impl Baseline {
     pub(crate) fn of(plan: &Plan) -> Baseline {
-        Baseline { slack: plan.slack, sorts_in_memory: plan.blocking_sort, reads: plan.reads() }
+        Baseline {
+            slack: plan.slack,
+            sorts_in_memory: plan.blocking_sort,
+            walks: plan.walks,
+            reads: plan.reads(),
+        }
     }
 
     fn is_beaten_by(&self, plan: &Plan) -> bool {
@@ -43,8 +50,12 @@ impl Baseline {
             return after
                 <= before * if spares_sort { 1.0 / WORTH_PREFERRING } else { WORTH_BUILDING };
         }
+        if plan.walks {
+            // With nothing to test, a walk reads only what it returns.
+            return spares_sort && !plan.tests_documents();
+        }
         let adds_sort = plan.blocking_sort && !self.sorts_in_memory;
-        !plan.walks && (spares_sort || (plan.slack < self.slack && !adds_sort))
+        spares_sort || (plan.slack < self.slack && (self.walks || !adds_sort))
     }
 }
 
@@ -69,7 +80,8 @@ pub(crate) fn remedy(
         return Some("without its hint, it has a cheaper plan".into());
     }
     if let Some(fix) = trial.best_fix() {
-        return Some(trial.in_words(&fix));
+        let first = if question.hint.is_some() { "without its hint, " } else { "" };
+        return Some(format!("{first}{}", trial.in_words(&fix)));
     }
     if question.other_order == Some(OtherOrder::Computed) && baseline.sorts_in_memory {
         return Some(
@@ -79,10 +91,19 @@ pub(crate) fn remedy(
     if question.other_order == Some(OtherOrder::Late) {
         return Some(LATE_SORT.into());
     }
+    if filter.special_operator().is_some() && baseline.sorts_in_memory {
+        return Some(
+            "a text or geo index gives no other order, so narrow the search to sort fewer rows"
+                .into(),
+        );
+    }
     let is_unindexable = Need::of(filter, question.sort, collection.array_paths).is_empty();
     match obstacle(filter) {
         Some(obstacle) if is_unindexable || obstacle.is_specific => {
             Some(obstacle.remedy.into_owned())
+        }
+        _ if collection.sample.is_none() => {
+            Some("only statistics can tell whether some index would read less".into())
         }
         _ => Some("keywise finds no index that would read clearly less".into()),
     }
@@ -157,13 +178,14 @@ impl Trial<'_> {
             vec![Need::of_leaves(&own, question.sort, arrays)],
             Need::of(filter, question.sort, arrays),
         ];
+        let positive: Vec<&Leaf> = own.iter().copied().filter(|leaf| !leaf.negated).collect();
         if self.collection.sample.is_some() {
-            // Only a cost can tell that an exclusion is not worth a key, or that a range beats a sort.
-            let positive: Vec<&Leaf> = own.iter().copied().filter(|leaf| !leaf.negated).collect();
+            // Only a cost can tell that an exclusion is not worth a key.
             sets.insert(0, vec![Need::of_leaves(&positive, question.sort, arrays)]);
-            sets.push(vec![Need::of_leaves(&positive, &Sort::default(), arrays)]);
-            sets.push(Need::of(filter, &Sort::default(), arrays));
         }
+        // A narrow range can be worth a sort in memory.
+        sets.push(vec![Need::of_leaves(&positive, &Sort::default(), arrays)]);
+        sets.push(Need::of(filter, &Sort::default(), arrays));
         let mut proposals: Vec<Vec<Index>> = Vec::new();
         for (position, needs) in sets.iter().enumerate() {
             if sets[..position].contains(needs) {
@@ -227,17 +249,35 @@ impl Trial<'_> {
         Some(index)
     }
 
-    fn in_words(&self, fix: &Fix) -> String {
-        let saving = match (self.baseline.reads, fix.plan.reads()) {
-            (Some(before), Some(after)) => {
-                format!(
-                    ", with about {} reads in place of {}",
-                    thousands(after.round() as u64),
-                    thousands(before.round() as u64)
-                )
+    /// What the fix gains, as the end of a sentence.
+    fn saving(&self, fix: &Fix) -> String {
+        let is_guess = fix.plan.confidence == Some(Confidence::Low);
+        match (self.baseline.reads, fix.plan.reads()) {
+            (Some(before), Some(after)) if after < before * WORTH_BUILDING && !is_guess => {
+                let [before, after] = [before, after].map(|reads| thousands(reads.round() as u64));
+                format!(", with about {after} reads in place of {before}")
+            }
+            (_, Some(_)) if self.baseline.sorts_in_memory && !fix.plan.blocking_sort => {
+                ", and spare the sort".into()
+            }
+            (_, None) if fix.indexes.iter().any(|index| self.may_hold_two_arrays(index)) => {
+                ", unless two of its fields hold arrays, which no index can".into()
             }
             _ => String::new(),
-        };
+        }
+    }
+
+    /// Without statistics, a dotted path or one known array is the only sign that there may be two.
+    fn may_hold_two_arrays(&self, index: &Index) -> bool {
+        let root = |path: &str| path.split('.').next().map(str::to_owned);
+        let is_suspect =
+            |path: &str| path.contains('.') || value::within_any(path, self.collection.array_paths);
+        let first_root = index.paths().next().and_then(root);
+        index.paths().any(is_suspect) && index.paths().any(|path| root(path) != first_root)
+    }
+
+    fn in_words(&self, fix: &Fix) -> String {
+        let saving = self.saving(fix);
         let specifications: Vec<String> =
             fix.indexes.iter().map(|index| self.specification(index)).collect();
         let [index] = fix.indexes.as_slice() else {
@@ -262,8 +302,9 @@ impl Trial<'_> {
             return format!("{name} would serve it{saving}, but {action}");
         }
         let (difference, instead) = self.difference(twin, index);
+        let renamed = if twin.has_default_name() { "; give it a name of its own" } else { "" };
         format!(
-            "{name} has the right key, but {difference}; an index on {specification}{instead} would serve it{saving}"
+            "{name} has the right key, but {difference}; an index on {specification}{instead} would serve it{saving}{renamed}"
         )
     }
 
@@ -272,7 +313,11 @@ impl Trial<'_> {
         if !same_collation(twin.collation(), wanted.collation()) {
             (
                 "not the query's collation",
-                if wanted.collation().is_none() { " with no collation" } else { "" },
+                if wanted.collation().is_none() && !self.states_collation(wanted) {
+                    " with no collation"
+                } else {
+                    ""
+                },
             )
         } else if twin.partial().is_some() && wanted.partial().is_none() {
             ("the filter does not imply its partial filter", " with no partialFilterExpression")
@@ -283,13 +328,20 @@ impl Trial<'_> {
         }
     }
 
-    /// The key, and the options that must be stated. An index takes its collection's collation.
+    /// An index takes its collection's collation. A query that states one suggests that it differs.
+    fn states_collation(&self, index: &Index) -> bool {
+        let is_stated = self.question.collation.is_some_and(|collation| !collation.is_empty());
+        is_stated
+            || !same_collation(index.collation(), Index::default_collation(self.collection.indexes))
+    }
+
+    /// The key, and the options that must be stated.
     fn specification(&self, index: &Index) -> String {
         let mut options = Document::new();
         if let Some(partial) = index.partial() {
             options.insert("partialFilterExpression", partial);
         }
-        if !same_collation(index.collation(), Index::default_collation(self.collection.indexes)) {
+        if self.states_collation(index) {
             options.insert(
                 "collation",
                 index.collation().unwrap_or(Collation::simple().as_document()),

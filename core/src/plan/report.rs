@@ -112,10 +112,6 @@ impl fmt::Display for Plan {
 }
 
 impl Plan {
-    fn tests_documents(&self) -> bool {
-        !self.filter.is_empty() || self.tests_more
-    }
-
     fn tested(&self) -> String {
         match (self.filter.is_empty(), self.tests_more) {
             (true, _) => "the rest of the filter".into(),

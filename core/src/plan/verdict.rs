@@ -4,7 +4,7 @@
 //! shapes, and a query is well only if one whole plan is.
 
 use super::{
-    CollectionFacts, Plan, Question, Scan,
+    CollectionFacts, Confidence, Plan, Question, Scan,
     cost::Cost,
     remedy::{Baseline, remedy},
     waste::{NOTICEABLE, Waste, deep_skip, skips_much},
@@ -43,6 +43,14 @@ pub(crate) fn faults(
     }
     if skips_much(question.skip, likeliest.returned.or(question.limit)) {
         faults.push(deep_skip(question.skip));
+    }
+    if likeliest.confidence == Some(Confidence::Low) {
+        let rough = finding!(
+            Info,
+            Estimate,
+            "the counts are rough, because the sample cannot be tested as the server tests"
+        );
+        faults.push(rough.with_hint("ask the server, with explain(\"executionStats\")"));
     }
     faults.extend(poor_winner(likeliest, &weighed.plans));
     faults

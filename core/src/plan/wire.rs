@@ -12,6 +12,7 @@ use crate::{
     query::Sort,
     stats::Stats,
     target::Version,
+    value::FromValue,
     workload::{Call, OtherOrder},
 };
 
@@ -155,7 +156,8 @@ impl Predict {
         let hint = self.hint.map(hint_of).transpose()?;
         let added: Vec<Index> =
             self.with_indexes.into_iter().flatten().map(|pattern| pattern.0).collect();
-        let (filter, call) = (self.filter.unwrap_or_default(), self.call.map(call_of).transpose()?);
+        let (filter, call) =
+            (self.filter.unwrap_or_default(), self.call.map(Call::from_value).transpose()?);
         let (array_paths, removed) =
             (self.array_paths.unwrap_or_default(), self.without.unwrap_or_default());
 
@@ -175,14 +177,6 @@ impl Predict {
         options.stats = stats;
         options.version = self.version;
         options.array_paths(&array_paths).with_indexes(&added).without(&removed).plan()
-    }
-}
-
-fn call_of(given: Bson) -> Result<Call> {
-    match given {
-        Bson::String(text) => crate::workload::parse_query(&text),
-        Bson::Document(command) => Call::from_command(command),
-        other => Err(Error::expected("a call's text or its command", &other)),
     }
 }
 

@@ -45,8 +45,19 @@ fn stems(text: &str) -> impl Iterator<Item = &str> {
     words.filter(|word| !word.is_empty()).map(|word| {
         let mut shortened = ENDINGS.iter().filter_map(|ending| word.strip_suffix(ending));
         let stem = shortened.find(|stem| stem.len() >= SHORTEST_STEM).unwrap_or(word);
+        let stem = without_doubled_end(stem);
         stem.strip_suffix('e').filter(|stem| stem.len() >= SHORTEST_STEM).unwrap_or(stem)
     })
+}
+
+/// As in "running", whose stem is "run".
+fn without_doubled_end(stem: &str) -> &str {
+    match stem.as_bytes() {
+        [.., before, last] if before == last && last.is_ascii() && stem.len() > SHORTEST_STEM => {
+            &stem[..stem.len() - 1]
+        }
+        _ => stem,
+    }
 }
 
 #[cfg(test)]
@@ -63,5 +74,6 @@ mod tests {
         assert!(!search.matches("a cake, and tea"));
         assert!(!search.matches("hot tea with milk"));
         assert_eq!(search.keys_in("pancake teapot"), 0);
+        assert!(Search::of(&bson!({ "$search": "runs" })).unwrap().matches("running"));
     }
 }

@@ -28,6 +28,16 @@ pub(crate) fn shortened(value: &Bson) -> Cow<'_, Bson> {
     Cow::Owned(copy)
 }
 
+/// Whether a sampled array or string is as long as one that was cut.
+pub(crate) fn may_be_cut(value: &Bson) -> bool {
+    match value {
+        Bson::Array(items) => items.len() >= MAX_ELEMENTS,
+        // A cut falls between characters, which take up to four bytes.
+        Bson::String(text) => text.len() + 4 > MAX_VALUE_BYTES,
+        _ => false,
+    }
+}
+
 /// Shortens a row's values, and ends its long arrays.
 pub(super) fn cut_row(row: &mut Document) {
     for (_, field) in row.iter_mut() {

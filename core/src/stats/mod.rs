@@ -23,7 +23,7 @@ use crate::{
 };
 
 pub use analyze::{Analyze, analyze, analyze_database};
-pub(crate) use cut::shortened;
+pub(crate) use cut::{may_be_cut, shortened};
 pub(crate) use sample::{Sample, Shortfall};
 
 /// Statistics of one collection, or of each in a database. [`analyze`] gathers them.

@@ -40,6 +40,11 @@ pub(crate) enum Shortfall {
 }
 
 impl Sample {
+    /// Whether it is of a view or a time series, which alone have rows and no index on `_id`.
+    pub(crate) fn is_computed(&self) -> bool {
+        !self.rows.is_empty() && !self.indexes.iter().any(Index::is_id)
+    }
+
     /// Whether the rows still hold what the collection does at `path`.
     pub(crate) fn knows(&self, path: &str) -> bool {
         self.kept_paths.as_ref().is_none_or(|kept| value::within_any(path, kept))

@@ -11,9 +11,12 @@ use super::{
 };
 use crate::{
     query::{self, Check, Conjunction, Form, Intervals, Leaf, Search, TEXT, Test},
-    stats::shortened,
+    stats::{may_be_cut, shortened},
     value::{self, Class},
 };
+
+/// Each path costs a pass over the sample, and a filter on more than this is no hand-written one.
+const MAX_PATHS_TRIED: usize = 100;
 
 /// What leaves are tried as.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -59,8 +62,14 @@ impl<'a> Estimator<'a> {
         {
             by_path.entry(&leaf.path).or_default().push(leaf);
         }
-        let mut parts: Vec<Rc<Selection>> =
-            by_path.values().map(|leaves| self.on_path(leaves, Role::Filter)).collect();
+        let mut parts: Vec<Rc<Selection>> = by_path
+            .values()
+            .take(MAX_PATHS_TRIED)
+            .map(|leaves| self.on_path(leaves, Role::Filter))
+            .collect();
+        if by_path.len() > MAX_PATHS_TRIED {
+            parts.push(Rc::new(self.guess()));
+        }
         for or in &conditions.ors {
             let branches: Vec<Selection> =
                 or.iter().map(|branch| self.all(&self.parts_of(branch))).collect();
@@ -91,6 +100,10 @@ impl<'a> Estimator<'a> {
         }
         let compared_as: Form = if self.ignores_case { lower_case } else { as_it_is };
         let checked = |leaf: &&'_ Leaf<'_>| Check::of(leaf, shortened, compared_as);
+        let exclusion = joined_exclusions(leaves);
+        let others =
+            leaves.iter().copied().filter(|leaf| exclusion.is_none() || !is_exclusion(leaf));
+        let leaves: Vec<&Leaf> = others.chain(&exclusion).collect();
         let checks: Vec<Check> = leaves.iter().map(checked).collect::<Option<_>>()?;
         let tests = || leaves.iter().zip(&checks);
         let column = self.column(path);
@@ -107,6 +120,11 @@ impl<'a> Estimator<'a> {
             keys += read;
             read > 0
         });
+        let reads_whole_text =
+            leaves.iter().any(|leaf| matches!(leaf.test, Test::Regex { anchored: false, .. }));
+        if self.is_mostly_cut(path, reads_whole_text, &rows) {
+            return None;
+        }
         let keys_each = (keys as f64 / rows.len().max(1) as f64).max(1.0);
         let mut selection =
             Selection { keys_each, path: Some(path.to_owned()), ..self.selection(rows) };
@@ -116,6 +134,21 @@ impl<'a> Estimator<'a> {
             self.refine(&mut selection, &bounds, path);
         }
         Some(selection)
+    }
+
+    /// Whether more rows may have lost their match to a cut than still show one.
+    fn is_mostly_cut(&self, path: &str, counts_text: bool, found: &RowSet) -> bool {
+        let is_cut =
+            |stored: &&Bson| may_be_cut(stored) && (counts_text || stored.as_array().is_some());
+        let mut cut = 0;
+        for step in value::steps(path).filter(|step| {
+            *step == path || self.sample.array_paths.iter().any(|array| array == step)
+        }) {
+            let column = self.column(step);
+            let missed = (0..self.size()).filter(|row| !found.has(*row));
+            cut += missed.filter(|row| column.reached(*row).iter().flatten().any(is_cut)).count();
+        }
+        cut > found.len()
     }
 
     /// Improves the count of a selection that few rows, or only rare values, are in.
@@ -165,9 +198,24 @@ impl<'a> Estimator<'a> {
             keys += search.keys_in(&text);
             if role == Role::Filter { search.matches(&text) } else { search.keys_in(&text) > 0 }
         });
+        if text_paths.iter().any(|path| self.is_mostly_cut(path, true, &rows)) && rows.len() == 0 {
+            return None;
+        }
         let keys_each = (keys as f64 / rows.len().max(1) as f64).max(1.0);
         Some(Selection { keys_each, path: Some(TEXT.to_owned()), ..self.selection(rows) })
     }
+}
+
+fn is_exclusion(leaf: &Leaf) -> bool {
+    leaf.negated && matches!(leaf.test, Test::In(_))
+}
+
+/// Several `$ne` and `$nin` as one, which is tried in one search.
+fn joined_exclusions<'l>(leaves: &[&'l Leaf<'l>]) -> Option<Leaf<'l>> {
+    let exclusions: Vec<&Leaf> = leaves.iter().copied().filter(|leaf| is_exclusion(leaf)).collect();
+    let [first, _, ..] = exclusions[..] else { return None };
+    let values: Vec<Bson> = exclusions.iter().flat_map(|leaf| leaf.operands()).cloned().collect();
+    Some(Leaf { test: Test::In(values.into()), ..first.clone() })
 }
 
 /// Whether the leaves leave out a part of what the conditions ask.

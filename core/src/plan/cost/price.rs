@@ -174,7 +174,15 @@ impl<'p, 'sample> Priced<'p, 'sample> {
     fn confidence(&self, needed: f64) -> Confidence {
         let stops_early = needed < self.matches && !self.plan.sorts_in_memory(self.question);
         let basis = if stops_early { self.matched } else { &self.scanned };
-        let is_guess = self.matched.guessed_share < 1.0 || self.scanned.guessed_share < 1.0;
+        let lacks_a_key = |scan: &IndexScan| {
+            !scan.view.index.paths().all(|path| self.estimator.sample.knows(path))
+        };
+        let counts_keys = |scan: &IndexScan| scan.view.is_sparse() || self.plan.hops_at.is_some();
+        let is_guess = self.matched.guessed_share < 1.0
+            || self.scanned.guessed_share < 1.0
+            || self.plan.scans().any(|scan| {
+                counts_keys(scan) && !scan.view.index.is_wildcard() && lacks_a_key(scan)
+            });
         if self.plan.only_scan().is_some_and(IndexScan::finds_one) {
             Confidence::High
         } else if is_guess || self.estimator.is_approximate {
@@ -234,6 +242,9 @@ impl<'p, 'sample> Priced<'p, 'sample> {
 
 impl Estimator<'_> {
     fn reading(&self, scan: &IndexScan) -> Reading {
+        if scan.view.index.options.clustered && scan.combinations() > 1 {
+            return self.reading_between_ends(scan);
+        }
         let mut parts = self.held_by(scan);
         let point_prefix = scan.point_prefix();
         let mut stretch = None;
@@ -261,6 +272,26 @@ impl Estimator<'_> {
             scan.leaves().filter(is_tried_on_keys).map(|leaf| self.on_path(&[leaf], Role::Filter)),
         );
         Reading { within, keys, passed: parts }
+    }
+
+    /// A clustered collection is read from the least of the listed ids to the greatest.
+    fn reading_between_ends(&self, scan: &IndexScan) -> Reading {
+        let listed = || scan.leaves().flat_map(Leaf::operands);
+        let ends = listed()
+            .min_by(|a, b| value::compare(a, b))
+            .zip(listed().max_by(|a, b| value::compare(a, b)));
+        let ids = self.column("_id");
+        let within = self.selection(RowSet::of(self.size(), |row| {
+            let id = ids.first_key(row);
+            ends.is_some_and(|(least, greatest)| {
+                value::compare(least, id).is_le() && value::compare(id, greatest).is_le()
+            })
+        }));
+        Reading {
+            keys: within.count,
+            within,
+            passed: vec![self.on_path(&scan.fields[0].leaves, Role::Bounds)],
+        }
     }
 
     /// What a partial or sparse index asks of the documents that it holds.

@@ -17,9 +17,18 @@ pub(super) fn query_of(explain: &Document, tree: &Stage) -> Option<Query> {
         .and_then(|planner| planner.get_str("namespace").ok())
         .and_then(|name| name.parse().ok());
     let namespace = name.unwrap_or(Namespace::new("", ""));
+    // The server rewrites a query on a time series for its buckets, which nobody indexes by hand.
+    if namespace.collection().starts_with("system.buckets.") {
+        return None;
+    }
     let from_command =
         explain.get_document("command").ok().and_then(|command| own_query(&namespace, command));
     let mut query = from_command.or_else(|| own_query(&namespace, &find_from(planner, tree)))?;
+    // Only the server knows all that it moved to the front of a pipeline, or of a view's.
+    let parsed = planner.and_then(|planner| planner.get_document("parsedQuery").ok());
+    if let Some(parsed) = parsed.filter(|parsed| Conjunction::of(parsed).is_ok()) {
+        query.filter = parsed.clone();
+    }
     // This one is also there when it is the collection's own.
     query.collation = planner
         .and_then(|planner| planner.get_document("collation").ok())

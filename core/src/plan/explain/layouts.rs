@@ -118,15 +118,15 @@ impl Reading {
             returned: count_at(explain, "n").or(total(&each, |stage| stage.returned)),
             tree: Stage { name: "SHARD_MERGE".into(), inputs, ..Stage::default() },
         };
-        // The stages that run after the merge have no counts, and a join among them is still work.
-        let joins = |step: &&Document| {
-            ["$lookup", "$graphLookup", "$facet", "$unionWith"]
+        // The stages that run after the merge have no counts, and a join or a skip is still work.
+        let is_work = |step: &&Document| {
+            ["$lookup", "$graphLookup", "$facet", "$unionWith", "$skip"]
                 .iter()
                 .any(|name| step.contains_key(*name))
         };
         Some(
             documents_at(explain, "splitPipeline.mergerPart")
-                .filter(joins)
+                .filter(is_work)
                 .fold(merged, Reading::then),
         )
     }

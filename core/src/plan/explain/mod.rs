@@ -138,7 +138,8 @@ impl Explain {
     ///
     /// ```
     /// # let saved = r#"{"format": "keywise.stats", "version": 1, "database": "shop", "collections": [
-    /// #     {"name": "orders", "count": 900, "server_version": "8.0", "rows": [{"_id": 1}]}]}"#;
+    /// #     {"name": "orders", "count": 900, "server_version": "8.0", "rows": [{"_id": 1}],
+    /// #     "indexes": [{"key": {"_id": 1}, "name": "_id_"}]}]}"#;
     /// let stats = keywise::Stats::from_json(saved)?;
     /// let pasted = "{ namespace: 'shop.orders', parsedQuery: { a: 1 },
     ///     winningPlan: { stage: 'COLLSCAN', docsExamined: 900 } }";
@@ -154,6 +155,10 @@ impl Explain {
             .map(|query| query.namespace.collection())
             .filter(|name| !name.is_empty());
         let Some(name) = name else { return Ok(self) };
+        // A view's explain names the collection behind it, of which a view's statistics say nothing.
+        if stats.sample_for(None).is_ok_and(Sample::is_computed) {
+            return Ok(self);
+        }
         let findings = self.reviewed(Some(stats.sample_for(Some(name))?));
         Ok(Explain { findings, ..self })
     }
@@ -162,8 +167,14 @@ impl Explain {
         let is_named = |query: &&Query| !query.namespace.collection().is_empty();
         let is_empty =
             |query: &Query| Conjunction::of(&query.filter).is_ok_and(|filter| filter.is_empty());
+        let tests_rows = self
+            .tree
+            .own()
+            .iter()
+            .any(|stage| stage.role() == Role::Finds && stage.filter.is_some());
         Intent {
-            asks_for_everything: self.query.as_ref().filter(is_named).is_some_and(is_empty),
+            asks_for_everything: !tests_rows
+                && self.query.as_ref().filter(is_named).is_some_and(is_empty),
             has_limit: self.query.as_ref().is_some_and(|query| query.limit.is_some()),
         }
     }
@@ -215,6 +226,10 @@ impl Explain {
         let baseline = Baseline {
             slack,
             sorts_in_memory: stages.iter().any(|stage| stage.name == "SORT"),
+            walks: stages
+                .iter()
+                .filter_map(|stage| stage.read.as_ref())
+                .any(|read| read.walked.is_some()),
             reads: reads.map(|reads| reads as f64),
         };
         remedy(&question, &filter, &sample.map_or(shown, CollectionFacts::of_sample), &baseline)

@@ -2,6 +2,7 @@
 
 use super::{Read, Role, Stage};
 use crate::{
+    code::Code,
     finding::{Finding, Severity, finding, thousands},
     plan::{
         remedy::LATE_SORT,
@@ -36,7 +37,9 @@ pub(super) fn faults(tree: &Stage, intent: Intent) -> Vec<Fault> {
         // Each shard has the same fault, and the worst speaks for them.
         let Some(fault) = stage.fault(intent) else { continue };
         let is_alike = |known: &&mut Fault| {
-            known.wants_index && fault.wants_index && known.finding.code == fault.finding.code
+            let is_of_read =
+                |fault: &Fault| fault.wants_index || fault.finding.code == Code::DeepSkip;
+            is_of_read(known) && is_of_read(&fault) && known.finding.code == fault.finding.code
         };
         match faults.iter_mut().find(is_alike) {
             Some(known) if known.finding.severity == Severity::Info => *known = fault,
@@ -110,7 +113,9 @@ impl Stage {
                 skips_much(self.skipped(), self.returned).then(|| other(deep_skip(self.skipped())))
             }
             Role::Matches => self.late_filter_fault().map(other),
-            Role::Joins => self.scans.then(|| other(self.join_fault())),
+            Role::Joins if self.scans => Some(other(self.join_fault())),
+            // The server moves a later `$match` into the `$lookup` that it tests.
+            Role::Joins => self.late_filter_fault().map(other),
             Role::Groups | Role::Other => None,
         }
     }
@@ -162,7 +167,7 @@ impl Stage {
         if self.follows_groups() {
             return Some(finding);
         }
-        let hint = "it tests what an earlier stage made; store that value and index it, or start from the collection that it comes from";
+        let hint = "move its tests of stored fields to the first $match; for a computed or joined value, store it, or start from the collection that holds it";
         Some(Finding { severity: waste.severity(), ..finding }.with_hint(hint))
     }
 
