@@ -256,7 +256,7 @@ export const OFFLINE_CALLS = {
   KeywiseError: "",
   Model: "collection load parse toScript toString toToml",
   Part: "contains fromJson toJSON toJson toString",
-  Stats: "fromJson get has load toJSON toJson toString",
+  Stats: "fromJson get has load toJson toString",
   TimeKey: "fromJson rewrite toJSON toJson toString",
   Workload: "add fromLog toString",
 };

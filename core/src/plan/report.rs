@@ -29,10 +29,7 @@ impl fmt::Display for Prediction {
 impl Prediction {
     fn headline(&self) -> String {
         let Some(winner) = self.winner.as_ref().filter(|_| self.scan != Scan::Unknown) else {
-            return match self.plans.len() {
-                0 | 1 => "Unknown.".into(),
-                count => format!("One of {count} plans. Statistics would tell which wins."),
-            };
+            return self.headline_of_several();
         };
         let indexes = one_line(&winner.indexes.join(" and "));
         let route = match self.scan {
@@ -52,6 +49,21 @@ impl Prediction {
         format!(
             "{route}{sort}{cover}: about {keys} keys and {documents} documents, for {returned} rows."
         )
+    }
+
+    /// It speaks for all the plans only where they agree.
+    fn headline_of_several(&self) -> String {
+        let agrees = |plan: &Plan| {
+            plan.bounded && plan.blocking_sort == self.blocking_sort && plan.indexes.len() == 1
+        };
+        if self.scan == Scan::Unknown {
+            "Unknown.".into()
+        } else if self.plans.iter().all(agrees) {
+            let sort = if self.blocking_sort { ", with a sort in memory" } else { "" };
+            format!("Bounded scan of {}{sort}.", one_line(&self.indexes.join(" or ")))
+        } else {
+            format!("One of {} plans. Statistics would tell which wins.", self.plans.len())
+        }
     }
 
     fn plans_in_detail(&self) -> String {
