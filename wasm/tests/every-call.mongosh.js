@@ -74,6 +74,8 @@ function plan() {
   same(kw.analyze(shop.logs, { sample: 5, paths: ["n"] }).sampleSize, 5);
   same(kw.redundant(shop.people.getIndexes()).length, 0);
   same(kw.why(shop.logs.aggregate([{ $match: { n: 1 } }])).findings[0].code, "collection_scan");
+  const changed = kw.why(shop.logs.find({ n: 1 }), { with: { n: 1 } });
+  same([changed.before.winner.docsExamined, changed.winner.docsExamined], [201, 1]);
   const isRouted = kw.inspect(shop.logs).topology === "sharded";
   const log = shop.adminCommand({ getCmdLineOpts: 1 }).parsed.systemLog.path;
   shop.runCommand({ profile: isRouted ? 0 : 2, slowms: -1 });

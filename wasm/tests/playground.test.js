@@ -201,7 +201,7 @@ visit("plan: an explain is drawn as a tree", "plan/explain", async (page) => {
   const names = (selector) => page.locator(`${selector} > b`).allTextContents();
   assert.deepEqual(await names(".stage"), ["SORT", "FETCH", "OR", "IXSCAN", "IXSCAN"]);
   assert.deepEqual(await names(".tree ul ul ul .stage"), ["IXSCAN", "IXSCAN"]);
-  assert.deepEqual(await names(".costly"), ["SORT"]);
+  assert.deepEqual(await names(".costly"), ["SORT", "FETCH"]);
 });
 
 visit("plan: logs become ranked advice", "plan/log", async (page) => {

@@ -1,7 +1,7 @@
 //! Puts the planner's plans and the verdict on them together into a prediction.
 
 use super::{
-    CollectionFacts, Confidence, Plan, Prediction, Question, Scan,
+    CollectionFacts, Confidence, Prediction, Question, Scan,
     verdict::faults,
     weigh::{each_once, weigh},
 };
@@ -49,7 +49,7 @@ pub(crate) fn foresee(question: &Question, collection: &CollectionFacts) -> Resu
         blocking_sort: !plans.is_empty() && plans.iter().all(|plan| plan.blocking_sort),
         covered: plans.iter().any(|plan| plan.covered),
         findings,
-        winner: weighed.winner.and_then(|winner| plans.get(winner)).map(Plan::clone),
+        winner: weighed.winner.and_then(|winner| plans.get(winner)).cloned(),
         plans,
         before: None,
     })

@@ -27,6 +27,13 @@ pub(super) enum Role {
     Bounds,
 }
 
+/// Names some leaves that have been tried.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Tried {
+    role: Role,
+    addresses: Vec<usize>,
+}
+
 impl<'a> Estimator<'a> {
     /// The documents that a whole filter matches.
     pub(super) fn matching(&self, filter: &Document, conditions: &Conjunction) -> Selection {
@@ -81,7 +88,7 @@ impl<'a> Estimator<'a> {
     /// The documents that meet one or more leaves, which are all on one path.
     pub(super) fn on_path(&self, leaves: &[&Leaf], role: Role) -> Rc<Selection> {
         let addresses = leaves.iter().map(|leaf| std::ptr::from_ref(*leaf).addr()).collect();
-        let key = (role, addresses);
+        let key = Tried { role, addresses };
         if let Some(known) = self.selections.borrow().get(&key) {
             return known.clone();
         }

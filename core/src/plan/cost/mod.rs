@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{index::Kind, stats::Sample, value};
 
-use conditions::Role;
+use conditions::Tried;
 use price::Priced;
 use rows::Column;
 use selection::Selection;
@@ -106,8 +106,7 @@ struct Estimator<'a> {
     /// The fields of the text index.
     text_paths: Option<Vec<&'a str>>,
     columns: RefCell<HashMap<String, Rc<Column<'a>>>>,
-    /// By role and by the addresses of their leaves.
-    selections: RefCell<HashMap<(Role, Vec<usize>), Rc<Selection>>>,
+    selections: RefCell<HashMap<Tried, Rc<Selection>>>,
     rare_values: RefCell<HashMap<String, f64>>,
 }
 
