@@ -20,18 +20,18 @@ from tools.toolchain import PYTHON, ROOT, run
 _REPLICA_URI = "KEYWISE_TEST_REPLICA_URI"
 _LOGIN_URI = "KEYWISE_TEST_LOGIN_URI"
 _DOCS_TESTS = "py/tests/test_docs.py"
-# The docs show what the default version prints, and the estimates' targets are set for it. The
-# others ask nothing of a server's version.
-_NOT_IN_A_SHORT_RUN = (
-    "docs",
-    "estimates",
-    "cli",
-    "cli_output",
-    "corpus",
-    "ids",
-    "limits",
-    "logs",
-    "pasting",
+# What differs most between servers: plans, index builds, and the kinds of collection and range.
+_IN_A_SHORT_RUN = (
+    "analyze",
+    "costs",
+    "deploy",
+    "hash_parts",
+    "kinds",
+    "page",
+    "plan",
+    "split",
+    "time",
+    "unfinished_indexes",
 )
 
 
@@ -96,8 +96,8 @@ def select(wanted: list[str], keywords: str | None) -> Selection:
 
 
 def short(keywords: str | None) -> Selection:
-    """The Python tests whose outcome can depend on the server's version."""
-    files = [path for name, path in _python_files().items() if name not in _NOT_IN_A_SHORT_RUN]
+    """The Python tests whose outcome depends most on the server's version."""
+    files = [path for name, path in _python_files().items() if name in _IN_A_SHORT_RUN]
     return Selection(python=files, keywords=keywords)
 
 

@@ -6,7 +6,7 @@
 
 use bson::{Document, doc};
 
-use super::{Conn, Find, Storage, optional, refusal, unless};
+use super::{Conn, Storage, optional, refusal, unless};
 use crate::{
     error::Result,
     finding::{Finding, finding},
@@ -132,20 +132,10 @@ impl Conn {
     }
 
     /// Whether this client may bound a scan of the index with `min` and `max`, which the strict
-    /// Stable API does not offer. Only a real query tells: MongoDB 8.3 lets an `explain` pass.
-    pub(crate) async fn takes_bounds(
-        &self,
-        namespace: &Namespace,
-        index: &Index,
-        min: Document,
-    ) -> Result<bool> {
-        let find = Find {
-            hint: Some(index.name().into()),
-            min: Some(min),
-            projection: doc! { "_id": 1 },
-            ..Find::default()
-        };
-        match self.for_metadata().find_one(namespace, find).await {
+    /// Stable API does not offer. MongoDB 8.3 lets an `explain` of them pass, and a real query would
+    /// count as a read, so this tries another command from outside that API.
+    pub(crate) async fn takes_bounds(&self) -> Result<bool> {
+        match self.command("admin", doc! { "buildInfo": 1 }).await {
             Ok(_) => Ok(true),
             Err(error) if refusal::is_lasting(&error) => {
                 Ok(error.server_code() != Some(refusal::NOT_IN_STABLE_API))

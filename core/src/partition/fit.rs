@@ -162,7 +162,7 @@ impl Fitted {
             part.index = index.clone();
             let mut fitted = Fitted { part, array_paths, takes_bounds: false };
             if matches!(fitted.part.span, Span::Hash(_)) {
-                fitted.takes_bounds = fitted.can_bound(conn, namespace).await?;
+                fitted.takes_bounds = fitted.can_bound(conn).await?;
             }
             return Ok(fitted);
         }
@@ -177,12 +177,12 @@ impl Fitted {
     }
 
     /// Whether a scan of the index can start at a `min`.
-    pub(super) async fn can_bound(&self, conn: &Conn, namespace: &Namespace) -> Result<bool> {
+    pub(super) async fn can_bound(&self, conn: &Conn) -> Result<bool> {
         let Part { index, source, .. } = &self.part;
         if source.computed || index.options.clustered {
             return Ok(false);
         }
-        conn.takes_bounds(namespace, index, self.part.index_key(&[])).await
+        conn.takes_bounds().await
     }
 
     /// A find with no filter yet, that reads `stretch` through the index. The hint is a name,

@@ -192,7 +192,7 @@ impl Cutter<'_> {
         // From a `min`, with no filter at all, the walk never leaves the index.
         let uses_min = count > 2
             && self.whole.part.condition.is_empty()
-            && self.whole.can_bound(self.conn, self.namespace).await?;
+            && self.whole.can_bound(self.conn).await?;
         let mut cuts = Cuts::new(self.range.key.clone(), count, total);
         let mut left = total;
         while cuts.parts_left() > 1 {

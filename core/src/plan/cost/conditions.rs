@@ -172,9 +172,13 @@ impl<'a> Estimator<'a> {
             Some(points) if hits < FEW_HITS.saturating_mul(points) => {
                 let keys = selection.rows.iter().flat_map(|row| column.keys(row));
                 let met = Repeats::of_values(keys.filter(|key| bounds.contains(key)));
-                let rare_values = (points as f64 - (met.distinct - met.once)).max(0.0);
+                let unseen = (points as f64 - met.distinct).max(0.0);
+                let each_unseen = self.documents_per_rare_value(&[path]);
+                // Queries favour common values, and one that a row has is the likelier to be common.
+                let each_seen_once = 2.0 * each_unseen - 1.0;
                 (met.total - met.once) * self.scale
-                    + rare_values * self.documents_per_rare_value(&[path])
+                    + met.once * each_seen_once
+                    + unseen * each_unseen
             }
             None if hits < FEW_HITS
                 && let Some(rows) = rows_between(&column, self.size(), bounds) =>
