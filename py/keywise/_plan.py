@@ -124,23 +124,23 @@ def predict(
     its counts and one wins, and `indexes` may be None for the collection's own. `array_paths`
     names the fields that hold arrays. `with_indexes` and `without` ask what a change would do.
     """
-    arguments: dict[str, Any] = {
-        "indexes": specifications(indexes),
-        "call" if isinstance(filter, str | Call) else "filter": getattr(filter, "command", filter),
-        "sort": sort,
-        "projection": projected(projection),
-        "collation": getattr(collation, "document", collation),
-        "array_paths": _names(array_paths),
-        "limit": limit,
-        "skip": skip,
-        "hint": hint,
-        "version": version,
-        "with_indexes": specifications(
-            [with_indexes] if isinstance(with_indexes, Mapping) else with_indexes
-        ),
-        "without": _names(without),
-    }
-    given = {name: value for name, value in arguments.items() if value is not None}
+    given: dict[str, Any] = {"indexes": specifications(indexes), "sort": sort}
+    if isinstance(filter, Call):
+        given["call"] = filter.command
+    else:
+        given["call" if isinstance(filter, str) else "filter"] = filter
+    # Most calls leave these out, and carrying one takes longer than the planning does.
+    if projection is not None:
+        given["projection"] = projected(projection)
+    if collation is not None:
+        given["collation"] = getattr(collation, "document", collation)
+    if limit is not None or skip != 0 or hint is not None or version is not None:
+        given |= {"limit": limit, "skip": skip, "hint": hint, "version": version}
+    if array_paths or without:
+        given |= {"array_paths": _names(array_paths), "without": _names(without)}
+    if with_indexes:
+        is_one = isinstance(with_indexes, Mapping)
+        given["with_indexes"] = specifications([with_indexes] if is_one else with_indexes)
     if stats is None:
         answer = core("plan.predict", **given)
     else:
