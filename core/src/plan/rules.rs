@@ -18,8 +18,6 @@ pub(super) struct Rules {
     /// An index serves `{$ne: null}` on an array's field inside `$elemMatch`.
     pub excludes_null_elements: bool,
     pub indexes_expr_lists: bool,
-    /// Skipped keys are dropped before their documents are fetched.
-    pub skips_before_fetch: bool,
 }
 
 impl Rules {
@@ -34,7 +32,6 @@ impl Rules {
             has_express: since(8, 0),
             excludes_null_elements: !since(8, 0) || since(8, 3),
             indexes_expr_lists: since(8, 3),
-            skips_before_fetch: since(8, 0),
         }
     }
 }

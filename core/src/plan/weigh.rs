@@ -9,6 +9,7 @@ use super::{
     planner::{Planner, views},
     rules::Rules,
     scan::{IndexScan, Service},
+    view::{View, wildcard_holds},
 };
 use crate::{
     error::Result,
@@ -98,7 +99,12 @@ pub(crate) fn weigh<'a>(
 fn reads_nothing(planner: &Planner, candidates: &[Candidate]) -> bool {
     let Planner { question, filter, .. } = planner;
     if let Some(path) = filter.empty_list.as_ref().filter(|_| !planner.rules.skips_empty_lists) {
-        return !candidates.is_empty() || planner.views.iter().any(|view| view.path(0) == path);
+        // An index on the field is scanned within no bounds at all.
+        let leads = |view: &View| {
+            (view.index.is_plain() && view.path(0) == path)
+                || (view.index.is_wildcard() && wildcard_holds(view.index, path))
+        };
+        return planner.views.iter().any(leads);
     }
     filter.is_impossible
         || (!candidates.is_empty() && candidates.iter().all(Candidate::is_empty))

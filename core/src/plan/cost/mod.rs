@@ -11,9 +11,7 @@ use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
 use bson::Document;
 
-use super::{
-    CollectionFacts, Confidence, Question, candidate::Candidate, planner::Planner, rules::Rules,
-};
+use super::{CollectionFacts, Confidence, Question, candidate::Candidate, planner::Planner};
 use crate::{index::Kind, stats::Sample, value};
 
 use conditions::Tried;
@@ -99,7 +97,6 @@ struct Estimator<'a> {
     sample: &'a Sample,
     /// How many documents each row stands for.
     scale: f64,
-    rules: Rules,
     ignores_case: bool,
     /// Whether the sample is tested otherwise than the server tests: text, shapes, or a collation.
     is_approximate: bool,
@@ -125,7 +122,6 @@ impl<'a> Estimator<'a> {
         Estimator {
             sample,
             scale: (sample.count as f64 / sample.rows.len().max(1) as f64).max(1.0),
-            rules: planner.rules,
             ignores_case: collation.is_some_and(ignores_case),
             is_approximate: collation.is_some() || planner.filter.special_operator().is_some(),
             text_paths,

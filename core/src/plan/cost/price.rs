@@ -149,14 +149,8 @@ impl<'p, 'sample> Priced<'p, 'sample> {
         let sorts = plan.sorts_in_memory(question);
         let mut documents = self.documents * self.share_read(needed);
         if self.fetches_late {
-            documents += match (
-                sorts && !plan.holds_sort(question),
-                self.estimator.rules.skips_before_fetch,
-            ) {
-                (true, _) => self.matches,
-                (false, true) => returned,
-                (false, false) => found,
-            };
+            let fetches_to_sort = sorts && !plan.holds_sort(question);
+            documents += if fetches_to_sort { self.matches } else { returned };
         }
         // A clustered collection is its own index on `_id`.
         let is_clustered = plan.only_scan().is_some_and(|scan| scan.view.index.options.clustered);
