@@ -57,6 +57,9 @@ def test_predictions_agree_with_this_server(db, uri, tmp_path):
     subprocess.run([*record, "--port", uri.rpartition(":")[2]], check=True)
     # The server fetches to test the partial filter above the branches of an $or.
     known = [534] if version(db) >= (7, 0) else []
+    if version(db) >= (8, 3):
+        # It has a short cut for a covered lookup, and for an $in of one id.
+        known = [289, 397, *known]
     assert disagreeing_lines(tmp_path / "plans.jsonl", release_of(db)) == known
 
 
