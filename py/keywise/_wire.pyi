@@ -642,6 +642,10 @@ class Operations(Protocol):
     ) -> None: ...
     @overload
     def __call__(
+        self, operation: Literal["workload.drop_file"], /,
+    ) -> None: ...
+    @overload
+    def __call__(
         self, operation: Literal["workload.end_file"], /,
     ) -> None: ...
     @overload

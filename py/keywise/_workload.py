@@ -7,7 +7,7 @@ import os
 import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -98,12 +98,14 @@ class Workload:
         return job.then(lambda _: workload).run_either()
 
     def add(self, chunks: Iterable[bytes]) -> None:
-        """Adds one more file, given as chunks of bytes that may end anywhere."""
+        """Adds one more file, given as chunks of bytes that may end anywhere.
+
+        A file that fails adds nothing.
+        """
         try:
             all(map(self._core.feed, chunks))
         except BaseException:
-            with suppress(KeywiseError):
-                self._core("workload.end_file")
+            self._core("workload.drop_file")
             raise
         self._core("workload.end_file")
 

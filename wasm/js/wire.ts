@@ -796,6 +796,10 @@ export interface Operations {
     request: Record<string, never>;
     reply: null;
   };
+  "workload.drop_file": {
+    request: Record<string, never>;
+    reply: null;
+  };
   "workload.end_file": {
     request: Record<string, never>;
     reply: null;

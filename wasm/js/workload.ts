@@ -61,9 +61,14 @@ export class Workload {
     });
   }
 
-  /** Adds one more file, given as chunks of bytes that may end anywhere. */
+  /** Adds one more file, given as chunks of bytes that may end anywhere. One that fails adds nothing. */
   add(chunks: Iterable<Uint8Array>): void {
-    for (const chunk of chunks) if (!this.core.feed(chunk)) break;
+    try {
+      for (const chunk of chunks) if (!this.core.feed(chunk)) break;
+    } catch (cause) {
+      this.core.call("workload.drop_file");
+      throw cause;
+    }
     this.core.call("workload.end_file");
   }
 

@@ -143,7 +143,7 @@ pub fn advise(workload: &Workload, existing: &Catalog) -> Result<Advice> {
                 &namespace,
                 &facts,
                 shapes,
-                workload.writes.get(&name).copied().unwrap_or_default(),
+                workload.writes.get(&name).cloned().unwrap_or_default(),
                 existing,
             );
             advice.findings.extend(findings.into_iter().map(|it| it.in_namespace(&name)));
@@ -201,8 +201,9 @@ impl Advice {
             }
         }
         findings.extend(facts.indexes.iter().filter(|it| it.is_building).map(still_building));
-        let write_cost =
-            WRITE_COST.0 * writes.operations as f64 + WRITE_COST.1 * writes.documents as f64;
+        let write_cost = WRITE_COST.0 * writes.operations as f64
+            + WRITE_COST.1
+                * (writes.inserted + writes.deleted + writes.changed.values().sum::<u64>()) as f64;
         let mut is_answered = vec![false; demands.len()];
         let choices = Chooser::new(facts, shapes, &demands).choose();
         let is_full = choices.len() + facts.indexes.len() > Index::MAX_COUNT;

@@ -2,10 +2,9 @@
 
 use std::sync::LazyLock;
 
-use bson::Bson;
 use memchr::{memchr, memchr_iter, memmem};
 
-use super::{Workload, gaps::Place, indented::Block, quick};
+use super::{Workload, gaps::Place, indented::Block};
 use crate::{
     error::{Error, Result, error},
     syntax,
@@ -38,6 +37,8 @@ pub(super) struct File {
     pub lines: u64,
     readable: u64,
     old_style: u64,
+    /// Whether the last call was a `feed` that failed, so that there is no file left to end.
+    has_failed: bool,
 }
 
 static LOG_START: LazyLock<memmem::Finder> = LazyLock::new(|| memmem::Finder::new(br#"{"t":"#));
@@ -49,6 +50,7 @@ impl Workload {
     /// A line that cannot be read is counted and skipped. Fails with
     /// [`Code::TooLarge`](crate::Code::TooLarge) past 64 MB in a line or 100,000 shapes, and with
     /// [`Code::TextLog`](crate::Code::TextLog) once it is plain that the log is from before 4.4.
+    /// A failure takes back all that this file had added, and the next bytes start another.
     ///
     /// ```
     /// let mut workload = keywise::Workload::new();
@@ -57,7 +59,17 @@ impl Workload {
     /// assert_eq!(workload.read().queries, 1);
     /// # Ok::<(), keywise::Error>(())
     /// ```
-    pub fn feed(&mut self, mut chunk: &[u8]) -> Result<()> {
+    pub fn feed(&mut self, chunk: &[u8]) -> Result<()> {
+        self.open_file();
+        let outcome = self.read_chunk(chunk);
+        if outcome.is_err() {
+            self.drop_file();
+        }
+        self.file.has_failed = outcome.is_err();
+        outcome
+    }
+
+    fn read_chunk(&mut self, mut chunk: &[u8]) -> Result<()> {
         if self.file.pending.is_empty() {
             // A log that was truncated under a running server starts with a hole.
             chunk = &chunk[chunk.iter().take_while(|byte| **byte == 0).count()..];
@@ -82,6 +94,7 @@ impl Workload {
     /// Fails with [`Code::TextLog`](crate::Code::TextLog) if the file is from before 4.4, with
     /// [`Code::BadLog`](crate::Code::BadLog) if none of it could be read, and with
     /// [`Code::Syntax`](crate::Code::Syntax) if it is an indented export of which no entry can be parsed.
+    /// A failure takes back all that this file had added.
     ///
     /// ```
     /// let mut workload = keywise::Workload::new();
@@ -90,9 +103,16 @@ impl Workload {
     /// # Ok::<(), keywise::Error>(())
     /// ```
     pub fn end_file(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.file.has_failed) {
+            return Ok(());
+        }
+        self.open_file();
         let outcome = self.read_last_line().and_then(|()| self.check_format());
         self.gaps.files += 1;
-        self.file = File::default();
+        match outcome {
+            Ok(()) => self.keep_file(),
+            Err(_) => self.drop_file(),
+        }
         outcome
     }
 
@@ -189,23 +209,12 @@ impl Workload {
 
     /// Adds what a record tells of. False if it is not from a log or the profiler.
     pub(super) fn record(&mut self, json: &[u8]) -> Result<bool> {
-        let is_slow_query = SLOW.find(json).is_some();
-        if !is_slow_query && json.starts_with(SERVER_LINE_START) {
-            return Ok(is_whole(json));
-        }
-        // `from_utf8` is several times quicker on text that is valid, as nearly all is.
-        let text = str::from_utf8(json).map_or_else(|_| String::from_utf8_lossy(json), Into::into);
-        let form = match is_slow_query.then(|| self.add_if_seen(&text)) {
-            Some(quick::Outcome::Added) => return Ok(true),
-            Some(quick::Outcome::New(form)) => form,
-            None => None,
-        };
-        // A shell prints the profiler's entries in its own syntax, with commas between them.
-        let parsed =
-            syntax::parse_logged(&text).or_else(|_| syntax::parse(text.trim_end_matches(',')));
-        match parsed {
-            Ok(Bson::Document(record)) => self.add_record(record, form),
-            _ => Ok(false),
+        if SLOW.find(json).is_some() {
+            self.add_line(json)
+        } else if json.starts_with(SERVER_LINE_START) {
+            Ok(is_whole(json))
+        } else {
+            self.add_unscanned(json)
         }
     }
 }

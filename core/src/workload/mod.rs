@@ -1,40 +1,47 @@
 //! A workload: the queries in logs or the profiler, grouped into shapes.
 //!
-//! Each shape keeps one real filter, because whether a partial index serves it depends on the
-//! values. That filter never leaves the core: reports show only the redacted shape.
+//! Each shape keeps a sample of its real runs, because what an index saves depends on the values.
+//! Those never leave the core: reports show only the redacted shape. Apart from the order of the
+//! shapes, nothing here depends on the order of the lines or of the files.
 
 mod call;
 mod dependencies;
 mod entry;
+mod form;
 mod gaps;
 mod indented;
+mod json;
 mod lines;
 mod pipeline;
 mod profiler;
 mod query;
 mod quick;
+mod record;
 pub(crate) mod report;
 mod restore;
+mod run;
+mod sample;
 mod shape;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod undo;
 #[cfg(feature = "wire")]
 pub(crate) mod wire;
+mod writes;
 
 use std::collections::{BTreeMap, HashMap};
 
-use bson::{DateTime, Document};
+use bson::DateTime;
 
-use crate::{
-    error::{Result, error},
-    target::Namespace,
-};
+use crate::target::Namespace;
 
 pub use call::{Call, parse_query};
-use entry::{Cost, Entry};
 pub(crate) use query::{OtherOrder, Query, Wanted};
+pub(crate) use run::Run;
 pub use shape::Shape;
+pub(crate) use writes::Writes;
 
-/// This bounds the memory for a log whose field names are data, where each query is a new shape.
-const MAX_SHAPES: usize = 100_000;
 const INTERNAL_DATABASES: [&str; 3] = ["admin", "config", "local"];
 /// How the names start of the collections that a server keeps for itself in a user's database.
 const INTERNAL_PREFIXES: [&str; 4] = ["system.", "$cmd", "tmp.agg_out.", "enxcol_."];
@@ -54,18 +61,12 @@ pub struct ReadCounts {
     /// The lines that are not blank, or the profiler's entries.
     pub lines: u64,
     /// The queries among them. A `getMore` adds to its query's cost, and is not counted again.
+    /// One that failed is left out, unless it timed out or was killed while it read.
     pub queries: u64,
     /// The lines that could not be read.
     pub unreadable: u64,
     /// The queries that the server cut short when it logged them.
     pub truncated: u64,
-}
-
-/// A collection's writes, each of which a new index would slow.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Writes {
-    pub operations: u64,
-    pub documents: u64,
 }
 
 /// Query shapes, gathered from JSON logs of MongoDB 4.4 or later, or from the profiler.
@@ -92,7 +93,10 @@ pub struct Workload {
     /// The writes that a mongos logged without their filters.
     pub(crate) blind_writes: u64,
     gaps: gaps::Gaps,
+    times: tally::Times,
     file: lines::File,
+    undo: Option<undo::Undo>,
+    copies: sample::Copies,
     seen: quick::Seen,
 }
 
@@ -166,6 +170,18 @@ impl Workload {
         self.read
     }
 
+    /// The times of the first and the last operation.
+    #[allow(dead_code)]
+    pub(crate) fn span(&self) -> Option<(DateTime, DateTime)> {
+        self.times.span
+    }
+
+    /// How long the quickest operation took, which tells a full log from one of slow queries.
+    #[allow(dead_code)]
+    pub(crate) fn fastest_millis(&self) -> Option<u64> {
+        self.times.fastest_millis
+    }
+
     /// The shapes of one database, for advice. Nothing more can be fed to it.
     pub(crate) fn only(&self, database: &str) -> Workload {
         let shapes = self
@@ -181,6 +197,7 @@ impl Workload {
             read: self.read,
             blind_writes: self.blind_writes,
             gaps: self.gaps.clone(),
+            times: self.times,
             ..Workload::default()
         }
     }
@@ -198,98 +215,10 @@ impl Workload {
         !self.namespaces.is_empty() || self.since.or(self.until).is_some()
     }
 
-    /// An entry with no time is kept. The time is read only if a period was asked for.
-    fn is_in_period(&self, time: impl FnOnce() -> Option<DateTime>) -> bool {
-        if self.since.is_none() && self.until.is_none() {
-            return true;
-        }
-        let Some(time) = time() else { return true };
+    /// An entry with no time is kept.
+    fn is_in_period(&self, time: Option<DateTime>) -> bool {
+        let Some(time) = time else { return true };
         self.since.is_none_or(|since| since <= time) && self.until.is_none_or(|until| time < until)
-    }
-
-    /// Adds an entry of the profiler.
-    pub(crate) fn add_document(&mut self, document: &Document) -> Result<()> {
-        self.read.lines += 1;
-        if !self.add_record(document.clone(), None)? {
-            self.count_unreadable(gaps::Place::Profiled(self.read.lines));
-        }
-        Ok(())
-    }
-
-    /// Adds a line of a log or an entry of the profiler, and remembers its form. False if it is neither.
-    fn add_record(&mut self, mut record: Document, form: Option<Vec<u8>>) -> Result<bool> {
-        let restored = restore::restore(&mut record);
-        let Some(entry) = Entry::of(&record) else { return Ok(false) };
-        let known = self.add(&entry)?;
-        self.gaps.reordered += u64::from(restored.has_lost_order && known.is_some());
-        if let Some((form, known)) = form.zip(known).filter(|_| restored.can_be_remembered) {
-            self.seen.remember(form, known);
-        }
-        Ok(true)
-    }
-
-    /// Adds an entry, and gives what another of the same form would add to.
-    fn add(&mut self, entry: &Entry) -> Result<Option<quick::Known>> {
-        if !self.wants(entry.namespace) || !self.is_in_period(|| entry.time) {
-            return Ok(None);
-        }
-        self.read.truncated += u64::from(entry.is_truncated);
-        let is_blind = entry.is_blind();
-        self.blind_writes += u64::from(is_blind);
-        let mut shapes = Vec::new();
-        for query in entry.queries() {
-            if !self.wants(&query.namespace.to_string()) {
-                continue;
-            }
-            let at = self.shape_of(&query)?;
-            let shape = &mut self.shapes[at];
-            if shape.count == 0 || entry.cost.examined() > shape.most_examined {
-                shape.example = query;
-                shape.most_examined = entry.cost.examined();
-                shape.plan = entry.plan.to_owned();
-            }
-            shapes.push(at);
-        }
-        let known = quick::Known { shapes, writes: entry.is_write(), continues: entry.continues };
-        self.charge(entry.namespace, &known, entry.cost);
-        Ok((!entry.is_truncated && !is_blind).then_some(known))
-    }
-
-    fn shape_of(&mut self, query: &Query) -> Result<usize> {
-        let key = (query.namespace.clone(), query.describe());
-        if let Some(at) = self.by_description.get(&key) {
-            return Ok(*at);
-        }
-        if self.shapes.len() == MAX_SHAPES {
-            return Err(error!(TooLarge, "the workload has over {MAX_SHAPES} query shapes")
-                .with_hint("read one namespace or period at a time"));
-        }
-        let (_, description) = &key;
-        self.shapes.push(Shape::of(query.clone(), description.clone()));
-        self.by_description.insert(key, self.shapes.len() - 1);
-        Ok(self.shapes.len() - 1)
-    }
-
-    fn charge(&mut self, namespace: &str, known: &quick::Known, cost: Cost) {
-        let statements =
-            known.shapes.iter().filter(|at| !self.shapes[**at].example.is_joined).count() as u64;
-        self.read.queries += if known.continues { 0 } else { statements };
-        for at in &known.shapes {
-            let shape = &mut self.shapes[*at];
-            // A cursor whose first batch was quick is seen only in its `getMore`.
-            shape.count = if known.continues { shape.count.max(1) } else { shape.count + 1 };
-            shape.add_share(cost, statements);
-        }
-        if known.writes {
-            // `entry` would copy the name for every line.
-            if !self.writes.contains_key(namespace) {
-                self.writes.insert(namespace.to_owned(), Writes::default());
-            }
-            if let Some(writes) = self.writes.get_mut(namespace) {
-                writes.operations += 1;
-                writes.documents = writes.documents.saturating_add(cost.written);
-            }
-        }
     }
 }
 

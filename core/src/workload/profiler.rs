@@ -19,8 +19,9 @@ impl Workload {
         Job::new(|conn| async move {
             for entry in entries(&conn.for_metadata(), &profile).await.map_err(with_role)? {
                 // An entry that cannot be decoded is counted as unreadable, as an empty one is.
-                self.add_document(&entry.decode().unwrap_or_default())?;
+                self.add_document(entry.decode().unwrap_or_default())?;
             }
+            self.settle();
             Ok(self)
         })
     }
@@ -28,7 +29,7 @@ impl Workload {
 
 async fn entries(conn: &Conn, profile: &Namespace) -> Result<Vec<Row>> {
     let older = conn.estimated_count(profile).await?.saturating_sub(MAX_PROFILED);
-    let bulky = ["execStats", "locks", "command.documents", "command.u", "command.lsid"];
+    let bulky = ["execStats", "locks", "command.documents", "command.lsid"];
     conn.rows(profile, vec![doc! { "$skip": older as i64 }, doc! { "$unset": &bulky[..] }]).await
 }
 

@@ -1,266 +1,205 @@
 //! The quick way through a log. Most lines repeat an earlier command with other values, so each
-//! is boiled down to its form as it is scanned, and only a new form is parsed into a document.
+//! is boiled down to its form in one pass, and only a new form is parsed into a document.
 //!
-//! A form may tell apart more than a shape does, and never less.
+//! Whether a line can be read must not depend on which forms came before it. So once the scan has
+//! accepted a line, the full parser gets just the part that was scanned, and forgives its values.
 
-use std::{borrow::Cow, collections::HashMap, fmt};
+use std::{collections::HashMap, sync::Arc};
 
-use serde::de::{
-    Deserialize, DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor,
+use bson::DateTime;
+use memchr::{memchr_iter, memrchr};
+
+use super::{
+    entry::{Cost, Counter},
+    form::{self, Keep},
+    json::Json,
+    record::{Text, stable_hash},
+    tally::Known,
 };
-
-use super::{Workload, entry::Cost};
-use crate::query::is_anchored;
+use crate::syntax;
 
 /// Past this many bytes of forms, the cache starts afresh.
-const MAX_CACHED_BYTES: usize = 16 << 20;
+const MAX_CACHED_BYTES: usize = 4 << 20;
 /// About what a cached form takes besides its own bytes: its slot in the map, and its `Known`.
-const ENTRY_OVERHEAD_BYTES: usize = 100;
-/// A run that examines over this many times what its shape's example did is parsed in full, to
-/// become the example. Doubling keeps such runs few, even when costs only rise.
-const COSTLIER_FACTOR: u64 = 2;
-/// Room for the form of most commands, so that it seldom grows.
-const USUAL_FORM_BYTES: usize = 256;
+const ENTRY_OVERHEAD_BYTES: usize = 300;
+/// How the last field of a server's line starts.
+const DURATION: &[u8] = br#","durationMillis":"#;
 
-/// How the form of one statement of a write starts: with its filter, `q`.
-const STATEMENT_START: &[u8] = b"{q\0";
-
-/// What each entry of one form adds to.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Known {
-    pub shapes: Vec<usize>,
-    pub writes: bool,
-    pub continues: bool,
-}
-
+/// The forms that have been parsed, by their hashes.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Seen {
-    forms: HashMap<Vec<u8>, Known>,
+    forms: HashMap<u64, (Box<[u8]>, Arc<Known>)>,
     bytes: usize,
+    /// The form of the line that was scanned last.
+    form: Vec<u8>,
+    clock: Clock,
+}
+
+/// What differs between the lines of one form.
+pub(super) struct Scanned<'a> {
+    pub time: DateTime,
+    pub cost: Cost,
+    pub text: Text<'a>,
 }
 
 impl Seen {
-    pub(super) fn remember(&mut self, form: Vec<u8>, known: Known) {
+    /// What the line that was scanned last adds to, if its form has come before.
+    pub(super) fn known(&self) -> Option<Arc<Known>> {
+        let (form, known) = self.forms.get(&stable_hash(&self.form))?;
+        (**form == *self.form).then(|| known.clone())
+    }
+
+    /// Remembers what the line that was scanned last added to.
+    pub(super) fn remember(&mut self, known: Known) {
         if self.bytes > MAX_CACHED_BYTES {
-            *self = Seen::default();
+            self.forms.clear();
+            self.bytes = 0;
         }
-        self.bytes += form.len() + ENTRY_OVERHEAD_BYTES;
-        self.forms.insert(form, known);
+        self.bytes += self.form.len() + ENTRY_OVERHEAD_BYTES;
+        self.forms.insert(stable_hash(&self.form), (self.form.as_slice().into(), known.into()));
     }
-}
 
-pub(super) enum Outcome {
-    Added,
-    /// The line must be parsed in full. Its form, if it has one that can be remembered.
-    New(Option<Vec<u8>>),
-}
-
-impl Workload {
-    pub(super) fn add_if_seen(&mut self, line: &str) -> Outcome {
-        let Ok(Line { t, attr, truncated: None }) = serde_json::from_str(line) else {
-            return Outcome::New(None);
-        };
-        if !self.wants(attr.namespace) || !self.is_in_period(|| crate::syntax::iso_date(t.date)) {
-            return Outcome::Added;
+    /// Scans a slow query's line. `None` if it is damaged, cut short, or unusual in any way.
+    pub(super) fn scan<'a>(&mut self, line: &'a [u8]) -> Option<Scanned<'a>> {
+        self.form.clear();
+        let mut json = Json::new(line);
+        let (mut time, mut cost, mut is_slow_query) = (None, None, false);
+        let mut has_more = json.open(b'{', b'}')?;
+        while has_more {
+            match json.name()? {
+                b"t" => time = Some(self.scan_time(&mut json)?),
+                b"msg" => is_slow_query = json.string()? == b"Slow query",
+                b"s" | b"c" | b"id" | b"ctx" | b"svc" | b"tags" => json.skip()?,
+                b"attr" if cost.is_none() => {
+                    let Attributes { cost: own, tail } = self.scan_attributes(&mut json)?;
+                    if let Some(tail) = tail {
+                        let text = Text::without(line, json.rest().len(), tail);
+                        return is_slow_query.then_some(Scanned { time: time?, cost: own, text });
+                    }
+                    cost = Some(own);
+                }
+                _ => return None,
+            }
+            has_more = json.has_more(b'}')?;
         }
-        let is_usual_for = |at: &usize| {
-            attr.cost.examined() <= self.shapes[*at].most_examined.saturating_mul(COSTLIER_FACTOR)
-        };
-        let is_usual = |known: &&Known| known.shapes.iter().all(is_usual_for);
-        match self.seen.forms.get(&attr.form).filter(is_usual).cloned() {
-            Some(known) => self.charge(attr.namespace, &known, attr.cost),
-            None => return Outcome::New(Some(attr.form)),
+        let scanned = Scanned { time: time?, cost: cost?, text: Text::whole(line) };
+        (is_slow_query && json.rest().is_empty()).then_some(scanned)
+    }
+
+    fn scan_time(&mut self, json: &mut Json) -> Option<DateTime> {
+        if !json.open(b'{', b'}')? || json.name()? != b"$date" {
+            return None;
         }
-        Outcome::Added
-    }
-}
-
-#[derive(serde::Deserialize)]
-struct Line<'a> {
-    #[serde(borrow)]
-    t: Time<'a>,
-    attr: Attributes<'a>,
-    truncated: Option<IgnoredAny>,
-}
-
-#[derive(serde::Deserialize)]
-struct Time<'a> {
-    #[serde(rename = "$date")]
-    date: &'a str,
-}
-
-#[derive(Default)]
-struct Attributes<'a> {
-    namespace: &'a str,
-    form: Vec<u8>,
-    cost: Cost,
-}
-
-impl<'de: 'a, 'a> Deserialize<'de> for Attributes<'a> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Attributes {
-            form: Vec::with_capacity(USUAL_FORM_BYTES),
-            ..Attributes::default()
-        })
-    }
-}
-
-impl<'de: 'a, 'a> Visitor<'de> for Attributes<'a> {
-    type Value = Attributes<'a>;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a slow query")
+        let time = self.clock.read(json.string()?);
+        if json.has_more(b'}')? { None } else { time }
     }
 
-    fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
-        while let Some(name) = fields.next_key::<&str>()? {
+    fn scan_attributes<'a>(&mut self, json: &mut Json<'a>) -> Option<Attributes<'a>> {
+        let mut counts = [None; Counter::COUNT];
+        let (mut sorts_in_memory, mut has_yields, mut tail) = (false, false, None);
+        let mut has_more = json.open(b'{', b'}')?;
+        while has_more {
+            let name = json.name()?;
             match name {
-                "ns" => {
-                    self.namespace = fields.next_value()?;
-                    self.form.extend_from_slice(self.namespace.as_bytes());
+                b"ns" | b"resolvedViews" | b"ok" | b"errCode" | b"errName" => {
+                    self.scan_field(name, json, Keep::All)?
                 }
-                "command" | "originatingCommand" => {
-                    fields.next_value_seed(Form { out: &mut self.form, keep: Keep::Command })?
+                b"command" | b"originatingCommand" => self.scan_field(name, json, Keep::Command)?,
+                b"planSummary" | b"nShards" | b"errMsg" => {
+                    self.scan_field(name, json, Keep::Nothing)?
                 }
-                "hasSortStage" => self.cost.sorts_in_memory = fields.next_value()?,
-                _ if Cost::COUNTERS.contains(&name) => self.cost.add(name, fields.next_value()?),
-                // Which of these a line has tells a mongos from a mongod.
-                "locks" | "planSummary" | "nShards" => {
-                    self.form.push(name.as_bytes()[0]);
-                    fields.next_value::<IgnoredAny>()?;
+                b"hasSortStage" => sorts_in_memory = flag(json.value()?)?,
+                b"numYields" => {
+                    has_yields = true;
+                    json.skip()?;
                 }
-                _ => _ = fields.next_value::<IgnoredAny>()?,
+                b"locks" => {
+                    self.form.extend_from_slice(name);
+                    // A server writes its counters first. Another writer may not.
+                    if has_yields && let Some((last, millis)) = last_field(json.rest()) {
+                        counts[Counter::Millis as usize] = Some(millis);
+                        tail = Some(last);
+                        break;
+                    }
+                    json.skip()?;
+                }
+                _ => match Counter::named(name) {
+                    Some(counter) => counts[counter as usize] = Some(json.count()?),
+                    None => json.skip()?,
+                },
             }
+            has_more = json.has_more(b'}')?;
         }
-        Ok(self)
+        let cost = Cost::of_counts(&counts, sorts_in_memory);
+        self.form.push(u8::from(cost.examined() > 0));
+        Some(Attributes { cost, tail })
+    }
+
+    fn scan_field(&mut self, name: &[u8], json: &mut Json, keep: Keep) -> Option<()> {
+        self.form.extend_from_slice(name);
+        form::append(json, keep, &mut self.form)
     }
 }
 
-/// How much of a value belongs to the form.
-#[derive(Clone, Copy, PartialEq)]
-enum Keep {
-    /// The fields of a command that bear on its plan.
-    Command,
-    /// Its structure, and the kind of each value.
-    Kinds,
-    /// Whether it is an anchored pattern.
-    Pattern,
-    All,
+struct Attributes<'a> {
+    cost: Cost,
+    /// The end of the line, if the scan stopped at `locks` and went on there.
+    tail: Option<&'a [u8]>,
 }
 
-impl Keep {
-    /// How much to keep of a field of such a value, or `None` to skip it.
-    fn of_field(self, name: &str) -> Option<Keep> {
-        match (self, name) {
-            (Keep::All, _) => Some(Keep::All),
-            (Keep::Command, "sort" | "hint" | "collation") => Some(Keep::All),
-            (Keep::Command, "filter" | "query" | "q" | "pipeline") => Some(Keep::Kinds),
-            (Keep::Command, "updates" | "deletes") => Some(Keep::Command),
-            (Keep::Command, _) => None,
-            (_, "$regex" | "pattern") => Some(Keep::Pattern),
-            (
-                _,
-                "$sort" | "as" | "$exists" | "$options" | "options" | "from" | "coll"
-                | "foreignField" | "connectToField",
-            ) => Some(Keep::All),
-            _ => Some(Keep::Kinds),
-        }
+fn flag(text: &[u8]) -> Option<bool> {
+    match text {
+        b"true" => Some(true),
+        b"false" => Some(false),
+        _ => None,
     }
 }
 
-/// Writes the form of the value that it visits.
-struct Form<'a> {
-    out: &'a mut Vec<u8>,
-    keep: Keep,
+/// The duration that ends a line, as text and as a number, given the line from its locks on.
+///
+/// Nothing between them bears on advice, though it is half of the line. Its braces are counted,
+/// because a line that was cut short may have the next one joined to it.
+fn last_field(rest: &[u8]) -> Option<(&[u8], u64)> {
+    let (between, last) = rest.split_at(memrchr(b',', rest)?);
+    let mut json = Json::new(last.strip_prefix(DURATION)?);
+    let millis = json.count()?;
+    let is_balanced = memchr_iter(b'{', between).count() == memchr_iter(b'}', between).count();
+    (json.rest() == b"}}" && is_balanced).then_some((last, millis))
 }
 
-impl Form<'_> {
-    fn scalar<E>(self, value: impl fmt::Display) -> Result<(), E> {
-        match self.keep {
-            Keep::All => self.out.extend_from_slice(value.to_string().as_bytes()),
-            _ => self.out.push(b'?'),
-        }
-        Ok(())
-    }
+/// Reads times such as `2024-03-10T09:00:07.123+01:00`. The calendar is asked once for each minute.
+#[derive(Clone, Debug, Default)]
+struct Clock {
+    /// The text before the seconds, and the zone after them, of the last time.
+    minute: Vec<u8>,
+    zone: Vec<u8>,
+    minute_millis: i64,
 }
 
-impl<'de> DeserializeSeed<'de> for Form<'_> {
-    type Value = ();
+impl Clock {
+    const MINUTE_BYTES: usize = "2024-03-10T09:00:".len();
+    const SECONDS_BYTES: usize = "07.123".len();
 
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-#[derive(serde::Deserialize)]
-struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
-
-impl<'de> Visitor<'de> for Form<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("JSON")
-    }
-
-    fn visit_unit<E: Error>(self) -> Result<(), E> {
-        self.out.push(b'0');
-        Ok(())
-    }
-
-    fn visit_bool<E: Error>(self, value: bool) -> Result<(), E> {
-        self.scalar(value)
-    }
-
-    fn visit_i64<E: Error>(self, value: i64) -> Result<(), E> {
-        self.scalar(value)
-    }
-
-    fn visit_u64<E: Error>(self, value: u64) -> Result<(), E> {
-        self.scalar(value)
-    }
-
-    fn visit_f64<E: Error>(self, value: f64) -> Result<(), E> {
-        self.scalar(value)
-    }
-
-    fn visit_str<E: Error>(self, text: &str) -> Result<(), E> {
-        match self.keep {
-            // The flags may come later, and `m` decides whether a `^` anchors.
-            Keep::Pattern => {
-                self.out.extend(["", "m"].map(|flags| b'0' + u8::from(is_anchored(text, flags))))
-            }
-            keep if keep == Keep::All || text.starts_with('$') => {
-                self.out.extend(text.bytes().chain([0]))
-            }
-            _ => self.out.push(b'?'),
+    fn read(&mut self, text: &[u8]) -> Option<DateTime> {
+        let in_full = || syntax::iso_date(str::from_utf8(text).ok()?);
+        let Some((minute, millis, zone)) = Clock::split(text) else { return in_full() };
+        if minute != self.minute || zone != self.zone {
+            self.minute_millis = in_full()?.timestamp_millis() - millis;
+            minute.clone_into(&mut self.minute);
+            zone.clone_into(&mut self.zone);
         }
-        Ok(())
+        Some(DateTime::from_millis(self.minute_millis + millis))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        self.out.push(b'[');
-        let mut last = self.out.len()..self.out.len();
-        while items.next_element_seed(Form { out: self.out, keep: self.keep })?.is_some() {
-            // A list of like values has the form of one. Statements count, so they all stay.
-            let item = &self.out[last.end..];
-            let is_repeat = self.out[last.clone()] == *item && !item.starts_with(STATEMENT_START);
-            if is_repeat { self.out.truncate(last.end) } else { last = last.end..self.out.len() }
+    /// The minute, the milliseconds since it began, and the zone.
+    fn split(text: &[u8]) -> Option<(&[u8], i64, &[u8])> {
+        let (minute, rest) = text.split_at_checked(Clock::MINUTE_BYTES)?;
+        let (seconds, zone) = rest.split_at_checked(Clock::SECONDS_BYTES)?;
+        let [b'0'..=b'5', _, b'.', ..] = seconds else { return None };
+        let mut millis = 0;
+        for digit in seconds[..2].iter().chain(&seconds[3..]) {
+            millis = millis * 10 + i64::from(char::from(*digit).to_digit(10)?);
         }
-        self.out.push(b']');
-        Ok(())
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
-        self.out.push(b'{');
-        while let Some(Name(name)) = fields.next_key()? {
-            self.out.extend_from_slice(name.as_bytes());
-            self.out.push(0);
-            match self.keep.of_field(&name) {
-                Some(keep) => fields.next_value_seed(Form { out: self.out, keep })?,
-                None => _ = fields.next_value::<IgnoredAny>()?,
-            }
-        }
-        self.out.push(b'}');
-        Ok(())
+        minute.ends_with(b":").then_some((minute, millis, zone))
     }
 }

@@ -31,7 +31,9 @@ pub(crate) fn shapes(shapes: &[&Shape], most: usize, with_namespace: bool) -> St
 impl fmt::Display for Workload {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut all: Vec<&Shape> = self.shapes().iter().collect();
-        all.sort_by_key(|shape| Reverse((shape.millis, shape.wasted())));
+        all.sort_by_key(|&shape| {
+            (Reverse((shape.millis, shape.wasted())), &shape.namespace, &shape.description)
+        });
         let table = if all.is_empty() { String::new() } else { shapes(&all, MAX_LISTED, true) };
         let gaps: Vec<String> = self.input_findings().iter().map(ToString::to_string).collect();
         f.write_str(&sections([format!("Read {}.", self.read()), table, gaps.join("\n")]))

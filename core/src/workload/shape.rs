@@ -1,7 +1,21 @@
 //! A shape: the queries that one plan serves, and their total cost.
 
-use super::{Query, entry::Cost};
-use crate::target::Namespace;
+use bson::{Bson, Document};
+
+use super::{
+    Query, Run,
+    entry::{Cost, Standing},
+    sample::{Kept, Offer, Sample},
+};
+use crate::{
+    query::{Logic, operators},
+    target::Namespace,
+    value::documents_at,
+};
+
+/// A run that examined over this many times what the example did replaces it at once. One that is
+/// only a little costlier waits for the end of its file, since costs often rise with every line.
+const COSTLIER_FACTOR: u64 = 2;
 
 /// The queries that differ only in their values, and what they cost in all.
 ///
@@ -29,12 +43,28 @@ pub struct Shape {
     pub docs_examined: u64,
     /// The documents that it returned or changed.
     pub returned: u64,
-    /// Its costliest run.
+    /// Its costliest run, of those that completed if any did.
     pub(crate) example: Query,
     pub(crate) most_examined: u64,
     /// The `planSummary` of that run.
     pub(crate) plan: String,
     pub(crate) sorts_in_memory: bool,
+    pub(super) sample: Sample,
+    /// The same as `count`, but zero if only its `getMore`s were logged.
+    started: u64,
+    flags: Vec<(String, bool)>,
+    /// The claim of the costliest run, and that run if it is not yet parsed into `example`.
+    claim: Option<Claim>,
+    unparsed: Option<Kept>,
+}
+
+/// A run's claim to be its shape's example. The greatest wins, and no two runs tie.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Claim {
+    standing: Standing,
+    examined: u64,
+    hash: u64,
+    ordinal: usize,
 }
 
 impl Shape {
@@ -48,10 +78,15 @@ impl Shape {
             keys_examined: 0,
             docs_examined: 0,
             returned: 0,
+            flags: flags_of(&example.filter),
             example,
             most_examined: 0,
             plan: String::new(),
             sorts_in_memory: false,
+            sample: Sample::default(),
+            started: 0,
+            claim: None,
+            unparsed: None,
         }
     }
 
@@ -79,14 +114,69 @@ impl Shape {
         !self.example.reduces && !self.example.is_joined
     }
 
-    /// Adds its share of a cost that was logged for several statements together.
-    pub(super) fn add_share(&mut self, cost: Cost, statements: u64) {
-        let add =
-            |total: &mut u64, more: u64| *total = total.saturating_add(more / statements.max(1));
-        add(&mut self.millis, cost.millis);
-        add(&mut self.keys_examined, cost.keys);
-        add(&mut self.docs_examined, cost.documents);
-        add(&mut self.returned, cost.returned);
-        self.sorts_in_memory |= cost.sorts_in_memory;
+    /// A uniform sample of its runs, which is never empty. Each prefix of it is uniform too.
+    ///
+    /// Each call parses them again.
+    #[allow(dead_code)]
+    pub(crate) fn runs(&self) -> Vec<Run> {
+        let runs: Vec<Run> = self.sample.kept().into_iter().filter_map(Run::of).collect();
+        if runs.is_empty() { vec![Run::unmeasured(self.example.clone())] } else { runs }
     }
+
+    /// The equalities with a boolean that every run had, sampled or not, in the order of their paths.
+    #[allow(dead_code)]
+    pub(crate) fn constant_flags(&self) -> &[(String, bool)] {
+        &self.flags
+    }
+
+    pub(super) fn keep_flags_of(&mut self, query: &Query) {
+        let others = flags_of(&query.filter);
+        self.flags.retain(|flag| others.contains(flag));
+    }
+
+    /// Adds a run or a `getMore` to the totals.
+    pub(super) fn add(&mut self, offer: &Offer, standing: Standing, cost: &Cost) {
+        self.started += u64::from(!offer.continues);
+        // A cursor whose first batch was quick is seen only in its `getMore`.
+        self.count = self.started.max(1);
+        self.millis = self.millis.saturating_add(cost.millis.unwrap_or(0));
+        self.keys_examined = self.keys_examined.saturating_add(cost.keys);
+        self.docs_examined = self.docs_examined.saturating_add(cost.documents);
+        self.returned = self.returned.saturating_add(cost.returned);
+        self.sorts_in_memory |= cost.sorts_in_memory;
+        let (examined, hash, ordinal) = (cost.examined(), offer.text.hash, offer.ordinal);
+        let claim = Claim { standing, examined, hash, ordinal };
+        if Some(claim) > self.claim {
+            let is_far_better = self.claim.is_some_and(|old| old.standing < standing)
+                || examined > self.most_examined.saturating_mul(COSTLIER_FACTOR);
+            self.claim = Some(claim);
+            self.unparsed = Some(Kept::of(offer.text, ordinal));
+            if is_far_better {
+                self.parse_example();
+            }
+        }
+    }
+
+    /// Makes the costliest run the example.
+    pub(super) fn parse_example(&mut self) {
+        if let Some(run) = self.unparsed.take().as_ref().and_then(Run::of) {
+            self.most_examined = run.keys.max(run.documents);
+            self.example = run.query;
+            self.plan = run.plan;
+        }
+    }
+}
+
+/// The sorted equalities with a boolean at a filter's top level, or in its `$and`.
+fn flags_of(filter: &Document) -> Vec<(String, bool)> {
+    let mut flags: Vec<_> = documents_at(filter, Logic::And.name()).flat_map(flags_of).collect();
+    for (path, condition) in filter.iter().filter(|(name, _)| !name.starts_with('$')) {
+        let value = operators(condition).map_or(Some(condition), |tests| tests.get("$eq"));
+        if let Some(Bson::Boolean(flag)) = value {
+            flags.push((path.clone(), *flag));
+        }
+    }
+    flags.sort();
+    flags.dedup();
+    flags
 }

@@ -16,6 +16,7 @@ use crate::{
 operations! {
     "workload.open" => open,
     "workload.end_file" => end_file,
+    "workload.drop_file" => drop_file,
     "workload.check_files" => check_files,
     "workload.read_profiler" => read_profiler,
     "workload.read" => read,
@@ -77,6 +78,12 @@ fn end_file(shared: &Shared, _: NoArguments) -> Result<()> {
     let mut state = shared.lock();
     let ended = state.workload.end_file();
     state.failure.take().map_or(ended, Err)
+}
+
+/// Takes back a file that the host could not read to its end.
+fn drop_file(shared: &Shared, _: NoArguments) -> Result<()> {
+    shared.lock().workload.drop_file();
+    Ok(())
 }
 
 fn check_files(shared: &Shared, _: NoArguments) -> Result<()> {

@@ -1,0 +1,62 @@
+//! One run of a shape, with its real values and what it cost.
+
+use bson::Document;
+
+use super::{Query, entry::Entry, record, restore, sample::Kept};
+
+/// One query as it ran. Its values never leave the core.
+#[derive(Clone, Debug)]
+#[allow(dead_code)]
+pub(crate) struct Run {
+    pub query: Query,
+    /// The whole command, or the write's statement, as it was logged.
+    pub command: Document,
+    pub keys: u64,
+    pub documents: u64,
+    pub returned: u64,
+    /// Its `planSummary`.
+    pub plan: String,
+    /// Whether its line says what it examined. A mongos's does not, nor do most that timed out.
+    pub is_measured: bool,
+    /// Whether `command` has lost a part, in the log or to keep it small.
+    pub is_truncated: bool,
+    /// Whether the counts are those of one batch among several.
+    pub left_cursor_open: bool,
+}
+
+impl Run {
+    /// Parses a run that was kept as text.
+    pub(super) fn of(kept: &Kept) -> Option<Run> {
+        let mut record = record::parse_forgivingly(&kept.text)?;
+        restore::restore(&mut record);
+        let entry = Entry::of(&record)?;
+        let queries = entry.queries();
+        let cost = entry.cost.share(queries.iter().filter(|query| !query.is_joined).count());
+        Some(Run {
+            query: queries.into_iter().nth(kept.ordinal)?,
+            command: entry.statement(kept.ordinal)?.clone(),
+            keys: cost.keys,
+            documents: cost.documents,
+            returned: cost.returned,
+            plan: entry.plan.to_owned(),
+            is_measured: entry.is_measured,
+            is_truncated: entry.is_truncated || kept.is_shortened,
+            left_cursor_open: entry.is_one_batch,
+        })
+    }
+
+    /// A run of which only the query is known.
+    pub(super) fn unmeasured(query: Query) -> Run {
+        Run {
+            query,
+            command: Document::new(),
+            keys: 0,
+            documents: 0,
+            returned: 0,
+            plan: String::new(),
+            is_measured: false,
+            is_truncated: true,
+            left_cursor_open: false,
+        }
+    }
+}
