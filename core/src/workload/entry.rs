@@ -2,152 +2,17 @@
 
 use bson::{DateTime, Document};
 
-use super::Query;
+use super::{
+    Query, collation,
+    cost::{Cost, Standing},
+    time_series::{TimeSeries, Unpacked},
+    view::{self, View},
+};
 use crate::{
     query::Logic,
+    target::Namespace,
     value::{self, count_at, documents_at},
 };
-
-/// The errors of an operation that was stopped, and not refused: by a time limit, by a kill, by its
-/// client leaving, by a shutdown or an election, or by a sort's lack of memory.
-const INTERRUPTIONS: [(u64, &str); 8] = [
-    (50, "MaxTimeMSExpired"),
-    (237, "CursorKilled"),
-    (262, "ExceededTimeLimit"),
-    (279, "ClientDisconnect"),
-    (292, "QueryExceededMemoryLimitNoDiskUseAllowed"),
-    (11600, "InterruptedAtShutdown"),
-    (11601, "Interrupted"),
-    (11602, "InterruptedDueToReplStateChange"),
-];
-
-/// The server's counters that matter.
-#[derive(Clone, Copy)]
-pub(super) enum Counter {
-    Millis,
-    Keys,
-    Documents,
-    Returned,
-    Matched,
-    Deleted,
-    Inserted,
-    Modified,
-    Upserted,
-}
-
-impl Counter {
-    pub(super) const COUNT: usize = Counter::Upserted as usize + 1;
-
-    pub(super) fn named(name: &[u8]) -> Option<Counter> {
-        Some(match name {
-            b"durationMillis" | b"millis" => Counter::Millis,
-            b"keysExamined" => Counter::Keys,
-            b"docsExamined" => Counter::Documents,
-            b"nreturned" => Counter::Returned,
-            b"nMatched" => Counter::Matched,
-            b"ndeleted" => Counter::Deleted,
-            b"ninserted" => Counter::Inserted,
-            b"nModified" => Counter::Modified,
-            b"nUpserted" => Counter::Upserted,
-            _ => return None,
-        })
-    }
-}
-
-/// What one operation cost the server.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Cost {
-    pub millis: Option<u64>,
-    pub keys: u64,
-    pub documents: u64,
-    pub returned: u64,
-    pub inserted: u64,
-    pub deleted: u64,
-    pub modified: u64,
-    pub sorts_in_memory: bool,
-}
-
-impl Cost {
-    fn of(fields: &Document) -> Cost {
-        let mut counts = [None; Counter::COUNT];
-        for (name, count) in fields {
-            if let Some(counter) = Counter::named(name.as_bytes()) {
-                counts[counter as usize] = value::number(count).map(|count| count as u64);
-            }
-        }
-        Cost::of_counts(&counts, fields.get("hasSortStage").is_some_and(value::truthy))
-    }
-
-    pub(super) fn of_counts(counts: &[Option<u64>; Counter::COUNT], sorts_in_memory: bool) -> Cost {
-        let count = |counter: Counter| counts[counter as usize].unwrap_or(0);
-        let written = count(Counter::Matched).saturating_add(count(Counter::Deleted));
-        Cost {
-            millis: counts[Counter::Millis as usize],
-            keys: count(Counter::Keys),
-            documents: count(Counter::Documents),
-            // Newer servers count the document of a `findAndModify` as returned too.
-            returned: count(Counter::Returned).max(written),
-            inserted: count(Counter::Inserted).saturating_add(count(Counter::Upserted)),
-            deleted: count(Counter::Deleted),
-            modified: count(Counter::Modified),
-            sorts_in_memory,
-        }
-    }
-
-    pub(super) fn examined(&self) -> u64 {
-        self.keys.max(self.documents)
-    }
-
-    /// One statement's share of the reads that were logged for several together.
-    pub(super) fn share(&self, statements: usize) -> Cost {
-        if statements <= 1 {
-            return *self;
-        }
-        let share = |total: u64| total / statements as u64;
-        Cost {
-            millis: self.millis.map(share),
-            keys: share(self.keys),
-            documents: share(self.documents),
-            returned: share(self.returned),
-            ..*self
-        }
-    }
-}
-
-/// How well an operation stands for its shape, from worst to best.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Standing {
-    /// A `getMore`, whose command is the query that opened its cursor.
-    #[default]
-    Continued,
-    /// It was stopped while it read, so it needs an index as much as any.
-    Interrupted,
-    Completed,
-}
-
-impl Standing {
-    /// `None` for an operation that failed in a way that no index would mend.
-    fn of(fields: &Document, cost: &Cost) -> Option<Standing> {
-        let has_failed = fields.get("ok").is_some_and(|ok| !value::truthy(ok))
-            || ["errMsg", "errName", "errCode"].iter().any(|name| fields.contains_key(name));
-        let is_interruption = |(code, name): &(u64, &str)| {
-            count_at(fields, "errCode") == Some(*code)
-                || fields.get_str("errName").ok() == Some(name)
-        };
-        let has_read = cost.examined() > 0
-            || fields.contains_key("planSummary")
-            || fields.contains_key("nShards");
-        if has_failed && !(has_read && INTERRUPTIONS.iter().any(is_interruption)) {
-            None
-        } else if fields.get_document("originatingCommand").is_ok() {
-            Some(Standing::Continued)
-        } else if has_failed {
-            Some(Standing::Interrupted)
-        } else {
-            Some(Standing::Completed)
-        }
-    }
-}
 
 /// Whether a line has the marks of a server's log. An application's log may have a `msg` too.
 fn is_from_a_server(line: &Document) -> bool {
@@ -181,6 +46,7 @@ pub(super) struct Entry<'a> {
     pub is_one_batch: bool,
     pub is_truncated: bool,
     command: Option<&'a Document>,
+    views: Vec<View>,
     /// Whether a mongos logged it. That logs a write as one command, and a mongod each statement.
     is_routed: bool,
 }
@@ -216,6 +82,7 @@ impl<'a> Entry<'a> {
             is_one_batch: origin.is_some() || (has_cursor && !is_exhausted),
             is_truncated: is_cut && !is_insert,
             command,
+            views: documents_at(fields, "resolvedViews").filter_map(View::of_logged).collect(),
             is_routed: has("nShards") || !(has("locks") || has("planSummary")),
         })
     }
@@ -260,12 +127,50 @@ impl<'a> Entry<'a> {
         self.is_routed && matches!(self.name(), "update" | "delete") && self.queries().is_empty()
     }
 
+    /// Whether a mongos sent it to the shard that logged it.
+    pub(super) fn is_from_shard(&self) -> bool {
+        let marks = ["shardVersion", "fromMongos", "fromRouter"];
+        self.command.is_some_and(|command| marks.iter().any(|mark| command.contains_key(mark)))
+    }
+
+    /// Its reads of collections, with any view or buckets seen through.
     pub(super) fn queries(&self) -> Vec<Query> {
         let Some(command) = self.command.filter(|_| !self.is_summary()) else { return Vec::new() };
-        let Ok(namespace) = self.namespace.parse() else { return Vec::new() };
-        let mut queries = Query::all_in(&namespace, command);
+        let Ok(logged) = self.namespace.parse::<Namespace>() else { return Vec::new() };
+        // The `getMore` of a view names the view, and shows the aggregation on its collection.
+        let behind = command.get_str("aggregate").ok().filter(|collection| {
+            self.standing == Some(Standing::Continued) && *collection != logged.collection()
+        });
+        let on = |collection: &str| Namespace::new(logged.database(), collection);
+        let mut queries = match self.unpacked() {
+            Some(Unpacked { collection, pipeline, .. }) => {
+                let mut command = command.clone();
+                command.insert("pipeline", pipeline);
+                Query::all_in(&on(&collection), &command)
+            }
+            None => Query::all_in(&on(behind.unwrap_or(logged.collection())), command),
+        };
         queries.retain(|query| self.still_holds(query));
-        queries
+        for query in &mut queries {
+            // That aggregation states the view's collation, which the first batch's line does not.
+            let stated = query.collation.take().filter(|_| behind.is_none());
+            query.collation = stated.as_ref().and_then(collation::shortest);
+        }
+        queries.into_iter().flat_map(|query| view::resolved(query, &self.views)).collect()
+    }
+
+    fn unpacked(&self) -> Option<Unpacked> {
+        let command = self.command?;
+        let collection = command.get_str("aggregate").ok()?;
+        Unpacked::of(collection, documents_at(command, "pipeline"))
+    }
+
+    /// What it tells of a collection that it reads, if that is a time series.
+    pub(super) fn time_series(&self, namespace: &Namespace) -> Option<TimeSeries> {
+        match self.unpacked().filter(|unpacked| unpacked.collection == namespace.collection()) {
+            Some(unpacked) => Some(unpacked.series),
+            None => self.views.iter().find(|view| view.on == *namespace)?.series.clone(),
+        }
     }
 
     /// What a cut has left of a conjunction still holds, but an `$or` may have lost a branch.

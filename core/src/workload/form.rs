@@ -48,8 +48,7 @@ impl Keep {
 
     fn of_option(name: &[u8]) -> Keep {
         match name {
-            b"sort" | b"hint" | b"collation" | b"aggregate" | b"key" | b"fromMongos"
-            | b"fromRouter" => Keep::All,
+            b"sort" | b"hint" | b"collation" | b"aggregate" | b"key" => Keep::All,
             b"filter" | b"query" | b"q" | b"pipeline" | b"delete" => Keep::Kinds,
             b"updates" | b"deletes" => Keep::Command,
             b"u" | b"update" | b"updateMods" => Keep::Update,

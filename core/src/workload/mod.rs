@@ -5,6 +5,9 @@
 //! shapes, nothing here depends on the order of the lines or of the files.
 
 mod call;
+mod collation;
+mod cost;
+mod data_keys;
 mod dependencies;
 mod entry;
 mod form;
@@ -25,7 +28,9 @@ mod shape;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod time_series;
 mod undo;
+mod view;
 #[cfg(feature = "wire")]
 pub(crate) mod wire;
 mod writes;
@@ -40,6 +45,7 @@ pub use call::{Call, parse_query};
 pub(crate) use query::{OtherOrder, Query, Wanted};
 pub(crate) use run::Run;
 pub use shape::Shape;
+pub(crate) use time_series::TimeSeries;
 pub(crate) use writes::Writes;
 
 const INTERNAL_DATABASES: [&str; 3] = ["admin", "config", "local"];
@@ -184,14 +190,26 @@ impl Workload {
 
     /// The shapes of one database, for advice. Nothing more can be fed to it.
     pub(crate) fn only(&self, database: &str) -> Workload {
-        let shapes = self
-            .shapes
-            .iter()
-            .filter(|shape| shape.namespace.database() == database)
-            .cloned()
-            .collect();
-        Workload {
-            shapes,
+        let shapes = self.shapes.iter().filter(|shape| shape.namespace.database() == database);
+        self.with_shapes(shapes.cloned())
+    }
+
+    /// This workload with other shapes, of which those with one description are merged.
+    /// Nothing more can be fed to it.
+    fn with_shapes(&self, shapes: impl IntoIterator<Item = Shape>) -> Workload {
+        let (mut merged, mut places) = (Vec::<Shape>::new(), HashMap::new());
+        for shape in shapes {
+            let key = (shape.namespace.clone(), shape.description.clone());
+            let at = *places.entry(key).or_insert(merged.len());
+            match merged.get_mut(at) {
+                Some(earlier) => earlier.absorb(shape),
+                None => merged.push(shape),
+            }
+        }
+        let mut workload = Workload {
+            shapes: merged,
+            since: self.since,
+            until: self.until,
             namespaces: self.namespaces.clone(),
             writes: self.writes.clone(),
             read: self.read,
@@ -199,16 +217,15 @@ impl Workload {
             gaps: self.gaps.clone(),
             times: self.times,
             ..Workload::default()
-        }
+        };
+        workload.settle();
+        workload
     }
 
     /// Whether a namespace is a user's own, and among those asked for.
     pub(crate) fn wants(&self, namespace: &str) -> bool {
-        let Some((database, collection)) = namespace.split_once('.') else { return false };
-        let is_internal = INTERNAL_DATABASES.contains(&database)
-            || INTERNAL_PREFIXES.iter().any(|prefix| collection.starts_with(prefix));
         let is_asked_for = || self.namespaces.iter().any(|pattern| fits(namespace, pattern));
-        !is_internal && (self.namespaces.is_empty() || is_asked_for())
+        is_a_users(namespace) && (self.namespaces.is_empty() || is_asked_for())
     }
 
     pub(crate) fn is_narrowed(&self) -> bool {
@@ -220,6 +237,12 @@ impl Workload {
         let Some(time) = time else { return true };
         self.since.is_none_or(|since| since <= time) && self.until.is_none_or(|until| time < until)
     }
+}
+
+fn is_a_users(namespace: &str) -> bool {
+    let Some((database, collection)) = namespace.split_once('.') else { return false };
+    !INTERNAL_DATABASES.contains(&database)
+        && !INTERNAL_PREFIXES.iter().any(|prefix| collection.starts_with(prefix))
 }
 
 /// Whether `text` fits a pattern in which `*` stands for anything.

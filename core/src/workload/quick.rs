@@ -10,7 +10,7 @@ use bson::DateTime;
 use memchr::{memchr_iter, memrchr};
 
 use super::{
-    entry::{Cost, Counter},
+    cost::{Cost, Counter},
     form::{self, Keep},
     json::Json,
     record::{Text, stable_hash},

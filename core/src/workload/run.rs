@@ -9,7 +9,7 @@ use super::{Query, entry::Entry, record, restore, sample::Kept};
 #[allow(dead_code)]
 pub(crate) struct Run {
     pub query: Query,
-    /// The whole command, or the write's statement, as it was logged.
+    /// The whole command, or the write's statement, as it was logged. It may name a view.
     pub command: Document,
     pub keys: u64,
     pub documents: u64,
@@ -32,8 +32,12 @@ impl Run {
         let entry = Entry::of(&record)?;
         let queries = entry.queries();
         let cost = entry.cost.share(queries.iter().filter(|query| !query.is_joined).count());
+        let mut query = queries.into_iter().nth(kept.ordinal)?;
+        for resolution in &kept.resolutions {
+            query = resolution.of(query)?;
+        }
         Some(Run {
-            query: queries.into_iter().nth(kept.ordinal)?,
+            query,
             command: entry.statement(kept.ordinal)?.clone(),
             keys: cost.keys,
             documents: cost.documents,

@@ -6,7 +6,10 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::record::{Text, stable_hash};
+use super::{
+    record::{Text, stable_hash},
+    view::Resolution,
+};
 
 /// Enough to tell a shape's usual values from its rare ones.
 const MAX_RUNS: usize = 64;
@@ -25,11 +28,18 @@ pub(super) struct Kept {
     pub is_shortened: bool,
     /// Its place among the record's queries.
     pub ordinal: usize,
+    /// The views that it is then seen through.
+    pub resolutions: Vec<Resolution>,
 }
 
 impl Kept {
     pub(super) fn of(text: &Text, ordinal: usize) -> Kept {
-        Kept { text: text.joined(), is_shortened: text.is_shortened, ordinal }
+        Kept {
+            text: text.joined(),
+            is_shortened: text.is_shortened,
+            ordinal,
+            resolutions: Vec::new(),
+        }
     }
 }
 
@@ -81,6 +91,18 @@ impl Sample {
         self.copies.trim(most_bytes);
     }
 
+    /// Makes this a sample of another shape's runs too.
+    pub(super) fn absorb(&mut self, other: Sample) {
+        self.firsts.absorb(other.firsts);
+        self.copies.absorb(other.copies);
+    }
+
+    pub(super) fn resolve(&mut self, resolution: &Resolution) {
+        for run in self.firsts.runs.iter_mut().chain(&mut self.copies.runs) {
+            run.kept.resolutions.push(resolution.clone());
+        }
+    }
+
     pub(super) fn forget_copies(&mut self) {
         self.copies = Lowest::default();
     }
@@ -129,6 +151,19 @@ impl Lowest {
             self.runs.reserve_exact(usize::from(self.runs.is_empty()));
             self.runs.insert(at, Ranked { rank, kept });
         }
+    }
+
+    /// Past the lower of the two cutoffs, only one of the shapes would have runs.
+    fn absorb(&mut self, other: Lowest) {
+        let runs = std::mem::take(&mut self.runs).into_iter().chain(other.runs);
+        self.cutoff = self.cutoff.into_iter().chain(other.cutoff).min();
+        self.bytes = 0;
+        for Ranked { rank, kept } in runs {
+            if !self.is_past_cutoff(rank) {
+                self.insert(rank, kept);
+            }
+        }
+        self.trim(usize::MAX);
     }
 
     fn trim(&mut self, most_bytes: usize) {

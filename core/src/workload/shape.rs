@@ -3,9 +3,10 @@
 use bson::{Bson, Document};
 
 use super::{
-    Query, Run,
-    entry::{Cost, Standing},
+    Query, Run, TimeSeries,
+    cost::{Cost, Standing},
     sample::{Kept, Offer, Sample},
+    view::Resolution,
 };
 use crate::{
     query::{Logic, operators},
@@ -49,10 +50,17 @@ pub struct Shape {
     /// The `planSummary` of that run.
     pub(crate) plan: String,
     pub(crate) sorts_in_memory: bool,
+    /// Whether a mongos sent any of its runs. The collation of such an aggregation may be just
+    /// the collection's default, or `simple` for a collection that has none.
+    pub(crate) is_from_shard: bool,
+    /// What its collection is, if the log shows a time series. Its counts are then of buckets.
+    pub(crate) time_series: Option<TimeSeries>,
+    /// The paths whose keys are data, once those are folded: `acl` for `acl.*`.
+    pub(crate) data_roots: Vec<String>,
     pub(super) sample: Sample,
     /// The same as `count`, but zero if only its `getMore`s were logged.
     started: u64,
-    flags: Vec<(String, bool)>,
+    pub(super) flags: Vec<(String, bool)>,
     /// The claim of the costliest run, and that run if it is not yet parsed into `example`.
     claim: Option<Claim>,
     unparsed: Option<Kept>,
@@ -83,6 +91,9 @@ impl Shape {
             most_examined: 0,
             plan: String::new(),
             sorts_in_memory: false,
+            is_from_shard: false,
+            time_series: None,
+            data_roots: Vec::new(),
             sample: Sample::default(),
             started: 0,
             claim: None,
@@ -155,6 +166,51 @@ impl Shape {
                 self.parse_example();
             }
         }
+    }
+
+    /// If the collection was created again with other fields, the same ones win in any order.
+    pub(super) fn learn_time_series(&mut self, series: Option<TimeSeries>) {
+        self.time_series = self.time_series.take().into_iter().chain(series).min();
+    }
+
+    /// Adds the runs of another shape.
+    pub(super) fn absorb(&mut self, other: Shape) {
+        self.count = self.count.saturating_add(other.count);
+        self.started = self.started.saturating_add(other.started);
+        self.millis = self.millis.saturating_add(other.millis);
+        self.keys_examined = self.keys_examined.saturating_add(other.keys_examined);
+        self.docs_examined = self.docs_examined.saturating_add(other.docs_examined);
+        self.returned = self.returned.saturating_add(other.returned);
+        self.sorts_in_memory |= other.sorts_in_memory;
+        self.is_from_shard |= other.is_from_shard;
+        self.learn_time_series(other.time_series);
+        self.flags.retain(|flag| other.flags.contains(flag));
+        self.data_roots.extend(other.data_roots);
+        self.data_roots.sort();
+        self.data_roots.dedup();
+        self.sample.absorb(other.sample);
+        if other.claim > self.claim {
+            self.claim = other.claim;
+            self.unparsed = other.unparsed;
+            self.example = other.example;
+            self.most_examined = other.most_examined;
+            self.plan = other.plan;
+        }
+    }
+
+    /// This shape on a view, as one of the reads of collections that it comes to.
+    pub(super) fn through(&self, resolution: &Resolution) -> Option<Shape> {
+        let mut shape = self.clone();
+        shape.parse_example();
+        let unfiltered = Query { filter: Document::new(), ..shape.example.clone() };
+        let flags_of_view = flags_of(&resolution.of(unfiltered)?.filter);
+        shape.example = resolution.of(shape.example)?;
+        shape.namespace = shape.example.namespace.clone();
+        shape.description = shape.example.describe();
+        shape.flags = flags_of(&shape.example.filter);
+        shape.flags.retain(|flag| self.flags.contains(flag) || flags_of_view.contains(flag));
+        shape.sample.resolve(resolution);
+        Some(shape)
     }
 
     /// Makes the costliest run the example.

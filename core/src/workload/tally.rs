@@ -3,18 +3,24 @@
 //! What follows from an operation's form is learnt once, as a [`Known`]. The rest is charged for
 //! each line. Both use only sums, extremes and intersections, so the order of lines is of no account.
 
+use std::collections::BTreeMap;
+
 use bson::{DateTime, Document};
 
 use super::{
-    Query, Shape, Workload,
-    entry::{Cost, Entry, Standing},
-    gaps,
+    Query, Shape, TimeSeries, Workload,
+    cost::{Cost, Standing},
+    entry::Entry,
+    gaps, is_a_users,
     record::{self, MAX_KEPT_BYTES, Text},
     restore,
     sample::{self, Offer},
     writes::{self, Write},
 };
-use crate::error::{Result, error};
+use crate::{
+    error::{Result, error},
+    target::Namespace,
+};
 
 /// This bounds the memory for a log whose field names are data, where each query is a new shape.
 const MAX_SHAPES: usize = 100_000;
@@ -111,16 +117,28 @@ impl Workload {
 
     /// Takes in what an entry's form tells, and gives what the entry adds to.
     fn learn(&mut self, entry: &Entry) -> Result<Known> {
-        let Some(standing) = entry.standing.filter(|_| self.wants(entry.namespace)) else {
+        let Some(standing) = entry.standing else { return Ok(Known::default()) };
+        let queries = entry.queries();
+        // A read through a view is wanted under the view's name, and under its collection's.
+        let is_wanted = |query: &Query| self.wants(&query.namespace.to_string());
+        let reads_wanted = queries.iter().any(|query| !query.is_joined && is_wanted(query));
+        if !reads_wanted && !self.wants(entry.namespace) {
             return Ok(Known::default());
-        };
+        }
         self.read.truncated += u64::from(entry.is_truncated);
         let mut known = Known { standing, is_blind: entry.is_blind(), ..Known::default() };
-        for (ordinal, query) in entry.queries().into_iter().enumerate() {
-            if self.wants(&query.namespace.to_string()) {
-                known.statements += usize::from(!query.is_joined);
-                known.targets.push(Target { shape: self.shape_of(query)?, ordinal });
+        for (ordinal, query) in queries.into_iter().enumerate() {
+            let namespace = query.namespace.to_string();
+            if !is_a_users(&namespace) || (query.is_joined && !self.wants(&namespace)) {
+                continue;
             }
+            known.statements += usize::from(!query.is_joined);
+            let series = entry.time_series(&query.namespace);
+            let at = self.shape_of(query)?;
+            let shape = self.shape_mut(at);
+            shape.is_from_shard |= entry.is_from_shard();
+            shape.learn_time_series(series);
+            known.targets.push(Target { shape: at, ordinal });
         }
         if let Some(command) = entry.write_command() {
             let arrays = writes::array_paths(command);
@@ -193,5 +211,16 @@ impl Workload {
     /// Does the work that is put off until the end of a file.
     pub(super) fn settle(&mut self) {
         self.shapes.iter_mut().for_each(Shape::parse_example);
+        // The line of a write does not say that its collection is a time series.
+        let mut all_series: BTreeMap<Namespace, TimeSeries> = BTreeMap::new();
+        for shape in &self.shapes {
+            if let Some(series) = &shape.time_series {
+                let least = all_series.entry(shape.namespace.clone()).or_insert(series.clone());
+                *least = series.min(least).clone();
+            }
+        }
+        for shape in &mut self.shapes {
+            shape.time_series = all_series.get(&shape.namespace).cloned();
+        }
     }
 }

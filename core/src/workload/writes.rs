@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bson::{Bson, Document};
 
-use super::entry::Cost;
+use super::cost::Cost;
 use crate::value::{self, documents_at};
 
 /// The most sets of changed paths, and the most arrays, that are told apart in one collection.

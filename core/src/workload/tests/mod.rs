@@ -1,7 +1,9 @@
 //! Tests of what advice reads from a workload, which is not public.
 
+mod data_keys;
 mod laws;
 mod runs;
+mod servers;
 
 use super::Workload;
 
