@@ -45,6 +45,10 @@ def update(collection: str, filter: Document, change: Document, multi: bool = Fa
     return {"update": collection, "updates": [{"q": filter, "u": change, "multi": multi}]}
 
 
+def collection_of(command: Document) -> str:
+    return str(next(iter(command.values())))
+
+
 def index(*fields: str, **options: Any) -> Document:
     """A field is `path`, `-path` to descend, or `path:kind`. The name defaults to a driver's."""
     key: Document = {}
