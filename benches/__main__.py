@@ -7,11 +7,12 @@ from typing import Any
 
 from pymongo import MongoClient
 
-from . import accuracy, advise, calls, costs, partition, window
+from . import accuracy, advise, budgets, calls, costs, partition, window
 
 SUITES = {
     "accuracy": accuracy.run,
     "advise": advise.run,
+    "budgets": budgets.run,
     "calls": calls.run,
     "costs": costs.run,
     "partition": partition.run,
