@@ -184,6 +184,12 @@ codes! {
     Unindexable = "unindexable",
     /// An index would cost the collection's writes more than it saves its reads.
     WriteHeavy = "write_heavy",
+    /// An index would help some queries, but the budget has no room for it.
+    OverBudget = "over_budget",
+    /// A change of indexes makes a query read more.
+    Regression = "regression",
+    /// A log of slow operations lacks the quick writes, so their cost is not counted.
+    WritesUnknown = "writes_unknown",
     /// A filter on a whole subdocument misses an index on its parts.
     WholeSubdocument = "whole_subdocument",
     /// A `$where` or `$mod` scan looks like work that parts would share better.

@@ -1,11 +1,11 @@
-"""The fewest indexes for a workload."""
+"""The best indexes for a workload, within a budget."""
 
 from __future__ import annotations
 
 import gzip
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from urllib.parse import unquote
@@ -17,7 +17,8 @@ from ._job import AnyDatabase, Live, Session, on_database
 from ._model import Model
 from ._plan import Indexes, specifications
 from ._reports import Finding, Report, report
-from ._workload import ReadCounts, Shape, Workload
+from ._stats import Stats
+from ._workload import ReadCounts, Reads, Shape, ShapeReads, Workload
 
 if TYPE_CHECKING:
     from . import _wire
@@ -30,7 +31,7 @@ Existing: TypeAlias = "Model | os.PathLike[str] | Indexes | Mapping[str, Any]"
 
 @dataclass(frozen=True)
 class CreateIndex:
-    """An index to build, the shapes that it serves, and what they waste and take now."""
+    """An index to build, what it saves beyond those before it, and what it costs."""
 
     namespace: str
     key: Document
@@ -40,6 +41,10 @@ class CreateIndex:
     wasted: int
     millis: int
     command: str
+    saves: int = 0
+    bytes: int = 0
+    writes: int = 0
+    is_guess: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,12 +62,14 @@ class DropIndex:
 
 @dataclass(frozen=True)
 class Advice(Report):
-    """What to build, the most useful first; what can then go; and why other queries get nothing."""
+    """What to build, in order; what can then go; and why other queries get nothing."""
 
     create: list[CreateIndex]
     drop: list[DropIndex]
     findings: list[Finding]
     read: ReadCounts
+    reads: Reads = field(default_factory=lambda: Reads(0, 0))
+    shapes: list[ShapeReads] = field(default_factory=list)
 
 
 def _advice(reply: _wire.Advice) -> Advice:
@@ -76,6 +83,8 @@ def _advice(reply: _wire.Advice) -> Advice:
         create=[to_create(index) for index in reply["create"]],
         drop=[DropIndex(**index) for index in reply["drop"]],
         read=ReadCounts(**reply["read"]),
+        reads=Reads(**reply["reads"]),
+        shapes=[ShapeReads(**shape) for shape in reply["shapes"]],
     )
 
 
@@ -121,48 +130,74 @@ def _read(path: Path, collection: str | None, database: str | None = None) -> li
     return [{"indexes": text, "collection": collection}]
 
 
-def offline(workload: Workload, existing: list[_wire.Existing]) -> Advice:
-    return _advice(core_of(workload, Workload)("advise.offline", existing=existing))
+def sources_of_stats(stats: Stats | Sequence[Stats] | None) -> list[_wire.Existing]:
+    if stats is None:
+        return []
+    several: Sequence[Any] = stats if isinstance(stats, list | tuple) else [stats]
+    return [{"stats": core_of(each, Stats)("stats.to_json")} for each in several]
 
 
-def on_server(
-    workload: Workload,
-    db: AnyDatabase,
-    existing: list[_wire.Existing],
-    *,
-    everywhere: bool = False,
-    session: Session | None = None,
-) -> Live[Advice]:
-    """With `everywhere`, the advice is for each database in the workload."""
-    start = on_database(core_of(workload, Workload), db, session)
-    return start("advise.on_server", existing=existing, everywhere=everywhere).then(_advice)
+@dataclass(frozen=True)
+class Request:
+    """What advice is asked of, apart from a server."""
+
+    workload: Workload
+    existing: list[_wire.Existing]
+    max_indexes: int | None = None
+    max_bytes: int | str | None = None
+
+    def offline(self) -> Advice:
+        call = core_of(self.workload, Workload)
+        budget: Any = {"max_indexes": self.max_indexes, "max_bytes": self.max_bytes}
+        return _advice(call("advise.offline", existing=self.existing, **budget))
+
+    def on_server(
+        self, db: AnyDatabase, session: Session | None = None, *, everywhere: bool = False
+    ) -> Live[Advice]:
+        """With `everywhere`, the advice is for each database in the workload."""
+        start = on_database(core_of(self.workload, Workload), db, session)
+        job = start(
+            "advise.on_server",
+            existing=self.existing,
+            max_indexes=self.max_indexes,
+            max_bytes=self.max_bytes,
+            everywhere=everywhere,
+        )
+        return job.then(_advice)
 
 
 def advise(
     workload: Workload,
     db: Any = None,
     indexes: Existing | None = None,
+    stats: Stats | Sequence[Stats] | None = None,
+    max_indexes: int | None = None,
+    max_bytes: int | str | None = None,
     *,
     session: Session | None = None,
 ) -> Advice:
-    """Chooses one small set of indexes for the whole workload. It never writes.
+    """Chooses the indexes that save the whole workload most. It never writes.
 
     With `db`, the advice is for that database, and uses its indexes, sizes, samples and
-    `$indexStats`. With neither that nor `indexes`, it knows the indexes that the log shows in use.
+    `$indexStats`. With none of `db`, `indexes` and `stats`, it knows only what the log shows.
+    `max_indexes` and `max_bytes`, a number or a size such as "500MB", bound the new indexes.
     """
-    if db is None:
-        return offline(workload, sources_in(indexes))
-    return on_server(workload, db, sources_in(indexes), session=session).run()
+    existing = sources_in(indexes) + sources_of_stats(stats)
+    request = Request(workload, existing, max_indexes, max_bytes)
+    return request.offline() if db is None else request.on_server(db, session).run()
 
 
 async def advise_async(
     workload: Workload,
     db: Any = None,
     indexes: Existing | None = None,
+    stats: Stats | Sequence[Stats] | None = None,
+    max_indexes: int | None = None,
+    max_bytes: int | str | None = None,
     *,
     session: Session | None = None,
 ) -> Advice:
     """`keywise.advise` for an async database."""
-    if db is None:
-        return advise(workload, None, indexes)
-    return await on_server(workload, db, sources_in(indexes), session=session).run_async()
+    existing = sources_in(indexes) + sources_of_stats(stats)
+    request = Request(workload, existing, max_indexes, max_bytes)
+    return request.offline() if db is None else await request.on_server(db, session).run_async()

@@ -17,7 +17,7 @@ from ._files import FilePath, naming
 from ._id import When, Zone, times
 from ._job import AnyDatabase, OnProgress, Session, on_database
 
-__all__ = ["ReadCounts", "Shape", "Workload"]
+__all__ = ["ReadCounts", "Reads", "Shape", "ShapeReads", "Workload"]
 
 _CHUNK = 1 << 18
 
@@ -43,6 +43,30 @@ class ReadCounts:
     queries: int
     unreadable: int
     truncated: int
+
+
+@dataclass(frozen=True)
+class Reads:
+    """The keys and documents that are examined over all runs, now and after a change."""
+
+    before: int
+    after: int
+
+
+@dataclass(frozen=True)
+class ShapeReads:
+    """What one shape reads now and after a change, and the indexes that it then uses.
+
+    `possible` is what it could read, where the budget has no room for its indexes.
+    """
+
+    namespace: str
+    shape: str
+    runs: int
+    before: int
+    after: int
+    indexes: list[str]
+    possible: int | None
 
 
 class Workload:

@@ -1,4 +1,4 @@
-// The fewest indexes for a workload.
+// The best indexes for a workload, within a budget.
 
 import type { Db } from "mongodb";
 import { host, named } from "./core.js";
@@ -7,17 +7,24 @@ import { run, type WithProgress, type WithSession } from "./job/live.js";
 import { Model } from "./model/model.js";
 import type { Indexes } from "./plan.js";
 import { type Report, report } from "./report.js";
+import { Stats } from "./stats.js";
 import type * as wire from "./wire.js";
 import { Workload } from "./workload.js";
 
-export type { CreateIndex, DropIndex } from "./wire.js";
+export type { CreateIndex, DropIndex, Reads, ShapeReads } from "./wire.js";
 
-/** What to build, the most useful first; what can then go; and why other queries get nothing. */
+/** What to build, in order; what can then go; and why other queries get nothing. */
 export interface Advice extends Report<wire.Advice> {}
 
 export interface AdviseOptions {
   /** The existing indexes: a model, one list, or lists by collection. */
   indexes?: Model | Indexes | Record<string, Indexes>;
+  /** Samples of the data, from `analyze`. */
+  stats?: Stats | Stats[];
+  /** The most new indexes, over all collections. */
+  maxIndexes?: number;
+  /** The most that they may take together: bytes, or a size such as "500MB". */
+  maxBytes?: number | string;
 }
 
 type WithDb = AdviseOptions & WithProgress & WithSession & { db: Db };
@@ -27,16 +34,23 @@ function sourcesIn(indexes: AdviseOptions["indexes"]): wire.Existing[] {
   return indexes ? [{ indexes }] : [];
 }
 
+function sourcesOf(stats: AdviseOptions["stats"]): wire.Existing[] {
+  return [stats ?? []].flat().map((each) => {
+    if (!(each instanceof Stats)) throw badArgument("expected keywise Stats");
+    return { stats: each.toJson() };
+  });
+}
+
 /** The advice for one database, with its indexes, sizes, samples and `$indexStats`. It never writes. */
 export function advise(workload: Workload, options: Db | WithDb): Promise<Advice>;
-/** Chooses one small set of indexes for the whole workload, with no server. */
+/** Chooses the indexes that save the whole workload most, with no server. */
 export function advise(workload: Workload, options?: AdviseOptions): Advice;
 export function advise(workload: Workload, options: object = {}): Advice | Promise<Advice> {
   if (!(workload instanceof Workload)) throw badArgument("expected a keywise Workload");
   const isDb = host.nameOf(options, "database") !== undefined;
   const given = (isDb ? { db: options } : options) as Partial<WithDb>;
-  const { db, indexes, progress, session, ...others } = given;
-  const request = { ...named(others), existing: sourcesIn(indexes) };
+  const { db, indexes, stats, progress, session, ...others } = given;
+  const request = { ...named(others), existing: [...sourcesIn(indexes), ...sourcesOf(stats)] };
   if (!db) return report(workload.core.call("advise.offline", request));
   return run(db, {
     subject: workload.core,

@@ -1,101 +1,28 @@
 //! What is known of the collections apart from their queries: their indexes, and what a server
 //! says of their data.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
-use bson::{Bson, DateTime, Document};
+use bson::{Bson, DateTime};
 
+use super::Facts;
 use crate::{
     error::{Result, error},
     finding::{Finding, finding},
     index::{CollectionIndexes, Index, Listing},
     model::Model,
-    query,
+    stats::{Sample, Stats},
     target::Namespace,
-    value,
     workload::Workload,
 };
 
 /// The name under which a list is kept that does not say what collection it is for.
 const UNNAMED: &str = "";
-/// A sample may just have missed two equal documents, which make two ordered pairs.
-const UNSEEN_PAIRS: f64 = 2.0;
-/// When no sampled document passes a filter, the truth lies between none of them and one.
-const LEAST_PASSING: f64 = 0.5;
 
-/// One collection.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Facts {
-    pub indexes: Vec<Index>,
-    /// Whether `indexes` is the whole list, and not just those that a log happened to name.
-    pub is_complete: bool,
-    pub shard_key: Option<Index>,
-    pub array_paths: Vec<String>,
-    pub count: Option<u64>,
-    pub sample: Vec<Document>,
-    pub sizes: HashMap<String, u64>,
-    /// The indexes that no query has used, each with the time since which that was counted.
-    pub unused: Vec<(String, DateTime)>,
-    /// The names of the indexes that may be unfinished, and so must replace no other.
-    pub unsure: Vec<String>,
-    pub is_view: bool,
-}
-
-impl Facts {
-    pub(crate) fn of(indexes: Vec<Index>) -> Facts {
-        Facts { indexes, is_complete: true, ..Facts::default() }
-    }
-
-    /// The share of documents that have the same values at these paths as a typical one.
-    ///
-    /// A document matches itself, and each other one as often as two of the sample match.
-    pub(crate) fn share_equal(&self, paths: &[&str]) -> Option<f64> {
-        let count = self.count? as f64;
-        let holds_arrays = paths.iter().any(|path| value::within_any(path, &self.array_paths));
-        if self.sample.len() < 2 || holds_arrays {
-            return None;
-        }
-        let sampled = self.sample.len() as f64;
-        let unseen_pairs = if sampled < count { UNSEEN_PAIRS } else { 0.0 };
-        let equal_pairs = self.equal_pairs(paths) + unseen_pairs;
-        let equal_others = (count - 1.0) * equal_pairs / (sampled * (sampled - 1.0));
-        Some((1.0 + equal_others) / count.max(1.0))
-    }
-
-    /// The ordered pairs of sampled documents that have the same values at these paths.
-    fn equal_pairs(&self, paths: &[&str]) -> f64 {
-        // The server's hash cuts a number to an integer, which would make 0.1 equal 0.2.
-        let digest = |value: &Bson| match value::number(value) {
-            Some(number) => number.to_bits() as i64,
-            None => value::hash_key(value),
-        };
-        let mut group_sizes: HashMap<Vec<i64>, f64> = HashMap::new();
-        for document in &self.sample {
-            let key = paths.iter().map(|path| value::at(document, path).map_or(0, digest));
-            *group_sizes.entry(key.collect()).or_default() += 1.0;
-        }
-        group_sizes.values().map(|size| size * (size - 1.0)).sum()
-    }
-
-    /// The share of documents that pass a filter, and never quite none: a sample can miss them.
-    pub(crate) fn share_passing(&self, filter: &Document) -> Option<f64> {
-        if self.sample.is_empty() {
-            return None;
-        }
-        let mut passing = 0;
-        for document in &self.sample {
-            passing += u32::from(query::matches(filter, document, false).ok()?);
-        }
-        Some(f64::from(passing).max(LEAST_PASSING) / self.sample.len() as f64)
-    }
-
-    /// The collection's default collation.
-    pub(crate) fn collation(&self) -> Option<&Document> {
-        Index::default_collation(&self.indexes)
-    }
-}
-
-/// The existing indexes of some collections.
+/// The existing indexes of some collections, and statistics of their data.
 ///
 /// ```
 /// let mut catalog = keywise::Catalog::default();
@@ -113,6 +40,7 @@ pub struct Catalog {
     pub(crate) bare_names: BTreeSet<String>,
     /// The names that came with the lists themselves, as a prompt's does.
     pub(crate) stated_names: BTreeSet<String>,
+    pub(crate) stats: Vec<Stats>,
 }
 
 impl Catalog {
@@ -143,6 +71,22 @@ impl Catalog {
             self.facts.insert(collection.name.clone(), facts);
             self.bare_names.insert(collection.name.clone());
         }
+    }
+
+    /// Adds samples of the data, which turn guesses into estimates. A collection for which no
+    /// indexes are given is taken to have those that it had when it was sampled.
+    ///
+    /// Statistics of another database, such as a copy, are used if the workload reads only one.
+    ///
+    /// ```
+    /// # let saved = r#"{"format": "keywise.stats", "version": 1, "database": "shop", "collections": [
+    /// #     {"name": "orders", "count": 900, "server_version": "8.0", "rows": [{"_id": 1}]}]}"#;
+    /// let mut catalog = keywise::Catalog::default();
+    /// catalog.add_stats(&keywise::Stats::from_json(saved)?);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
+    pub fn add_stats(&mut self, stats: &Stats) {
+        self.stats.push(stats.clone());
     }
 
     /// Adds the indexes that some text lists.
@@ -215,6 +159,15 @@ impl Catalog {
         Some(finding.with_hint("check the names of the database and the collection"))
     }
 
+    /// A warning if statistics were given that are of no collection in the workload.
+    pub(crate) fn unmatched_stats(&self, workload: &Workload) -> Option<Finding> {
+        let queried = Vec::from_iter(workload.by_namespace().into_keys());
+        let is_used = |stats: &&Stats| queried.iter().any(|namespace| sample_in(stats, namespace, &queried).is_some());
+        let unused = self.stats.iter().find(|stats| !is_used(stats)).filter(|_| !queried.is_empty())?;
+        let finding = finding!(Warning, UnknownCollection, "the statistics of `{}` are of no collection that a query here reads", unused.database());
+        Some(finding.with_hint("check the names of the database and the collection"))
+    }
+
     /// What is known of each of these collections, and of any other that is named in full.
     pub(crate) fn resolve(&self, queried: &[&Namespace]) -> Result<BTreeMap<Namespace, Facts>> {
         let unnamed = self.facts.get(UNNAMED);
@@ -239,6 +192,19 @@ impl Catalog {
             let facts = self.facts.get(namespace.collection()).or(unnamed);
             all.entry((*namespace).clone()).or_insert_with(|| facts.cloned().unwrap_or_default());
         }
+        for (namespace, facts) in &mut all {
+            let is_own = |stats: &&Stats| stats.database() == namespace.database();
+            let mut own_first = self.stats.iter().filter(is_own).chain(&self.stats);
+            if let Some(sample) = own_first.find_map(|stats| sample_in(stats, namespace, queried)) {
+                facts.add_sample(sample);
+            }
+        }
         Ok(all)
     }
+}
+
+fn sample_in(stats: &Stats, namespace: &Namespace, queried: &[&Namespace]) -> Option<Arc<Sample>> {
+    let is_only_database = queried.iter().all(|other| other.database() == namespace.database());
+    let is_for_it = stats.database() == namespace.database() || is_only_database;
+    stats.named(namespace.collection()).ok().filter(|_| is_for_it).cloned()
 }

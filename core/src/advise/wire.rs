@@ -2,13 +2,15 @@
 
 use bson::{Bson, Document};
 
-use super::{Advice, Catalog, CreateIndex, DropIndex, report};
+use super::{Advice, Advisor, Catalog, CreateIndex, DropIndex};
 use crate::{
     error::Result,
     job::Job,
     model::Model,
     operation::{FindingReply, choice, findings, operations, reply, request},
-    workload::wire::{ReadCountsReply, ShapeReply, Shared},
+    stats::Stats,
+    value::ByteSize,
+    workload::{Workload, wire::{ReadCountsReply, ReadsReply, ShapeReadsReply, ShapeReply, Shared}},
 };
 
 operations! {
@@ -18,9 +20,10 @@ operations! {
 }
 
 request! {
-    /// One source of existing indexes: a model's text, or a list in any of its forms.
+    /// One source of existing indexes: a model's text, saved statistics, or a list in any form.
     struct Existing {
         model: Option<String>,
+        stats: Option<String>,
         indexes: Option<Bson>,
         /// Whose indexes they are, where the list does not say.
         collection: Option<String>,
@@ -30,10 +33,12 @@ request! {
 fn catalog_of(sources: Vec<Existing>) -> Result<Catalog> {
     let mut catalog = Catalog::default();
     for source in sources {
-        match source.model {
-            Some(model) => catalog.add_model(&Model::parse(&model)?),
-            None => catalog
-                .add_value(source.collection.as_deref(), source.indexes.unwrap_or_default())?,
+        if let Some(model) = source.model {
+            catalog.add_model(&Model::parse(&model)?);
+        } else if let Some(stats) = source.stats {
+            catalog.add_stats(&Stats::from_json(&stats)?);
+        } else {
+            catalog.add_value(source.collection.as_deref(), source.indexes.unwrap_or_default())?;
         }
     }
     Ok(catalog)
@@ -45,37 +50,58 @@ fn check(source: Existing) -> Result<()> {
 }
 
 request! {
-    struct Offline {
+    struct Options {
         existing: Vec<Existing>,
+        max_indexes: Option<u64>,
+        max_bytes: Option<ByteSize>,
     }
 }
 
-fn offline(shared: &Shared, request: Offline) -> Result<AdviceReply> {
-    super::advise(&shared.lock().workload, &catalog_of(request.existing)?).map(advice)
+fn advisor(workload: &Workload, options: Options) -> Result<Advisor<'_>> {
+    let mut advisor = Advisor::new(workload).existing(catalog_of(options.existing)?);
+    if let Some(indexes) = options.max_indexes {
+        advisor = advisor.max_indexes(indexes);
+    }
+    if let Some(ByteSize(bytes)) = options.max_bytes {
+        advisor = advisor.max_bytes(bytes);
+    }
+    Ok(advisor)
+}
+
+fn offline(shared: &Shared, options: Options) -> Result<AdviceReply> {
+    advisor(&shared.lock().workload, options)?.advise().map(advice)
 }
 
 request! {
     struct OnServer {
         database: String,
         existing: Vec<Existing>,
+        max_indexes: Option<u64>,
+        max_bytes: Option<ByteSize>,
         /// Whether to advise on each database in the workload, and not only on this one.
         everywhere: Option<bool>,
     }
 }
 
 fn on_server(shared: &Shared, request: OnServer) -> Result<Job<AdviceReply>> {
-    let only = Some(request.database.as_str()).filter(|_| request.everywhere != Some(true));
-    Ok(shared.lock().workload.advise_on(only, catalog_of(request.existing)?).replying(advice))
+    let OnServer { database, existing, max_indexes, max_bytes, everywhere } = request;
+    let only = Some(database.as_str()).filter(|_| everywhere != Some(true));
+    let options = Options { existing, max_indexes, max_bytes };
+    Ok(advisor(&shared.lock().workload, options)?.on_server(only).replying(advice))
 }
 
 reply! {
-    /// An index to build, the shapes that it serves, and what they waste and take now.
+    /// An index to build, what it saves beyond those before it, and what it costs.
     struct CreateIndexReply {
         namespace: String,
         key: Document,
         name: String,
         options: Document,
         shapes: Vec<ShapeReply>,
+        saves: u64,
+        bytes: u64,
+        writes: u64,
+        is_guess: bool,
         wasted: u64,
         millis: u64,
         command: String,
@@ -98,12 +124,14 @@ reply! {
 }
 
 reply! {
-    /// What to build, the most useful first; what can then go; and why other queries get nothing.
+    /// What to build, in order; what can then go; and why other queries get nothing.
     struct AdviceReply {
         create: Vec<CreateIndexReply>,
         drop: Vec<DropIndexReply>,
         findings: Vec<FindingReply>,
         read: ReadCountsReply,
+        reads: ReadsReply,
+        shapes: Vec<ShapeReadsReply>,
         text: String,
     }
 }
@@ -115,6 +143,10 @@ fn advice(advice: Advice) -> AdviceReply {
         name: create.index.name().to_owned(),
         options: create.index.options.to_document(),
         shapes: create.shapes.iter().map(ShapeReply::from).collect(),
+        saves: create.saves,
+        bytes: create.bytes,
+        writes: create.writes,
+        is_guess: create.is_guess,
         wasted: create.wasted,
         millis: create.millis,
         command: create.command,
@@ -129,10 +161,12 @@ fn advice(advice: Advice) -> AdviceReply {
         command: drop.command,
     };
     AdviceReply {
-        text: report::advice(&advice),
+        text: advice.to_string(),
         create: advice.create.into_iter().map(create).collect(),
         drop: advice.drop.into_iter().map(drop).collect(),
         findings: findings(advice.findings),
         read: advice.read.into(),
+        reads: advice.reads.into(),
+        shapes: advice.shapes.into_iter().map(ShapeReadsReply::from).collect(),
     }
 }

@@ -57,7 +57,7 @@ pub(crate) fn redundant_among<'a>(
 }
 
 impl Index {
-    fn replaces(&self, short: &Index, needs: &Needs) -> bool {
+    pub(crate) fn replaces(&self, short: &Index, needs: &Needs) -> bool {
         let Some(further) = self.fields.get(short.fields.len()..) else { return false };
         // A multikey index reads a key for each element, where the short one reads one.
         let multiplies = further.iter().any(|(path, _)| value::within_any(path, needs.array_paths));

@@ -37,6 +37,8 @@ pub(super) struct Mailbox {
 pub(crate) struct Conn {
     mailbox: Arc<Mutex<Mailbox>>,
     route: Route,
+    /// Whether it serves one step of a longer job, which reports its own progress.
+    is_unwatched: bool,
 }
 
 /// What a cursor gave.
@@ -57,7 +59,13 @@ impl Conn {
     }
 
     pub(crate) fn report(&self, done: u64, total: u64) {
-        self.mailbox().progress = Some(Progress { done, total: total.max(done) });
+        if !self.is_unwatched {
+            self.mailbox().progress = Some(Progress { done, total: total.max(done) });
+        }
+    }
+
+    pub(crate) fn unwatched(&self) -> Conn {
+        Conn { is_unwatched: true, ..self.clone() }
     }
 
     pub(crate) fn reach_checkpoint(&self, checkpoint: String) {
@@ -70,7 +78,7 @@ impl Conn {
     }
 
     fn routed(&self, route: Route) -> Conn {
-        Conn { mailbox: self.mailbox.clone(), route }
+        Conn { route, ..self.clone() }
     }
 
     /// For reads of what the primary holds now, whatever the caller's reads see.

@@ -78,6 +78,7 @@ arguments! {
     Version => "string", "str";
     DateTime => "Date", "datetime";
     Duration => "Length", "object";
+    crate::value::ByteSize => "number | string", "int | str";
     Document => "Document", "Filter";
     Sort => "Keys", "Keys";
     Pattern => "Keys", "Keys";

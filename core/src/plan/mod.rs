@@ -13,6 +13,7 @@ mod pipeline;
 mod planner;
 mod predict;
 mod prediction;
+mod pricer;
 mod question;
 mod remedy;
 mod report;
@@ -26,13 +27,16 @@ mod weigh;
 #[cfg(feature = "wire")]
 pub(crate) mod wire;
 
+pub(crate) use cost::{Guesses, Observation, Table, Trust};
 pub use explain::{Explain, read_explain, read_explain_text};
 pub(crate) use foresee::foresee;
-pub(crate) use need::Need;
+use need::Need;
 pub(crate) use obstacle::{obstacle, whole_subdocument};
 pub use predict::{Predict, predict};
 pub use prediction::{Confidence, Plan, Prediction};
+pub(crate) use pricer::{Offer, Price, Pricer, accepted};
 pub(crate) use question::{CollectionFacts, Question};
+pub(crate) use waste::Waste;
 
 /// How a query finds its documents.
 ///

@@ -14,10 +14,8 @@ const MAX_BRANCHES: usize = 16;
 
 /// The fields of the index for one query, or for one branch of its `$or`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Need {
+pub(super) struct Need {
     pub equal: Vec<String>,
-    /// Those of `equal` that take one of several values.
-    pub listed: Vec<String>,
     pub sort: Vec<(String, i32)>,
     /// The narrowest first.
     pub range: Vec<String>,
@@ -34,7 +32,7 @@ enum Rank {
 
 impl Need {
     /// One need for each index scan that the query would make. None if no index could help.
-    pub(crate) fn of(filter: &Conjunction, sort: &Sort, array_paths: &[String]) -> Vec<Need> {
+    pub(super) fn of(filter: &Conjunction, sort: &Sort, array_paths: &[String]) -> Vec<Need> {
         let mut needs: Vec<Need> = Vec::new();
         for leaves in branches(filter, &[]) {
             let is_narrowed = leaves.iter().any(|leaf| rank(leaf, true).is_some());
@@ -67,10 +65,7 @@ impl Need {
             let path = leaf.path.to_string();
             match rank {
                 Rank::Equality => need.equal.push(path),
-                Rank::List if !sort.has(&path) => {
-                    need.listed.push(path.clone());
-                    need.equal.push(path);
-                }
+                Rank::List if !sort.has(&path) => need.equal.push(path),
                 _ => need.range.push(path),
             }
         }
@@ -83,45 +78,17 @@ impl Need {
         need
     }
 
-    pub(crate) fn paths(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
         let sorted = self.sort.iter().map(|(path, _)| path);
         self.equal.iter().chain(sorted).chain(&self.range).map(String::as_str)
     }
 
-    pub(crate) fn index(&self) -> Index {
+    pub(super) fn index(&self) -> Index {
         let field = |path: &str| {
             let sorted = self.sort.iter().find(|(sorted, _)| sorted == path);
             (path.to_owned(), Kind::ordered(sorted.map_or(1, |(_, direction)| *direction)))
         };
         Index::on(self.paths().take(Index::MAX_FIELDS).map(field).collect())
-    }
-
-    /// How far `index` follows the need: its leading equalities, whether the sort comes next, and
-    /// how many of the ranges come after that.
-    pub(crate) fn followed_by(&self, index: &Index) -> (usize, bool, usize) {
-        let equal =
-            index.paths().take_while(|held| self.equal.iter().any(|path| path == held)).count();
-        let rest = &index.fields[equal..];
-        let runs = |travel: i32| {
-            let is_alike =
-                |((held, kind), (path, direction)): (&(String, Kind), &(String, i32))| {
-                    held == path && kind.direction() == Some(direction * travel)
-                };
-            rest.len() >= self.sort.len() && rest.iter().zip(&self.sort).all(is_alike)
-        };
-        let sorts = runs(1) || runs(-1);
-        let after = if sorts { &rest[self.sort.len()..] } else { rest };
-        let ranges = after
-            .iter()
-            .take_while(|(path, kind)| self.range.contains(path) && *kind != Kind::Hashed);
-        (equal, sorts, ranges.count())
-    }
-
-    /// Whether a scan of `index`, if the server may use it, reads no more than one of our own would.
-    pub(crate) fn is_met_by(&self, index: &Index) -> bool {
-        let finds_one = (index.options.unique || index.is_id())
-            && index.paths().all(|held| self.equal.iter().any(|path| path == held));
-        finds_one || self.followed_by(index) == (self.equal.len(), true, self.range.len())
     }
 }
 

@@ -74,28 +74,36 @@ pub(super) struct Planner<'a> {
 impl<'a> Planner<'a> {
     /// Every plan that uses an index. With none, the server reads the collection.
     pub(super) fn candidates(&self) -> Vec<Candidate<'a>> {
+        self.shortlist().0
+    }
+
+    /// The candidates, and whether they are one that the server takes whatever other indexes offer.
+    pub(super) fn shortlist(&self) -> (Vec<Candidate<'a>>, bool) {
         let mut plans = self.driven_by(self.filter, &[]);
         if self.filter.all_leaves().iter().any(|leaf| leaf.needs_its_index()) {
             plans
                 .retain(|plan| plan.scans().flat_map(IndexScan::leaves).any(Leaf::needs_its_index));
-            return plans;
+            return (plans, false);
         }
         if let Some(only) = self.short_cut(&plans) {
-            return vec![only];
+            return (vec![only], true);
         }
-        if let Some(unique) = self.unique_lookup(&plans) {
+        let unique = self.unique_lookup(&plans);
+        let is_unique = unique.is_some();
+        if let Some(unique) = unique {
             plans = vec![unique];
         }
         if self.question.index_hint().is_some() && plans.is_empty() {
-            return self.views.iter().take(1).map(|view| self.walk(view, self.filter)).collect();
+            let walks = self.views.iter().take(1).map(|view| self.walk(view, self.filter));
+            return (walks.collect(), false);
         }
         let is_planned_apart = self.is_planned_apart() && !plans.is_empty();
         if !is_planned_apart && plans.iter().all(|plan| plan.sorts_in_memory(self.question)) {
             plans.extend(self.walks_in_order(self.filter));
         }
         match self.hopping(&plans) {
-            Some(hopping) => vec![hopping],
-            None => plans,
+            Some(hopping) => (vec![hopping], true),
+            None => (plans, is_unique),
         }
     }
 

@@ -16,7 +16,7 @@ pub(crate) enum Waste {
 
 impl Waste {
     /// For a step that takes in `examined` rows and keeps `kept`.
-    pub(super) fn of(examined: u64, kept: u64) -> Waste {
+    pub(crate) fn of(examined: u64, kept: u64) -> Waste {
         let exceeds = |times: u64| examined > kept.saturating_mul(times);
         if (examined >= NOTICEABLE && exceeds(10)) || (examined >= COSTLY && exceeds(3)) {
             Waste::Much

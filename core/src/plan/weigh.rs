@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::{
     CollectionFacts, Plan, Question, Scan,
     candidate::Candidate,
-    cost::{Contest, Cost, contest},
+    cost::{Contest, Cost, Estimator, Table, contest},
     planner::{Planner, views},
     rules::Rules,
     scan::{IndexScan, Service},
@@ -74,12 +74,14 @@ pub(crate) fn weigh<'a>(
     match collection.sample {
         _ if weighed.refusal.is_some() => {}
         Some(sample) => {
-            let Contest { plans, costs, winner } =
-                contest(&planner, collection, sample, candidates);
+            let table = Table::of_sample(sample);
+            let estimator = Estimator::new(question, filter, collection, &table);
+            let matched = estimator.matching(question.filter, filter);
+            let Contest { plans, entrants, winner } = contest(&planner, &estimator, &matched, candidates);
             let priced = plans
                 .iter()
-                .zip(costs)
-                .map(|(plan, cost)| described(plan, question).costing(Some(cost)));
+                .zip(entrants)
+                .map(|(plan, entrant)| described(plan, question).costing(Some(entrant.cost)));
             weighed.plans = priced.collect();
             weighed.winner = Some(winner);
         }
@@ -96,7 +98,7 @@ pub(crate) fn weigh<'a>(
     Ok(weighed)
 }
 
-fn reads_nothing(planner: &Planner, candidates: &[Candidate]) -> bool {
+pub(super) fn reads_nothing(planner: &Planner, candidates: &[Candidate]) -> bool {
     let Planner { question, filter, .. } = planner;
     if let Some(path) = filter.empty_list.as_ref().filter(|_| !planner.rules.skips_empty_lists) {
         // An index on the field is scanned within no bounds at all.
@@ -112,7 +114,7 @@ fn reads_nothing(planner: &Planner, candidates: &[Candidate]) -> bool {
 }
 
 /// Why a query that has no plan through an index cannot read the collection either.
-fn refusal(planner: &Planner) -> Option<Finding> {
+pub(super) fn refusal(planner: &Planner) -> Option<Finding> {
     if let Some(hint) = planner.question.index_hint() {
         let hint = print(hint);
         return Some(

@@ -182,7 +182,7 @@ impl<'a> Leaf<'a> {
     }
 
     /// Whether the server can see that only documents with the field pass.
-    fn implies_presence(&self) -> bool {
+    pub(crate) fn implies_presence(&self) -> bool {
         if self.negated {
             return matches!(self.test, Test::In(_)) && self.names_null();
         }

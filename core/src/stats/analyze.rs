@@ -213,6 +213,13 @@ impl Analyze {
         Ok(Stats { database: self.database.clone(), samples, left_out })
     }
 
+    /// The sample of one of several `collections`, for a job that goes on to use it.
+    pub(crate) async fn sample_of(&self, conn: &Conn, name: &str, collections: u64, version: Version) -> Result<Option<Sample>> {
+        let room_bytes = COLLECTION_BYTES.min(DATABASE_BYTES / collections.max(1));
+        let turn = Turn { name, position: 0, collections: 0, room_bytes };
+        Ok(self.take(&conn.unwatched(), turn, version).await?.map(|taken| taken.sample))
+    }
+
     /// One collection's sample, or `None` if it is missing.
     async fn take(&self, conn: &Conn, turn: Turn<'_>, version: Version) -> Result<Option<Taken>> {
         let namespace = Namespace::new(&self.database, turn.name);

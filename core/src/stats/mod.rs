@@ -24,6 +24,7 @@ use crate::{
 
 pub use analyze::{Analyze, analyze, analyze_database};
 pub(crate) use cut::{may_be_cut, shortened};
+pub(crate) use paths::of_query as paths_of;
 pub(crate) use sample::{Sample, Shortfall};
 
 /// Statistics of one collection, or of each in a database. [`analyze`] gathers them.
@@ -200,7 +201,7 @@ impl Stats {
         }
     }
 
-    fn named(&self, wanted: &str) -> Result<&Arc<Sample>> {
+    pub(crate) fn named(&self, wanted: &str) -> Result<&Arc<Sample>> {
         self.samples.iter().find(|sample| sample.collection == wanted).ok_or_else(|| {
             error!(UnknownCollection, "the statistics have no collection `{wanted}`")
                 .suggesting(wanted, &self.collections())

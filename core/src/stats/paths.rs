@@ -7,7 +7,7 @@ use bson::{Bson, Document};
 use crate::{index::Index, query, value, workload::Query};
 
 /// The paths that decide which documents a query reads.
-pub(super) fn of_query(query: &Query) -> Vec<String> {
+pub(crate) fn of_query(query: &Query) -> Vec<String> {
     let mut paths = of_filter(&query.filter);
     paths.extend(query.sort.paths().map(str::to_owned));
     paths

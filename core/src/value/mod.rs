@@ -7,6 +7,8 @@ mod hash;
 mod number;
 mod order;
 mod raw;
+#[cfg(feature = "wire")]
+mod size;
 
 use bson::{Bson, Document};
 
@@ -19,6 +21,8 @@ pub(crate) use number::{integer, is_nan, number};
 pub use order::compare;
 pub(crate) use order::{Class, compare_documents, equal};
 pub(crate) use raw::{MAX_WRAPPED_DEPTH, decode, decode_value, malformed};
+#[cfg(feature = "wire")]
+pub(crate) use size::ByteSize;
 
 /// The deepest nesting that keywise accepts. The server stops at about 200 levels.
 pub(crate) const MAX_DEPTH: usize = 256;

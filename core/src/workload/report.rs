@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// A longer description is cut, so that a row stays readable in a wide terminal.
-const MAX_DESCRIPTION_CHARS: usize = 110;
+pub(crate) const MAX_DESCRIPTION_CHARS: usize = 110;
 
 /// A table of the first `most` shapes.
 pub(crate) fn shapes(shapes: &[&Shape], most: usize, with_namespace: bool) -> String {

@@ -116,6 +116,11 @@ impl Shape {
         self.examined().saturating_sub(needed)
     }
 
+    /// The same without its sample of runs, for a report.
+    pub(crate) fn summary(&self) -> Shape {
+        Shape { sample: Sample::default(), ..self.clone() }
+    }
+
     pub(crate) fn examined(&self) -> u64 {
         self.keys_examined.max(self.docs_examined)
     }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bson::{Bson, DateTime, Document};
 
-use super::{Call, ReadCounts, Shape, Workload};
+use super::{Call, ReadCounts, Reads, Shape, ShapeReads, Workload};
 use crate::{
     error::{Error, Result},
     id::When,
@@ -146,6 +146,41 @@ impl From<&Shape> for ShapeReply {
             docs_examined: shape.docs_examined,
             returned: shape.returned,
         }
+    }
+}
+
+reply! {
+    /// The keys and documents that are examined over all runs, now and after a change.
+    struct ReadsReply {
+        before: u64,
+        after: u64,
+    }
+}
+
+impl From<Reads> for ReadsReply {
+    fn from(Reads { before, after }: Reads) -> ReadsReply {
+        ReadsReply { before, after }
+    }
+}
+
+reply! {
+    /// What one shape reads now and after a change, and the indexes that it then uses.
+    struct ShapeReadsReply {
+        namespace: String,
+        shape: String,
+        runs: u64,
+        before: u64,
+        after: u64,
+        indexes: Vec<String>,
+        /// What it could read, where the budget has no room for its indexes.
+        possible: Option<u64>,
+    }
+}
+
+impl From<ShapeReads> for ShapeReadsReply {
+    fn from(reads: ShapeReads) -> ShapeReadsReply {
+        let ShapeReads { namespace, shape, runs, before, after, indexes, possible } = reads;
+        ShapeReadsReply { namespace: namespace.to_string(), shape, runs, before, after, indexes, possible }
     }
 }
 

@@ -8,10 +8,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._advise import Advice, offline, on_server, sources_in
+from .._advise import Advice, Request, sources_in, sources_of_stats
 from .._core import Document
 from .._errors import KeywiseError
 from .._job import on_database
+from .._stats import Stats
 from .._workload import Workload
 from . import server
 from .options import Commands, add_check, command, load_model
@@ -27,6 +28,8 @@ def register(commands: Commands) -> None:
         "advise",
         run,
         "mongod.log",
+        "mongod.log --uri mongodb://localhost --max-indexes 3",
+        "mongod.log --stats shop.stats.json --max-bytes 500MB",
         "mongod.log* --uri mongodb://localhost --ns 'shop.*' --since yesterday",
         "mongod.log --indexes dump/",
         "--profiler --db shop",
@@ -42,6 +45,11 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--model", help="existing indexes: a model file or package.module")
     parser.add_argument(
+        "--stats", action="append", default=[], metavar="FILE", help="from `keywise analyze`"
+    )
+    parser.add_argument("--max-indexes", type=int, metavar="N", help="at most N new indexes")
+    parser.add_argument("--max-bytes", metavar="SIZE", help="at most this much, such as 500MB")
+    parser.add_argument(
         "--ns", "--namespace", action="append", help="only db.coll, db or a * pattern"
     )
     parser.add_argument("--since", metavar="TIME", help="only from this time, such as `2h ago`")
@@ -56,7 +64,7 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Advise the fewest indexes for the queries in logs or the profiler."""
+    """Advise the best indexes for the queries in logs or the profiler."""
     if not args.logs and not args.profiler:
         raise KeywiseError("name a log, or give --profiler")
     period = {"since": args.since, "until": args.until, "tz": args.tz}
@@ -64,11 +72,9 @@ def run(args: argparse.Namespace) -> int:
         workload = Workload.from_log(
             *args.logs, progress=bar, namespace=args.ns or args.db, **period
         )
-    existing = _existing(args)
-    if server.uri_of(args) or args.profiler:
-        advice = _with_server(args, workload, existing)
-    else:
-        advice = offline(workload, existing)
+    request = Request(workload, _existing(args), args.max_indexes, args.max_bytes)
+    has_server = server.uri_of(args) or args.profiler
+    advice = _with_server(args, request) if has_server else request.offline()
     report: Document = {"text": advice.text, "findings": [vars(found) for found in advice.findings]}
     return show(
         args, asdict(advice) if args.json else report, has_work=bool(advice.create or advice.drop)
@@ -80,15 +86,13 @@ def _existing(args: argparse.Namespace) -> list[_wire.Existing]:
     for given in args.indexes:
         name, _, path = ("", "", given) if os.path.exists(given) else given.rpartition("=")
         sources += sources_in(Path(path), name or None)
-    return sources
+    return sources + sources_of_stats([Stats.load(path) for path in args.stats])
 
 
-def _with_server(
-    args: argparse.Namespace, workload: Workload, existing: list[_wire.Existing]
-) -> Advice:
+def _with_server(args: argparse.Namespace, request: Request) -> Advice:
     with server.database(args, default=None if args.profiler else "admin") as database:
         if args.profiler:
-            on_database(workload._core, database, None)("workload.read_profiler").run()
+            on_database(request.workload._core, database, None)("workload.read_profiler").run()
         with progress_bar("surveying") as bar:
-            job = on_server(workload, database, existing, everywhere=database.name == "admin")
+            job = request.on_server(database, everywhere=database.name == "admin")
             return job.watched(bar).run()

@@ -6,12 +6,14 @@ use bson::{Bson, Document};
 
 use super::{
     Estimator,
-    rows::{Column, Repeats, RowSet},
+    column::{Column, Found},
+    repeats::Repeats,
+    rows::RowSet,
     selection::{FEW_HITS, GUESSED_SHARE, Selection},
 };
 use crate::{
     query::{self, Check, Conjunction, Form, Intervals, Leaf, Search, TEXT, Test},
-    stats::{may_be_cut, shortened},
+    stats::shortened,
     value::{self, Class},
 };
 
@@ -36,17 +38,17 @@ pub(super) struct Tried {
 
 impl<'a> Estimator<'a> {
     /// The documents that a whole filter matches.
-    pub(super) fn matching(&self, filter: &Document, conditions: &Conjunction) -> Selection {
+    pub(in crate::plan) fn matching(&self, filter: &Document, conditions: &Conjunction) -> Selection {
         let mut found = self.all(&self.parts_of(conditions));
         if !is_tried_in_part(conditions) {
             return found;
         }
         // The leaves let through all that the filter does, so only their rows need the slow test.
-        let mut is_guess = false;
+        let mut is_guess = self.table.guesses().is_some() && !conditions.opaque.is_empty();
         let rows = RowSet::of(self.size(), |row| {
             found.rows.has(row)
                 && (is_guess
-                    || query::matches(filter, &self.sample.rows[row], false).unwrap_or_else(|_| {
+                    || query::matches(filter, &self.table.rows()[row], false).unwrap_or_else(|_| {
                         is_guess = true;
                         true
                     }))
@@ -54,6 +56,8 @@ impl<'a> Estimator<'a> {
         if is_guess {
             found.count *= GUESSED_SHARE;
             found.guessed_share *= GUESSED_SHARE;
+        }
+        if is_guess || self.table.guesses().is_some() {
             return found;
         }
         let exact = self.selection(rows);
@@ -75,12 +79,12 @@ impl<'a> Estimator<'a> {
             .map(|leaves| self.on_path(leaves, Role::Filter))
             .collect();
         if by_path.len() > MAX_PATHS_TRIED {
-            parts.push(Rc::new(self.guess()));
+            parts.push(Rc::new(self.guess(GUESSED_SHARE)));
         }
         for or in &conditions.ors {
             let branches: Vec<Selection> =
                 or.iter().map(|branch| self.all(&self.parts_of(branch))).collect();
-            parts.push(Rc::new(self.any(&branches)));
+            parts.push(Rc::new(self.any(branches)));
         }
         parts
     }
@@ -92,9 +96,21 @@ impl<'a> Estimator<'a> {
         if let Some(known) = self.selections.borrow().get(&key) {
             return known.clone();
         }
-        let selection = Rc::new(self.tried(leaves, role).unwrap_or_else(|| self.guess()));
+        let selection = self.tried(leaves, role).unwrap_or_else(|| self.untried(leaves, role));
+        let selection = Rc::new(selection);
         self.selections.borrow_mut().insert(key, selection.clone());
         selection
+    }
+
+    fn untried(&self, leaves: &[&Leaf], role: Role) -> Selection {
+        let narrows = |leaf: &&Leaf| role == Role::Filter || !leaf.is_open();
+        let narrowing: Vec<&Leaf> = leaves.iter().copied().filter(narrows).collect();
+        let share = match self.table.guesses() {
+            Some(guesses) => guesses.share(self.query, &narrowing),
+            None if narrowing.is_empty() => 1.0,
+            None => GUESSED_SHARE,
+        };
+        Selection { path: leaves.first().map(|leaf| leaf.path.to_string()), ..self.guess(share) }
     }
 
     fn tried(&self, leaves: &[&Leaf], role: Role) -> Option<Selection> {
@@ -102,7 +118,7 @@ impl<'a> Estimator<'a> {
         if let Test::Text(search) = leaves[0].test {
             return self.searched(&Search::of(search)?, role);
         }
-        if !self.sample.knows(path) {
+        if !self.table.knows(path) {
             return None;
         }
         let compared_as: Form = if self.ignores_case { lower_case } else { as_it_is };
@@ -114,19 +130,13 @@ impl<'a> Estimator<'a> {
         let checks: Vec<Check> = leaves.iter().map(checked).collect::<Option<_>>()?;
         let tests = || leaves.iter().zip(&checks);
         let column = self.column(path);
-        let mut keys = 0;
-        let is_geo = matches!(leaves[0].test, Test::Geo(_));
-        let rows = RowSet::of(self.size(), |row| {
-            if role == Role::Filter || is_geo {
-                return tests().all(|(leaf, check)| passes(leaf, check, &column, row));
-            }
-            let read = column
-                .keys(row)
-                .filter(|key| tests().all(|(leaf, check)| is_read(leaf, check, key)))
-                .count();
-            keys += read;
-            read > 0
-        });
+        let Found { rows, keys } = if role == Role::Filter || matches!(leaves[0].test, Test::Geo(_)) {
+            let passing = tests().map(|(leaf, check)| self.passing(leaf, check, &column));
+            Found { rows: passing.reduce(|rows, more| rows.and(&more))?, keys: 0 }
+        } else {
+            let is_within = |key: &Bson| tests().all(|(leaf, check)| is_read(leaf, check, key));
+            column.find(self.turning_points(&leaves, &column), is_within)
+        };
         let reads_whole_text =
             leaves.iter().any(|leaf| matches!(leaf.test, Test::Regex { anchored: false, .. }));
         if self.is_mostly_cut(path, reads_whole_text, &rows) {
@@ -143,17 +153,48 @@ impl<'a> Estimator<'a> {
         Some(selection)
     }
 
+    /// The rows whose documents pass one leaf.
+    fn passing(&self, leaf: &Leaf, check: &Check, column: &Column) -> RowSet {
+        // An array or an end of the order compares with a whole array, which no key stands for.
+        let compares_keys = |operand: &Bson| {
+            !matches!(operand, Bson::Array(_) | Bson::MinKey | Bson::MaxKey | Bson::Undefined)
+        };
+        let is_told_by_keys = match leaf.test {
+            Test::In(_) | Test::Compare { .. } => leaf.operands().iter().all(compares_keys),
+            Test::Regex { .. } => !check.accepts(&Bson::Null),
+            _ => false,
+        };
+        let met = if matches!(leaf.test, Test::Exists) {
+            column.present.clone()
+        } else if is_told_by_keys {
+            column.find(self.turning_points(&[leaf], column), |key| check.accepts(key)).rows
+        } else {
+            RowSet::of(self.size(), |row| is_met(leaf, check, column.reached(row)))
+        };
+        if leaf.negated { self.table.all_rows.without(&met) } else { met }
+    }
+
+    /// Where among the column's keys the leaves' answer can change, if they follow their order.
+    fn turning_points(&self, leaves: &[&Leaf], column: &Column) -> Option<Vec<usize>> {
+        let mut operands = vec![Cow::Owned(Bson::Null)];
+        for leaf in leaves {
+            if self.ignores_case || !matches!(leaf.test, Test::In(_) | Test::Compare { .. } | Test::Exists) {
+                return None;
+            }
+            operands.extend(leaf.operands().iter().map(shortened));
+        }
+        Some(column.turning_points(operands.iter().map(Cow::as_ref)))
+    }
+
     /// Whether more rows may have lost their match to a cut than still show one.
     fn is_mostly_cut(&self, path: &str, counts_text: bool, found: &RowSet) -> bool {
-        let is_cut =
-            |stored: &&Bson| may_be_cut(stored) && (counts_text || stored.as_array().is_some());
         let mut cut = 0;
-        for step in value::steps(path).filter(|step| {
-            *step == path || self.sample.array_paths.iter().any(|array| array == step)
-        }) {
+        for step in value::steps(path).filter(|step| *step == path || self.table.holds_arrays_at(step)) {
             let column = self.column(step);
-            let missed = (0..self.size()).filter(|row| !found.has(*row));
-            cut += missed.filter(|row| column.reached(*row).iter().flatten().any(is_cut)).count();
+            cut += column.long_arrays.without(found).len();
+            if counts_text {
+                cut += column.long_texts.without(found).len();
+            }
         }
         cut > found.len()
     }
@@ -170,8 +211,9 @@ impl<'a> Estimator<'a> {
         let column = self.column(path);
         let estimate = match selection.points {
             Some(points) if hits < FEW_HITS.saturating_mul(points) => {
-                let keys = selection.rows.iter().flat_map(|row| column.keys(row));
-                let met = Repeats::of_values(keys.filter(|key| bounds.contains(key)));
+                let ranks = selection.rows.iter().flat_map(|row| column.ranks(row)).copied();
+                let listed = ranks.filter(|rank| bounds.contains(column.value(*rank)));
+                let met = Repeats::of_prints(listed.map(u64::from).collect());
                 let unseen = (points as f64 - met.distinct).max(0.0);
                 let each_unseen = self.documents_per_rare_value(&[path]);
                 // Queries favour common values, and one that a row has is the likelier to be common.
@@ -181,7 +223,7 @@ impl<'a> Estimator<'a> {
                     + unseen * each_unseen
             }
             None if hits < FEW_HITS
-                && let Some(rows) = rows_between(&column, self.size(), bounds) =>
+                && let Some(rows) = rows_between(&column, bounds) =>
             {
                 rows * self.scale
             }
@@ -192,7 +234,7 @@ impl<'a> Estimator<'a> {
 
     fn searched(&self, search: &Search, role: Role) -> Option<Selection> {
         let text_paths = self.text_paths.as_ref()?;
-        if !text_paths.iter().all(|path| self.sample.knows(path)) {
+        if !text_paths.iter().all(|path| self.table.knows(path)) {
             return None;
         }
         let columns: Vec<Rc<Column>> = text_paths.iter().map(|path| self.column(path)).collect();
@@ -200,7 +242,7 @@ impl<'a> Estimator<'a> {
         let rows = RowSet::of(self.size(), |row| {
             let mut text = String::new();
             if text_paths.iter().any(|path| path.ends_with("$**")) {
-                self.sample.rows[row].values().for_each(|stored| add_text(stored, &mut text));
+                self.table.rows()[row].values().for_each(|stored| add_text(stored, &mut text));
             }
             columns
                 .iter()
@@ -237,8 +279,9 @@ fn is_tried_in_part(conditions: &Conjunction) -> bool {
         || conditions.ors.iter().flatten().any(is_tried_in_part)
 }
 
-fn passes(leaf: &Leaf, check: &Check, column: &Column, row: usize) -> bool {
-    let is_met = |reached: &Option<&Bson>| match reached {
+/// Whether some value that a row's path reaches meets the leaf, were it not negated.
+fn is_met(leaf: &Leaf, check: &Check, reached: &[Option<&Bson>]) -> bool {
+    reached.iter().any(|reached| match reached {
         None => {
             matches!(leaf.test, Test::In(_) | Test::Compare { .. }) && check.accepts(&Bson::Null)
         }
@@ -246,8 +289,7 @@ fn passes(leaf: &Leaf, check: &Check, column: &Column, row: usize) -> bool {
             check.accepts(whole) || items.iter().any(|item| check.accepts(item))
         }
         Some(stored) => check.accepts(stored),
-    };
-    column.reached(row).iter().any(is_met) != leaf.negated
+    })
 }
 
 /// Whether a key lies within the bounds that the leaf gives a scan.
@@ -260,16 +302,12 @@ fn is_read(leaf: &Leaf, check: &Check, key: &Bson) -> bool {
 }
 
 /// How many rows would lie within a narrow range, if they were as dense there as around it.
-fn rows_between(column: &Column, size: usize, bounds: &Intervals) -> Option<f64> {
+fn rows_between(column: &Column, bounds: &Intervals) -> Option<f64> {
     let (low, high) = bounds.ends()?;
-    let alike =
-        (0..size).flat_map(|row| column.keys(row)).filter(|key| Class::of(key) == Class::of(low));
-    let mut places: Vec<f64> = alike.filter_map(place_of).collect();
-    places.sort_unstable_by(f64::total_cmp);
+    let mut keys = column.keys_around(column.ranks_of(low).start..column.ranks_of(high).end, FEW_HITS);
+    keys.retain(|key| Class::of(key) == Class::of(low));
+    let around: Vec<f64> = keys.into_iter().filter_map(place_of).collect();
     let (low, high) = (place_of(low)?, place_of(high)?);
-    let first = places.partition_point(|place| *place < low).saturating_sub(FEW_HITS);
-    let end = (places.partition_point(|place| *place <= high) + FEW_HITS).min(places.len());
-    let around = places.get(first..end)?;
     let (least, greatest) = (*around.first()?, *around.last()?);
     let gap = (greatest - least) / (around.len() - 1).max(1) as f64;
     let width = high.min(greatest + gap) - low.max(least - gap);

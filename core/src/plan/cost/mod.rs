@@ -1,23 +1,34 @@
 //! What each plan would read, and which one the server would pick, told from a sample.
 
+mod column;
 mod conditions;
+mod guesses;
 mod pace;
 mod price;
 mod race;
+mod repeats;
 mod rows;
 mod selection;
+mod size;
+mod table;
 
 use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
 use bson::Document;
 
 use super::{CollectionFacts, Confidence, Question, candidate::Candidate, planner::Planner};
-use crate::{index::Kind, stats::Sample, value};
+use crate::{
+    index::Kind,
+    query::Conjunction,
+    value,
+};
 
+use column::Column;
 use conditions::Tried;
-use price::Priced;
-use rows::Column;
-use selection::Selection;
+pub(crate) use guesses::{Guesses, Observation, Trust};
+pub(super) use race::{Entrant, first_in_race};
+pub(super) use selection::Selection;
+pub(crate) use table::Table;
 
 /// The lowest strength of a collation at which case matters.
 const CASE_STRENGTH: u64 = 3;
@@ -52,20 +63,18 @@ impl Cost {
 /// The plans of one query, each with its cost.
 pub(super) struct Contest<'a> {
     pub plans: Vec<Candidate<'a>>,
-    pub costs: Vec<Cost>,
+    pub entrants: Vec<Entrant>,
     pub winner: usize,
 }
 
 /// Prices `plans`, of which there is at least one, and runs the server's race among them.
 pub(super) fn contest<'a>(
     planner: &Planner<'a>,
-    collection: &CollectionFacts<'a>,
-    sample: &'a Sample,
+    estimator: &Estimator,
+    matched: &Selection,
     mut plans: Vec<Candidate<'a>>,
 ) -> Contest<'a> {
     let question = planner.question;
-    let estimator = Estimator::new(planner, collection, sample);
-    let matched = estimator.matching(question.filter, planner.filter);
     let mut winner = None;
     if planner.is_planned_apart() && !plans[0].legs.is_empty() && plans[0].only_scan().is_none() {
         match estimator.union_of_winners(planner) {
@@ -81,10 +90,9 @@ pub(super) fn contest<'a>(
             None => {}
         }
     }
-    let winner = winner.unwrap_or_else(|| estimator.race(question, &plans, &matched));
-    let costs =
-        plans.iter().map(|plan| Priced::of(&estimator, question, plan, &matched).cost()).collect();
-    Contest { plans, costs, winner }
+    let entrants = estimator.entrants(question, &plans, matched);
+    let winner = winner.or_else(|| first_in_race(entrants.iter())).unwrap_or(0);
+    Contest { plans, entrants, winner }
 }
 
 fn is_same(a: &Candidate, b: &Candidate) -> bool {
@@ -92,69 +100,80 @@ fn is_same(a: &Candidate, b: &Candidate) -> bool {
         && a.scans().zip(b.scans()).all(|(a, b)| std::ptr::eq(a.view, b.view))
 }
 
-/// Tries conditions on one sample, each only once however many plans have it.
-struct Estimator<'a> {
-    sample: &'a Sample,
+/// Tries one query's conditions on a table, each only once however many plans have it.
+pub(super) struct Estimator<'a> {
+    table: &'a Table<'a>,
+    /// Which query this is, among those that the table's guesses were fitted to.
+    query: usize,
     /// How many documents each row stands for.
     scale: f64,
     ignores_case: bool,
     /// Whether the sample is tested otherwise than the server tests: text, shapes, or a collation.
     is_approximate: bool,
     /// The fields of the text index.
-    text_paths: Option<Vec<&'a str>>,
-    columns: RefCell<HashMap<String, Rc<Column<'a>>>>,
+    text_paths: Option<Vec<String>>,
     selections: RefCell<HashMap<Tried, Rc<Selection>>>,
-    rare_values: RefCell<HashMap<String, f64>>,
 }
 
 impl<'a> Estimator<'a> {
-    fn new(
-        planner: &Planner<'a>,
-        collection: &CollectionFacts<'a>,
-        sample: &'a Sample,
+    /// An estimator knows leaves by their addresses, so `filter` must stay while it is in use.
+    pub(super) fn new(
+        question: &Question,
+        filter: &Conjunction,
+        collection: &CollectionFacts,
+        table: &'a Table<'a>,
     ) -> Estimator<'a> {
-        let collation = planner.question.collation_in(collection);
-        let text_index = planner.views.iter().find(|view| view.index.is_text());
-        let text_paths = text_index.map(|view| {
-            let fields = view.index.fields.iter().filter(|(_, kind)| *kind == Kind::Text);
-            fields.map(|(path, _)| path.as_str()).collect()
+        let collation = question.collation_in(collection);
+        let text_index = collection.indexes.iter().find(|index| index.is_text());
+        let text_paths = text_index.map(|index| {
+            let fields = index.fields.iter().filter(|(_, kind)| *kind == Kind::Text);
+            fields.map(|(path, _)| path.clone()).collect()
         });
         Estimator {
-            sample,
-            scale: (sample.count as f64 / sample.rows.len().max(1) as f64).max(1.0),
             ignores_case: collation.is_some_and(ignores_case),
-            is_approximate: collation.is_some() || planner.filter.special_operator().is_some(),
+            is_approximate: collation.is_some() || filter.special_operator().is_some(),
             text_paths,
-            columns: RefCell::default(),
-            selections: RefCell::default(),
-            rare_values: RefCell::default(),
+            ..Estimator::of_table(table)
         }
     }
 
+    /// For conditions that belong to no query, as those of a partial index.
+    fn of_table(table: &'a Table<'a>) -> Estimator<'a> {
+        Estimator {
+            table,
+            query: usize::MAX,
+            scale: (table.total / table.rows().len().max(1) as f64).max(1.0),
+            ignores_case: false,
+            is_approximate: false,
+            text_paths: None,
+            selections: RefCell::default(),
+        }
+    }
+
+    pub(super) fn for_query(self, query: usize) -> Estimator<'a> {
+        Estimator { query, ..self }
+    }
+
     fn size(&self) -> usize {
-        self.sample.rows.len()
+        self.table.rows().len()
     }
 
     fn total(&self) -> f64 {
-        (self.sample.count as f64).max(self.size() as f64)
+        self.table.total
     }
 
     /// Whether the sample is the whole collection.
     fn is_whole(&self) -> bool {
-        self.size() as u64 >= self.sample.count
+        self.size() as f64 >= self.total()
     }
 
     fn column(&self, path: &str) -> Rc<Column<'a>> {
-        let mut columns = self.columns.borrow_mut();
-        columns
-            .entry(path.to_owned())
-            .or_insert_with(|| Rc::new(Column::of(&self.sample.rows, path)))
-            .clone()
+        self.table.column(path)
     }
 
     /// For a filter that is one `$or`, the server races each branch's plans by themselves, with no
     /// limit. It gives that up if a walk in the sort's order wins some branch.
-    fn union_of_winners(&self, planner: &Planner<'a>) -> Option<Candidate<'a>> {
+    fn union_of_winners<'p>(&self, planner: &Planner<'p>) -> Option<Candidate<'p>> {
         let question = Question { limit: None, skip: 0, ..*planner.question };
         let branches = planner.filter.ors.first()?;
         let mut winners = Vec::new();
@@ -164,7 +183,8 @@ impl<'a> Estimator<'a> {
             if plans.iter().all(|plan| plan.sorts_in_memory(&question)) {
                 plans.extend(planner.walks_in_order(branch));
             }
-            let winner = self.race(&question, &plans, &self.all(&self.parts_of(branch)));
+            let entrants = self.entrants(&question, &plans, &self.all(&self.parts_of(branch)));
+            let winner = first_in_race(entrants.iter())?;
             if winner >= driven {
                 return None;
             }

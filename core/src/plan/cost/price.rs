@@ -1,12 +1,13 @@
 //! What one plan reads, and where it can stop.
 
-use std::{cell::OnceCell, cmp::Ordering, rc::Rc};
+use std::{cell::OnceCell, rc::Rc};
 
 use super::{
     Cost, Estimator,
     conditions::Role,
-    pace::Pace,
-    rows::{Column, RowSet},
+    column::Column,
+    pace::{Pace, Place},
+    rows::RowSet,
     selection::Selection,
 };
 use crate::{
@@ -19,8 +20,12 @@ use crate::{
 const STRAY_KEYS_PER_GROUP: f64 = 1.5;
 /// A geo index reads whole cells, which reach beyond the shape.
 const GEO_OVERSHOOT: f64 = 1.5;
+/// With no sample, an array is taken to hold this many elements.
+pub(super) const GUESSED_ELEMENTS: f64 = 3.0;
 /// With this many sampled rows behind it, a count is within a fifth two times in three.
 const CONFIDENT_HITS: usize = 25;
+/// A [`Place`] has room for the ranks of three fields, and for the row's own position.
+const FIELDS_IN_A_PLACE: usize = 3;
 
 /// A plan, with what it would read if it ran to its end.
 pub(super) struct Priced<'p, 'sample> {
@@ -85,8 +90,8 @@ impl<'p, 'sample> Priced<'p, 'sample> {
             }
             found.push(estimator.all(&passed));
         }
-        self.scanned = estimator.any(&scanned);
-        let mut found = estimator.any(&found).count;
+        self.scanned = estimator.any(scanned);
+        let mut found = estimator.any(found).count;
         if plan.only_scan().is_some_and(IndexScan::finds_one) {
             self.keys = self.keys.min(1.0);
             found = found.min(1.0);
@@ -169,10 +174,11 @@ impl<'p, 'sample> Priced<'p, 'sample> {
         let stops_early = needed < self.matches && !self.plan.sorts_in_memory(self.question);
         let basis = if stops_early { self.matched } else { &self.scanned };
         let lacks_a_key = |scan: &IndexScan| {
-            !scan.view.index.paths().all(|path| self.estimator.sample.knows(path))
+            !scan.view.index.paths().all(|path| self.estimator.table.knows(path))
         };
         let counts_keys = |scan: &IndexScan| scan.view.is_sparse() || self.plan.hops_at.is_some();
-        let is_guess = self.matched.guessed_share < 1.0
+        let is_guess = self.estimator.table.guesses().is_some()
+            || self.matched.guessed_share < 1.0
             || self.scanned.guessed_share < 1.0
             || self.plan.scans().any(|scan| {
                 counts_keys(scan) && !scan.view.index.is_wildcard() && lacks_a_key(scan)
@@ -212,25 +218,22 @@ impl<'p, 'sample> Priced<'p, 'sample> {
     fn pace(&self) -> Pace {
         let is_near = self.plan.scans().flat_map(IndexScan::leaves).any(Leaf::needs_its_index);
         let order = self.order();
-        let mut rows: Vec<usize> = self.scanned.rows.iter().collect();
-        if is_near
-            || order.is_empty()
-            || !order.iter().all(|(path, _)| self.estimator.sample.knows(path))
-        {
-            return Pace { positions: Vec::new(), rows: rows.len() };
+        if is_near || order.is_empty() || !order.iter().all(|(path, _)| self.estimator.table.knows(path)) {
+            return Pace::default();
         }
-        let columns: Vec<Rc<Column>> =
-            order.iter().map(|(path, _)| self.estimator.column(path)).collect();
-        rows.sort_unstable_by(|a, b| {
-            let by_field = columns.iter().zip(&order).map(|(column, (_, direction))| {
-                let ascending = value::compare(column.first_key(*a), column.first_key(*b));
-                if *direction < 0 { ascending.reverse() } else { ascending }
-            });
-            by_field.into_iter().find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
-        });
-        let positions =
-            (0..rows.len()).filter(|position| self.matched.rows.has(rows[*position])).collect();
-        Pace { positions, rows: rows.len() }
+        let fields = order.iter().take(FIELDS_IN_A_PLACE);
+        let columns: Vec<(Rc<Column>, i32)> =
+            fields.map(|(path, direction)| (self.estimator.column(path), *direction)).collect();
+        let place_of = |row: usize| {
+            let mut place: Place = 0;
+            for (column, direction) in &columns {
+                let rank = column.ranks(row)[0];
+                place = place << u32::BITS | Place::from(if *direction < 0 { !rank } else { rank });
+            }
+            place << u32::BITS | row as Place
+        };
+        let matches = self.scanned.rows.and(&self.matched.rows);
+        Pace::of(self.scanned.rows.iter().map(place_of).collect(), matches.iter().map(place_of).collect())
     }
 }
 
@@ -276,7 +279,7 @@ impl Estimator<'_> {
             .zip(listed().max_by(|a, b| value::compare(a, b)));
         let ids = self.column("_id");
         let within = self.selection(RowSet::of(self.size(), |row| {
-            let id = ids.first_key(row);
+            let id = ids.value(ids.ranks(row)[0]);
             ends.is_some_and(|(least, greatest)| {
                 value::compare(least, id).is_le() && value::compare(id, greatest).is_le()
             })
@@ -291,8 +294,7 @@ impl Estimator<'_> {
     /// What a partial or sparse index asks of the documents that it holds.
     fn held_by(&self, scan: &IndexScan) -> Vec<Rc<Selection>> {
         let view = scan.view;
-        let mut parts =
-            view.partial.as_ref().map(|partial| self.parts_of(partial)).unwrap_or_default();
+        let mut parts = self.table.parts_of_partial(view.index);
         // Bounds on the same path already say as much, and would be counted twice.
         let narrows =
             |path: &String| scan.leaves().any(|leaf| leaf.path == *path && !leaf.is_open());
@@ -301,13 +303,20 @@ impl Estimator<'_> {
             && !view.is_special()
             && scan.leaves().all(|leaf| leaf.is_open() || leaf.negated)
         {
-            let columns: Vec<Rc<Column>> =
-                (0..view.field_count()).map(|at| self.column(view.path(at))).collect();
-            let rows =
-                RowSet::of(self.size(), |row| columns.iter().any(|column| column.is_present(row)));
-            parts.push(Rc::new(self.selection(rows)));
+            let paths: Vec<&str> = (0..view.field_count()).map(|at| view.path(at)).collect();
+            parts.push(Rc::new(self.having_any(&paths)));
         }
         parts
+    }
+
+    /// The documents that a sparse index on these paths holds.
+    pub(super) fn having_any(&self, paths: &[&str]) -> Selection {
+        if let Some(guesses) = self.table.guesses() {
+            let shares = paths.iter().map(|path| guesses.share_present(self.query, path));
+            return self.guess(shares.fold(0.0, f64::max));
+        }
+        let none = RowSet::of_positions(self.size(), []);
+        self.selection(paths.iter().fold(none, |rows, path| rows.or(&self.column(path).present)))
     }
 
     /// How many keys a document has for an array that the scan puts no bounds on.
@@ -320,8 +329,11 @@ impl Estimator<'_> {
         else {
             return 1.0;
         };
+        if self.table.guesses().is_some() {
+            return GUESSED_ELEMENTS;
+        }
         let column = self.column(path);
-        let keys: usize = within.rows.iter().map(|row| column.keys(row).count()).sum();
+        let keys: usize = within.rows.iter().map(|row| column.ranks(row).len()).sum();
         keys as f64 / within.rows.len().max(1) as f64
     }
 

@@ -3,7 +3,7 @@
 //! It does not compare costs. It runs every plan a step at a time, and takes the first to fill a
 //! batch or to finish. So a plan can win on its first hundred rows, and read far more than another.
 
-use super::{Estimator, price::Priced, selection::Selection};
+use super::{Cost, Estimator, price::Priced, selection::Selection};
 use crate::plan::{Question, candidate::Candidate};
 
 /// The rows in a cursor's first batch.
@@ -15,14 +15,22 @@ const SHARE_OF_COLLECTION_ALLOWED: f64 = 0.3;
 /// Estimates cannot tell apart two plans whose steps differ by less than this share.
 const DEAD_HEAT: f64 = 0.03;
 
-/// How a plan does in the race.
-struct Standing {
-    steps: f64,
+/// How a plan does in the race, and what it reads if it wins.
+#[derive(Clone, Copy)]
+pub(in crate::plan) struct Entrant {
+    pub steps: f64,
     tie_break: TieBreak,
+    pub cost: Cost,
+}
+
+impl Entrant {
+    pub(in crate::plan) fn sorts_in_memory(&self) -> bool {
+        self.tie_break.sorts_in_memory
+    }
 }
 
 /// What the server prefers among plans that finish together. The least wins, field by field.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct TieBreak {
     fetches: bool,
     sorts_in_memory: bool,
@@ -30,26 +38,27 @@ struct TieBreak {
     slack: usize,
 }
 
+/// The position of the winner, if there is any entrant.
+pub(in crate::plan) fn first_in_race<'e>(
+    entrants: impl Iterator<Item = &'e Entrant> + Clone,
+) -> Option<usize> {
+    let fewest = entrants.clone().map(|entrant| entrant.steps).fold(f64::INFINITY, f64::min);
+    let leaders =
+        entrants.enumerate().filter(|(_, entrant)| entrant.steps <= fewest * (1.0 + DEAD_HEAT) + 1.0);
+    leaders.min_by_key(|(_, entrant)| entrant.tie_break).map(|(position, _)| position)
+}
+
 impl Estimator<'_> {
-    /// The position of the winner among `plans`, of which there is at least one.
-    pub(super) fn race(
+    pub(in crate::plan) fn entrants(
         &self,
         question: &Question,
         plans: &[Candidate],
         matched: &Selection,
-    ) -> usize {
-        if plans.len() == 1 {
-            return 0;
-        }
-        let standings: Vec<Standing> =
-            plans.iter().map(|plan| self.standing(question, plan, matched)).collect();
-        let fewest = standings.iter().map(|standing| standing.steps).fold(f64::INFINITY, f64::min);
-        let leaders =
-            (0..plans.len()).filter(|at| standings[*at].steps <= fewest * (1.0 + DEAD_HEAT) + 1.0);
-        leaders.min_by_key(|at| &standings[*at].tie_break).unwrap_or(0)
+    ) -> Vec<Entrant> {
+        plans.iter().map(|plan| self.entrant(question, plan, matched)).collect()
     }
 
-    fn standing(&self, question: &Question, plan: &Candidate, matched: &Selection) -> Standing {
+    fn entrant(&self, question: &Question, plan: &Candidate, matched: &Selection) -> Entrant {
         let priced = Priced::of(self, question, plan, matched);
         let batch = question.limit.map_or(FIRST_BATCH, |limit| FIRST_BATCH.min(limit as f64));
         let sorts_in_memory = plan.sorts_in_memory(question);
@@ -63,13 +72,13 @@ impl Estimator<'_> {
         if steps > allowed && (sorts_in_memory || priced.matches() * allowed < steps) {
             steps = f64::INFINITY;
         }
-        let documents = priced.cost().documents.round() as u64;
+        let cost = priced.cost();
         let tie_break = TieBreak {
             fetches: !plan.is_covered(question),
             sorts_in_memory,
-            documents,
+            documents: cost.documents.round() as u64,
             slack: plan.slack(),
         };
-        Standing { steps, tie_break }
+        Entrant { steps, tie_break, cost }
     }
 }

@@ -5,10 +5,7 @@
 
 use std::rc::Rc;
 
-use super::{
-    Estimator,
-    rows::{Column, Repeats, RowSet},
-};
+use super::{Estimator, column::Column, repeats::Repeats, rows::RowSet};
 
 /// One sampled row is no evidence of how many documents are like it: it may be the only one.
 const ENOUGH_HITS: usize = 2;
@@ -18,11 +15,13 @@ pub(super) const FEW_HITS: usize = 8;
 pub(super) const UNSEEN_SHARE: f64 = 0.5;
 /// The share that is taken to pass a condition that cannot be tried on the sample.
 pub(super) const GUESSED_SHARE: f64 = 1.0 / 3.0;
+/// More rows than this tell little more of how often their values repeat.
+const MAX_ROWS_GROUPED: usize = 1000;
 
 /// The documents that meet some conditions.
 #[derive(Clone)]
-pub(super) struct Selection {
-    pub rows: RowSet,
+pub(in crate::plan) struct Selection {
+    pub(super) rows: RowSet,
     /// In the whole collection.
     pub count: f64,
     /// How many keys of an index each of them has within the conditions.
@@ -45,15 +44,12 @@ impl Estimator<'_> {
     }
 
     pub(super) fn everything(&self) -> Selection {
-        Selection { count: self.total(), ..self.selection(RowSet::of(self.size(), |_| true)) }
+        Selection { count: self.total(), ..self.selection(self.table.all_rows.clone()) }
     }
 
-    pub(super) fn guess(&self) -> Selection {
-        Selection {
-            count: self.total() * GUESSED_SHARE,
-            guessed_share: GUESSED_SHARE,
-            ..self.everything()
-        }
+    /// This share of the documents, with no telling which.
+    pub(super) fn guess(&self, share: f64) -> Selection {
+        Selection { count: self.total() * share, guessed_share: share, ..self.everything() }
     }
 
     /// The documents that are in every one of `parts`.
@@ -63,12 +59,15 @@ impl Estimator<'_> {
         }
         let mut all = self.everything();
         for part in parts {
-            all.rows.keep(&part.rows);
+            all.rows = all.rows.and(&part.rows);
             all.guessed_share *= part.guessed_share;
             all.keys_each = all.keys_each.max(part.keys_each);
         }
         let hits = all.rows.len();
-        let estimate = if hits >= FEW_HITS || self.is_whole() {
+        let estimate = if self.table.guesses().is_some() {
+            // A query mostly asks for what exists, however unlikely its values are together.
+            (self.total() * all.guessed_share).max(1.0)
+        } else if hits >= FEW_HITS || self.is_whole() {
             hits as f64 * self.scale * all.guessed_share
         } else {
             self.few_in_all(parts, hits)
@@ -100,7 +99,7 @@ impl Estimator<'_> {
         }
         let mut rows = equalities[0].rows.clone();
         for part in &equalities[1..] {
-            rows.keep(&part.rows);
+            rows = rows.and(&part.rows);
         }
         if rows.len() >= ENOUGH_HITS {
             return least.min(rows.len() as f64 * self.scale);
@@ -114,25 +113,32 @@ impl Estimator<'_> {
     /// How many documents share a combination of values that the sample met at most once.
     pub(super) fn documents_per_rare_value(&self, paths: &[&str]) -> f64 {
         let key = paths.join("\0");
-        if let Some(known) = self.rare_values.borrow().get(&key) {
+        if let Some(known) = self.table.rare_values.borrow().get(&key) {
             return *known;
         }
         let columns: Vec<Rc<Column>> = paths.iter().map(|path| self.column(path)).collect();
         let columns: Vec<&Column> = columns.iter().map(Rc::as_ref).collect();
-        let complete =
-            (0..self.size()).filter(|row| columns.iter().all(|column| column.is_present(*row)));
-        let estimate = Repeats::of(&columns, complete).documents_per_rare_value(self.scale);
+        let all_rows = self.table.all_rows.clone();
+        let complete = columns.iter().fold(all_rows, |rows, column| rows.and(&column.present));
+        let estimate = Repeats::of(&columns, complete.iter()).documents_per_rare_value(self.scale);
         let estimate = estimate.unwrap_or(self.scale * UNSEEN_SHARE).min(self.scale).max(1.0);
-        self.rare_values.borrow_mut().insert(key, estimate);
+        self.table.rare_values.borrow_mut().insert(key, estimate);
         estimate
     }
 
     /// The documents that are in any of `parts`.
-    pub(super) fn any(&self, parts: &[Selection]) -> Selection {
-        let mut rows = RowSet::of(self.size(), |_| false);
+    pub(super) fn any(&self, mut parts: Vec<Selection>) -> Selection {
+        if parts.len() == 1 {
+            return Selection { keys_each: 1.0, path: None, points: None, ..parts.remove(0) };
+        }
+        if self.table.guesses().is_some() {
+            let in_none: f64 = parts.iter().map(|part| 1.0 - part.count / self.total()).product();
+            return self.guess(1.0 - in_none);
+        }
+        let mut rows = RowSet::of_positions(self.size(), []);
         let mut sampled_apart = 0;
-        for part in parts {
-            rows.add(&part.rows);
+        for part in &parts {
+            rows = rows.or(&part.rows);
             sampled_apart += part.rows.len();
         }
         let apart: f64 = parts.iter().map(|part| part.count).sum();
@@ -152,7 +158,13 @@ impl Estimator<'_> {
         }
         let columns: Vec<Rc<Column>> = paths.iter().map(|path| self.column(path)).collect();
         let columns: Vec<&Column> = columns.iter().map(Rc::as_ref).collect();
-        let scale = (among.count / hits as f64).max(1.0);
-        Repeats::of(&columns, among.rows.iter()).distinct_in_all(scale)
+        let is_unique =
+            |column: &&Column| column.has_one_key_a_row() && column.distinct_keys() == self.size();
+        if columns.iter().any(is_unique) && columns.iter().all(|column| column.has_one_key_a_row()) {
+            return among.count;
+        }
+        let step = if self.is_whole() { 1 } else { hits.div_ceil(MAX_ROWS_GROUPED) };
+        let scale = (among.count / hits.div_ceil(step) as f64).max(1.0);
+        Repeats::of(&columns, among.rows.iter().step_by(step)).distinct_in_all(scale)
     }
 }

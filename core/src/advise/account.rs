@@ -1,0 +1,195 @@
+//! What one shape reads under any set of indexes.
+
+use std::{collections::HashMap, rc::Rc};
+
+use super::{
+    demand::Demand,
+    design::Holds,
+    pool::{IndexId, Pool},
+    terms::Tests,
+};
+use crate::{
+    index::Index,
+    plan::{CollectionFacts, Offer, Price, Pricer, accepted},
+    query::Conjunction,
+};
+
+/// Sorting a row in memory takes about this share of the time of reading it.
+const READS_PER_ROW_SORTED: f64 = 0.1;
+
+/// An index's offers for each run.
+type Offers = Rc<Vec<Vec<Offer>>>;
+
+pub(super) struct Account<'a> {
+    pub demand: &'a Demand<'a>,
+    pricers: Vec<Pricer<'a>>,
+    /// What each run reads with no index.
+    scans: Vec<Option<Price>>,
+    /// The existing indexes that bear on it.
+    existing: Vec<IndexId>,
+    /// Whether no index changes its plan by itself, so that a whole set must always be planned.
+    is_irregular: bool,
+    offers: HashMap<IndexId, Offers>,
+    planned: HashMap<Vec<IndexId>, Option<Bill>>,
+}
+
+/// What all of a shape's runs take.
+#[derive(Clone, Default)]
+pub(super) struct Bill {
+    pub reads: f64,
+    sorted: f64,
+    /// The matches that they need.
+    pub found: f64,
+    pub is_guess: bool,
+    /// The indexes that some run scans, each as the shape sees it.
+    pub indexes: Vec<IndexId>,
+}
+
+impl Bill {
+    /// What the search minimises.
+    pub(super) fn cost(&self) -> f64 {
+        self.reads + READS_PER_ROW_SORTED * self.sorted
+    }
+
+    fn add(&mut self, price: Price, times: f64) {
+        self.reads += price.reads * times;
+        self.sorted += price.sorted * times;
+        self.found += price.found * times;
+        self.is_guess |= price.is_guess;
+    }
+
+    fn note(&mut self, index: IndexId) {
+        if !self.indexes.contains(&index) {
+            self.indexes.push(index);
+        }
+    }
+}
+
+impl<'a> Account<'a> {
+    /// `None` if the server refuses its filter. `number` is its demand's position.
+    pub(super) fn open(demand: &'a Demand<'a>, number: usize, pool: &Pool<'a>) -> Option<Account<'a>> {
+        let facts = pool.facts;
+        let collection = CollectionFacts { indexes: &facts.indexes, array_paths: &facts.array_paths, version: facts.version, sample: None };
+        let runs = demand.priced_runs().iter();
+        let pricers: Vec<Pricer> = runs.filter_map(|run| Pricer::new(&run.query, number, collection, pool.table).ok()).collect();
+        let filter = Conjunction::of(demand.filter()).ok().filter(|_| !pricers.is_empty())?;
+        let bears_on_it = |index: &Index| {
+            let can_start = !index.is_plain() || index.paths().next().is_some_and(|lead| demand.terms.leads.contains(lead));
+            demand.is_hinted() || (can_start && (index.is_whole() || !demand.is_joined()))
+        };
+        Some(Account {
+            demand,
+            scans: pricers.iter().map(|pricer| Some(pricer.pick(&[])?.price)).collect(),
+            pricers,
+            existing: pool.existing().filter(|id| bears_on_it(&pool[*id].index)).collect(),
+            is_irregular: demand.is_hinted() || filter.is_one_or() || filter.is_impossible || filter.special_operator().is_some(),
+            offers: HashMap::new(),
+            planned: HashMap::new(),
+        })
+    }
+
+    pub(super) fn runs_priced(&self) -> usize {
+        self.pricers.len()
+    }
+
+    /// A new index as this shape sees it: without the last keys, which it has no use for. Many
+    /// indexes look the same to it, and are priced once. `None` if it cannot use the index.
+    pub(super) fn view_of(&self, mut id: IndexId, pool: &Pool) -> Option<IndexId> {
+        let terms = &self.demand.terms;
+        let design = pool[id].design.as_ref()?;
+        let is_mentioned = |path: &str| terms.mentioned.contains(path);
+        let may_hold_its_rows = match &design.holds {
+            Holds::Every => true,
+            // A `$lookup` must be ready for a missing value, which a partial index may lack.
+            _ if self.demand.is_joined() => false,
+            Holds::AllOf(conditions) => conditions.iter().all(|asked| is_mentioned(asked.path)),
+            Holds::AnyOf(conditions) => conditions.iter().any(|asked| is_mentioned(asked.path)),
+        };
+        if self.demand.is_hinted() || !terms.leads.contains(design.keys[0].path) || !may_hold_its_rows {
+            return None;
+        }
+        for _ in design.keys.iter().rev().take_while(|key| !is_mentioned(key.path)) {
+            let Some(shorter) = pool[id].shorter else { break };
+            id = shorter;
+        }
+        Some(id)
+    }
+
+    /// What it takes once `new` exist beside the existing indexes. `None` if it would fail.
+    pub(super) fn bill(&mut self, new: &[IndexId], pool: &Pool) -> Option<Bill> {
+        let mut indexes = self.existing.clone();
+        for view in new.iter().filter_map(|id| self.view_of(*id, pool)) {
+            if !indexes.contains(&view) {
+                indexes.push(view);
+            }
+        }
+        // The order decides a dead heat, and must not depend on how the search came to the set.
+        indexes.sort_unstable();
+        if self.is_irregular || self.may_join(&indexes, pool) {
+            return self.planned_as_a_whole(indexes, pool);
+        }
+        let offers: Vec<(IndexId, Offers)> = indexes.into_iter().map(|id| (id, self.offers_of(id, pool))).collect();
+        let mut bill = Bill::default();
+        for (run, scan) in self.scans.iter().enumerate() {
+            let all = offers.iter().flat_map(|(id, offers)| offers[run].iter().map(move |offer| (*id, offer)));
+            match accepted(all) {
+                Some((index, offer)) => {
+                    bill.add(offer.price(), self.weight());
+                    bill.note(index);
+                }
+                None => bill.add((*scan)?, self.weight() * self.demand.scan_share),
+            }
+        }
+        Some(bill)
+    }
+
+    /// Those of `new` that it would scan. Of several that look the same to it, that is the first.
+    pub(super) fn new_indexes_used(&mut self, new: &[IndexId], pool: &Pool) -> Vec<IndexId> {
+        let views = self.bill(new, pool).unwrap_or_default().indexes;
+        let first_seen_as = |view| new.iter().copied().find(|id| self.view_of(*id, pool) == Some(view));
+        views.into_iter().filter_map(first_seen_as).collect()
+    }
+
+    /// How many askings each priced run stands for.
+    fn weight(&self) -> f64 {
+        self.demand.asked / self.pricers.len() as f64
+    }
+
+    /// Whether one plan could scan several of these indexes, for the branches of an `$or`.
+    fn may_join(&self, indexes: &[IndexId], pool: &Pool) -> bool {
+        let serves = |id: &IndexId, branch: &Tests| {
+            let index = &pool[*id].index;
+            !index.is_plain() || index.paths().any(|key| branch.paths().any(|path| path == key))
+        };
+        self.demand.terms.ors.iter().any(|or| {
+            let serving = indexes.iter().filter(|id| or.iter().any(|branch| serves(id, branch)));
+            serving.count() > 1 && or.iter().all(|branch| indexes.iter().any(|id| serves(id, branch)))
+        })
+    }
+
+    fn offers_of(&mut self, id: IndexId, pool: &Pool) -> Offers {
+        let offers = self.offers.entry(id).or_insert_with(|| {
+            Rc::new(self.pricers.iter().map(|pricer| pricer.offers(&pool[id].index)).collect())
+        });
+        offers.clone()
+    }
+
+    fn planned_as_a_whole(&mut self, ids: Vec<IndexId>, pool: &Pool) -> Option<Bill> {
+        if let Some(known) = self.planned.get(&ids) {
+            return known.clone();
+        }
+        let indexes: Vec<&Index> = ids.iter().map(|id| &pool[*id].index).collect();
+        let picks: Option<Vec<_>> = self.pricers.iter().map(|pricer| pricer.pick(&indexes)).collect();
+        let bill = picks.map(|picks| {
+            let mut bill = Bill::default();
+            for pick in picks {
+                let share = if pick.indexes.is_empty() { self.demand.scan_share } else { 1.0 };
+                bill.add(pick.price, self.weight() * share);
+                pick.indexes.into_iter().for_each(|position| bill.note(ids[position]));
+            }
+            bill
+        });
+        self.planned.insert(ids, bill.clone());
+        bill
+    }
+}

@@ -1,0 +1,90 @@
+//! Which fields hold arrays. A server refuses to store a document that has two arrays in one index,
+//! so an index on two such fields would make writes fail.
+
+use std::collections::BTreeSet;
+
+use super::{Facts, demand::Demand, design::Design};
+use crate::{
+    plan::Table,
+    query::{Conjunction, Test},
+    value,
+};
+
+/// A field that fewer sampled rows hold than this has not shown what it is.
+const ROWS_TO_TELL: usize = 3;
+/// Names that end as a plural does, and are none.
+const SINGULAR_ENDINGS: [&str; 9] = ["ss", "us", "is", "_ts", "Ts", "_ms", "Ms", "os", "alias"];
+/// The shortest plural, as `ids` is. `ts` and `ls` are times.
+const LEAST_PLURAL_CHARS: usize = 3;
+
+/// The paths that these shapes treat as arrays.
+pub(super) fn tested_as_arrays(demands: &[Demand]) -> BTreeSet<String> {
+    let mut arrays = BTreeSet::new();
+    for run in demands.iter().map(|demand| &demand.runs[0]) {
+        add_tested(&run.query.filter, &mut arrays);
+    }
+    arrays
+}
+
+fn add_tested(filter: &bson::Document, arrays: &mut BTreeSet<String>) {
+    for (path, condition) in filter {
+        value::documents_at(filter, path).filter(|_| path.starts_with('$')).for_each(|clause| add_tested(clause, arrays));
+        let has = |operator| condition.as_document().is_some_and(|tests| tests.contains_key(operator));
+        if has("$elemMatch") || has("$all") || has("$size") || condition.as_array().is_some() && !path.starts_with('$') {
+            arrays.insert(path.clone());
+        }
+    }
+}
+
+/// The paths that are arrays, or that nothing has shown not to be.
+pub(super) struct Arrays(Vec<String>);
+
+impl Arrays {
+    pub(super) fn of(facts: &Facts, demands: &[Demand], table: &Table) -> Arrays {
+        let mut paths = BTreeSet::from_iter(facts.array_paths.iter().cloned());
+        let single = tested_as_single(demands);
+        let mentioned: BTreeSet<&String> = demands.iter().flat_map(|demand| &demand.terms.mentioned).collect();
+        for path in mentioned {
+            let is_seen = |step: &str| {
+                table.rows_with(step) >= ROWS_TO_TELL || facts.paths_without_arrays.iter().any(|known| known == step)
+            };
+            for step in value::steps(path).filter(|step| *step != "_id" && !is_seen(step)) {
+                let is_doubtful = if table.has_rows() { !single.contains(step) } else { looks_plural(step) && !single.contains(step) };
+                if is_doubtful {
+                    paths.insert(step.to_owned());
+                }
+            }
+        }
+        Arrays(paths.into_iter().collect())
+    }
+
+    /// Whether no document can have two arrays in it, side by side. One inside another is allowed.
+    pub(super) fn allow(&self, design: &Design) -> bool {
+        let is_met = |array: &&String| design.keys.iter().any(|key| value::within(key.path, array));
+        let met: Vec<&String> = self.0.iter().filter(is_met).collect();
+        met.windows(2).all(|pair| value::within(pair[1], pair[0]))
+    }
+}
+
+/// The paths that the shapes treat as holding one value: by a sort, a boolean, or a range.
+fn tested_as_single(demands: &[Demand]) -> BTreeSet<String> {
+    let mut single = BTreeSet::new();
+    for demand in demands {
+        single.extend(demand.terms.sort.iter().map(|(path, _)| path.clone()));
+        let filter = Conjunction::of(demand.filter()).unwrap_or_default();
+        for leaf in filter.all_leaves().into_iter().filter(|leaf| leaf.element.is_none()) {
+            if matches!(leaf.test, Test::Compare { .. }) || matches!(leaf.operands(), [bson::Bson::Boolean(_)]) {
+                single.insert(leaf.path.to_string());
+            }
+        }
+    }
+    single
+}
+
+fn looks_plural(path: &str) -> bool {
+    let name = path.rsplit('.').next().unwrap_or(path);
+    let is_plural = name.len() >= LEAST_PLURAL_CHARS
+        && name.ends_with('s')
+        && !SINGULAR_ENDINGS.iter().any(|ending| name.ends_with(ending));
+    is_plural || name.to_lowercase().ends_with("list")
+}
