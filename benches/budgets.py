@@ -17,9 +17,9 @@ from tools import servers
 from .indexsets import BEST_FOLDER, BUDGETS, IndexSet, recorded_sets
 from .replay import Built, Replay, Testbed
 from .timing import Row
-from .workloads import WORKLOADS
+from .workloads import ALL_WORKLOADS
 
-NAMES = [name for name in WORKLOADS if (BEST_FOLDER / f"{name}.json").exists()]
+NAMES = [name for name in ALL_WORKLOADS if (BEST_FOLDER / f"{name}.json").exists()]
 LOG_SEED = 2  # Not the replay's, so that advice is judged on values that it has not seen.
 READS_TARGET, BYTES_TARGET, ESTIMATE_TARGET, EXTRA_INDEXES_TARGET = 1.25, 3, 2, 3
 # A shape is worse only past both of these, as a few keys beside a few documents are no harm.
@@ -103,7 +103,7 @@ def outcomes(
     db: Database[Any], name: str, log_only: bool = False, seed: int = LOG_SEED
 ) -> Iterator[Outcome]:
     """One for each budget. The database is replaced, and dropped at the end."""
-    with Testbed(db, WORKLOADS[name]) as testbed:
+    with Testbed(db, ALL_WORKLOADS[name]) as testbed:
         evidence = gather(testbed, log_only, seed)
         for budget in BUDGETS:
             yield judge(testbed, name, budget, evidence)

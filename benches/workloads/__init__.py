@@ -8,7 +8,7 @@ from __future__ import annotations
 from random import Random
 from typing import Protocol
 
-from . import chat, chess, hospitality
+from . import chat, chess, hospitality, notifier, shop
 from .spelling import Document
 
 
@@ -23,3 +23,6 @@ class Workload(Protocol):
 
 
 WORKLOADS: dict[str, Workload] = {"chat": chat, "chess": chess, "hospitality": hospitality}
+"""Those that the planner's estimates are held to."""
+ALL_WORKLOADS: dict[str, Workload] = {**WORKLOADS, "notifier": notifier, "shop": shop}
+"""Those that advice is held to. Nothing is tuned on the last two."""
