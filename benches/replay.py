@@ -12,7 +12,7 @@ from random import Random
 from typing import Any
 
 import bson
-from bson.codec_options import CodecOptions
+from bson.codec_options import CodecOptions, DatetimeConversion
 from bson.raw_bson import RawBSONDocument
 from pymongo.database import Database
 
@@ -142,12 +142,19 @@ class Testbed:
         """
         if "insert" in command:
             return 0
-        explain = self.db.command("explain", command, verbosity="executionStats")
+        explain = self.explained(command, "executionStats")
         first, *later = explain.get("stages", [{"$cursor": explain}])
         counts = [first["$cursor"]["executionStats"], *later]
         return sum(
             each.get("totalKeysExamined", 0) + each.get("totalDocsExamined", 0) for each in counts
         )
+
+    def explained(self, command: Document, verbosity: str) -> Document:
+        # The bounds of a plan can hold dates that a `datetime` cannot.
+        any_date: CodecOptions[Document] = CodecOptions(
+            datetime_conversion=DatetimeConversion.DATETIME_AUTO
+        )
+        return self.db.command("explain", command, verbosity=verbosity, codec_options=any_date)
 
     def _sizes(self) -> dict[tuple[str, str], int]:
         # Until a checkpoint, the file of a new index is all but empty.
