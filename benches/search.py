@@ -49,6 +49,7 @@ SEARCH_SEED, SEARCH_TOTAL, FINAL_SEED = 11, 3 * TOTAL, 12
 UNBOUNDED = 40  # More indexes than any workload here can use.
 CHANGES_A_ROUND, CHECKS_A_ROUND, FINALISTS = 15, 3, 3
 RUNNERS_UP = 2  # Indexes that just miss a budget are changed too, as a change may get them in.
+OTHERS = 12  # So are this many at random, once the changes to those are used up.
 HOPE = 0.8  # A query might yet read this share of the least that it has been seen to.
 MERGE_SHARE = 0.03  # What a freed place in the budget is taken to be worth, of all reads.
 RARE_SHARE = 0.5  # An index on a path that fewer documents have is tried as a sparse one.
@@ -109,7 +110,10 @@ class Search:
             if track.checked and time.monotonic() > deadline:
                 break
             self._choose(track)
-            for index in self._likeliest_changes(track.choice):
+            changes = self._likeliest_changes(track.choice, others=0)
+            if len(changes) < CHANGES_A_ROUND:
+                changes = self._likeliest_changes(track.choice, others=OTHERS)
+            for index in changes:
                 self.gauge.measure(index)
         for track in self.tracks.values():
             self._choose(track)
@@ -132,12 +136,14 @@ class Search:
             track.checked[ordered] = self._chooser.check(ordered)
         return track.checked[ordered]
 
-    def _likeliest_changes(self, choice: Choice) -> list[Candidate]:
+    def _likeliest_changes(self, choice: Choice, others: int) -> list[Candidate]:
         """Drawn by what the queries that each is aimed at could still save."""
         reads = self._chooser.reads(choice)
         hopes = {probe: reads[probe] - HOPE * self._least(probe) for probe in self._probes}
         hopeful = sorted(hopes, key=hopes.__getitem__, reverse=True)
         bases = self._chooser.extended(choice, RUNNERS_UP)
+        useful = [index for index, plans in self.gauge.plans.items() if plans]
+        bases += tuple(self._rng.sample(useful, min(others, len(useful))))
         odds: dict[Candidate, float] = defaultdict(float)
         for index in bases:
             probes = [probe for probe in hopeful if probe.collection == index.collection]
