@@ -7,10 +7,11 @@ use super::{
     design::Holds,
     pool::{IndexId, Pool},
     terms::Tests,
+    typical::{Typical, typical_runs},
 };
 use crate::{
     index::Index,
-    plan::{CollectionFacts, Offer, Price, Pricer, accepted},
+    plan::{CollectionFacts, Offer, Price, accepted},
     query::Conjunction,
 };
 
@@ -22,9 +23,7 @@ type Offers = Rc<Vec<Vec<Offer>>>;
 
 pub(super) struct Account<'a> {
     pub demand: &'a Demand<'a>,
-    pricers: Vec<Pricer<'a>>,
-    /// What each run reads with no index.
-    scans: Vec<Option<Price>>,
+    runs: Vec<Typical<'a>>,
     /// The existing indexes that bear on it.
     existing: Vec<IndexId>,
     /// Whether no index changes its plan by itself, so that a whole set must always be planned.
@@ -70,17 +69,15 @@ impl<'a> Account<'a> {
     pub(super) fn open(demand: &'a Demand<'a>, number: usize, pool: &Pool<'a>) -> Option<Account<'a>> {
         let facts = pool.facts;
         let collection = CollectionFacts { indexes: &facts.indexes, array_paths: &facts.array_paths, version: facts.version, sample: None };
-        let runs = demand.priced_runs().iter();
-        let pricers: Vec<Pricer> = runs.filter_map(|run| Pricer::new(&run.query, number, collection, pool.table).ok()).collect();
-        let filter = Conjunction::of(demand.filter()).ok().filter(|_| !pricers.is_empty())?;
+        let runs = typical_runs(demand, number, collection, pool);
+        let filter = Conjunction::of(demand.filter()).ok().filter(|_| !runs.is_empty())?;
         let bears_on_it = |index: &Index| {
             let can_start = !index.is_plain() || index.paths().next().is_some_and(|lead| demand.terms.leads.contains(lead));
             demand.is_hinted() || (can_start && (index.is_whole() || !demand.is_joined()))
         };
         Some(Account {
             demand,
-            scans: pricers.iter().map(|pricer| Some(pricer.pick(&[])?.price)).collect(),
-            pricers,
+            runs,
             existing: pool.existing().filter(|id| bears_on_it(&pool[*id].index)).collect(),
             is_irregular: demand.is_hinted() || filter.is_one_or() || filter.is_impossible || filter.special_operator().is_some(),
             offers: HashMap::new(),
@@ -89,7 +86,7 @@ impl<'a> Account<'a> {
     }
 
     pub(super) fn runs_priced(&self) -> usize {
-        self.pricers.len()
+        self.runs.len()
     }
 
     /// A new index as this shape sees it: without the last keys, which it has no use for. Many
@@ -130,14 +127,14 @@ impl<'a> Account<'a> {
         }
         let offers: Vec<(IndexId, Offers)> = indexes.into_iter().map(|id| (id, self.offers_of(id, pool))).collect();
         let mut bill = Bill::default();
-        for (run, scan) in self.scans.iter().enumerate() {
-            let all = offers.iter().flat_map(|(id, offers)| offers[run].iter().map(move |offer| (*id, offer)));
+        for (position, run) in self.runs.iter().enumerate() {
+            let all = offers.iter().flat_map(|(id, offers)| offers[position].iter().map(move |offer| (*id, offer)));
             match accepted(all) {
                 Some((index, offer)) => {
-                    bill.add(offer.price(), self.weight());
+                    bill.add(offer.price(), run.weight);
                     bill.note(index);
                 }
-                None => bill.add((*scan)?, self.weight() * self.demand.scan_share),
+                None => bill.add(run.scan()?, run.weight * self.demand.scan_share),
             }
         }
         Some(bill)
@@ -148,11 +145,6 @@ impl<'a> Account<'a> {
         let views = self.bill(new, pool).unwrap_or_default().indexes;
         let first_seen_as = |view| new.iter().copied().find(|id| self.view_of(*id, pool) == Some(view));
         views.into_iter().filter_map(first_seen_as).collect()
-    }
-
-    /// How many askings each priced run stands for.
-    fn weight(&self) -> f64 {
-        self.demand.asked / self.pricers.len() as f64
     }
 
     /// Whether one plan could scan several of these indexes, for the branches of an `$or`.
@@ -169,7 +161,7 @@ impl<'a> Account<'a> {
 
     fn offers_of(&mut self, id: IndexId, pool: &Pool) -> Offers {
         let offers = self.offers.entry(id).or_insert_with(|| {
-            Rc::new(self.pricers.iter().map(|pricer| pricer.offers(&pool[id].index)).collect())
+            Rc::new(self.runs.iter().map(|run| run.pricer.offers(&pool[id].index)).collect())
         });
         offers.clone()
     }
@@ -179,12 +171,12 @@ impl<'a> Account<'a> {
             return known.clone();
         }
         let indexes: Vec<&Index> = ids.iter().map(|id| &pool[*id].index).collect();
-        let picks: Option<Vec<_>> = self.pricers.iter().map(|pricer| pricer.pick(&indexes)).collect();
+        let picks: Option<Vec<_>> = self.runs.iter().map(|run| run.pricer.pick(&indexes)).collect();
         let bill = picks.map(|picks| {
             let mut bill = Bill::default();
-            for pick in picks {
+            for (pick, run) in picks.into_iter().zip(&self.runs) {
                 let share = if pick.indexes.is_empty() { self.demand.scan_share } else { 1.0 };
-                bill.add(pick.price, self.weight() * share);
+                bill.add(pick.price, run.weight * share);
                 pick.indexes.into_iter().for_each(|position| bill.note(ids[position]));
             }
             bill

@@ -43,13 +43,13 @@ impl Run {
     }
 
     /// Whether its counts have a join's reads in them too.
-    fn has_join(&self) -> bool {
+    pub(super) fn has_join(&self) -> bool {
         let joins = |stage: &Document| ["$lookup", "$graphLookup", "$unionWith", "$facet"].iter().any(|name| stage.contains_key(name));
         value::documents_at(&self.command, "pipeline").any(joins)
     }
 
     /// Whether it found all that it wanted, and so may have stopped early.
-    fn is_cut_short(&self) -> bool {
+    pub(super) fn is_cut_short(&self) -> bool {
         self.left_cursor_open || self.query.limit.is_some_and(|limit| self.returned >= limit)
     }
 }

@@ -10,8 +10,8 @@ use crate::{
     workload::{Run, Shape},
 };
 
-/// Enough for a busy tenant and a quiet one both to count. The search's time grows with it.
-const MAX_RUNS_PRICED: usize = 24;
+/// Enough for a busy tenant and a quiet one both to count.
+const MAX_RUNS_PRICED: usize = 40;
 
 pub(super) struct Demand<'a> {
     pub shape: &'a Shape,

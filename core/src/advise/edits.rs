@@ -57,18 +57,20 @@ pub(super) fn widenings<'a>(design: &Design<'a>, wish: &Wish<'_, 'a>) -> Vec<Des
         edits.extend(terms.keys().filter(is_held).map(|key| design.with_key_at(0, key)));
         return edits;
     }
-    for key in terms.keys() {
+    let is_pinned = |path: &str| terms.own.equal.iter().any(|equal| equal == path);
+    let pinned = design.keys.iter().take_while(|key| is_pinned(key.path)).count();
+    for key in terms.keys().filter(|key| !design.keys[..pinned].iter().any(|held| held.path == key.path)) {
+        // It narrows the scan most just after the keys that the shape pins, and harms least at the end.
         let held = design.keys.iter().position(|held| held.path == key.path);
         let is_sorted = terms.sort.iter().any(|(path, _)| path == key.path);
         let key = held.filter(|_| !is_sorted).map_or(key, |position| design.keys[position]);
-        let last = held.unwrap_or(design.keys.len());
-        edits.extend((0..=last).map(|position| design.with_key_at(position, key)));
+        let places = [pinned, pinned + 1, held.unwrap_or(design.keys.len())];
+        edits.extend(places.into_iter().filter(|place| *place <= places[2]).map(|place| design.with_key_at(place, key)));
     }
     // A sort or a cover pays only once all its keys are there.
     edits.push(design.clone().followed_by(terms.keys()));
     edits.push(design.clone().followed_by(terms.own.paths().map(Key::ascending).chain(ascending(&terms.wanted))));
-    let pinned = design.keys.iter().take_while(|key| terms.own.equal.iter().any(|path| path == key.path));
-    let sorted = Design::on(pinned.copied().chain(terms.sort_keys()), design.collation);
+    let sorted = Design::on(design.keys[..pinned].iter().copied().chain(terms.sort_keys()), design.collation);
     edits.push(sorted.followed_by(design.keys.iter().copied()).holding(design.holds.clone()));
     edits.retain(|edit| edit != design);
     edits

@@ -117,8 +117,10 @@ impl<'a> Ledger<'a> {
         let first = id;
         while self.effort < MAX_EFFORT && let Some(design) = self.design(id) {
             let (mut best, mut to_beat) = (None, LEAST_GAIN);
+            let mut tried = choice.indexes.clone();
             for edit in self.edits(choice, id, &design) {
-                let Some(new) = self.pool.admit(edit).filter(|new| !choice.indexes.contains(new)) else { continue };
+                let Some(new) = self.pool.admit(edit).filter(|new| !tried.contains(new)) else { continue };
+                tried.push(new);
                 let change = Change { out: &[id], into: &[new] };
                 if let Some(gain) = self.gain(choice, change, to_beat)
                     && self.fits(&change.applied_to(&choice.indexes), room)

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{
     account::{Account, Bill},
     demand::Demand,
-    design::{Condition, Design},
+    design::{Condition, Design, Holds},
     pool::{IndexId, Pool},
     seeds::{Popularity, Seed, Sower, rare_conditions},
 };
@@ -16,11 +16,15 @@ const MAX_SHAPES_SEARCHED: usize = 120;
 /// A shape that gets worse counts this many times its loss, since its users feel that more.
 const HARM_WEIGHT: f64 = 2.0;
 /// Each key past the first costs this share of an index.
-const KEY_SHARE: f64 = 0.2;
+const KEY_SHARE: f64 = 0.12;
+/// Each of their bytes costs this share more, so that a long text must save more than a flag.
+const BYTE_SHARE: f64 = 0.01;
 /// And holding every document costs this share, so that the smaller of two equals wins.
 const SIZE_SHARE: f64 = 0.1;
 /// A partial filter is one more thing to understand, and bars the queries that lack it.
 const CONDITION_SHARE: f64 = 0.04;
+/// One that joins the conditions of several shapes with `$or` is far more so.
+const ALTERNATIVE_SHARE: f64 = 0.25;
 
 /// A shape that can be priced, and the range within which its cost can move.
 pub(super) struct Line<'a> {
@@ -163,10 +167,12 @@ impl<'a> Ledger<'a> {
     pub(super) fn price(&self, id: IndexId) -> f64 {
         let (Some(burden), Some(design)) = (self.pool.burden(id), &self.pool[id].design) else { return 0.0 };
         let own = if burden.takes_a_place { 0.5 } else { 1.0 };
+        let per_condition = if matches!(design.holds, Holds::AnyOf(_)) { ALTERNATIVE_SHARE } else { CONDITION_SHARE };
         let share = own
             + KEY_SHARE * (design.keys.len() - 1) as f64
             + SIZE_SHARE * burden.keys_per_document
-            + CONDITION_SHARE * design.holds.conditions().len() as f64;
+            + BYTE_SHARE * burden.width
+            + per_condition * design.holds.conditions().len() as f64;
         burden.writes + self.index_price * share
     }
 

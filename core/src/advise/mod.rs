@@ -32,6 +32,7 @@ mod shell;
 mod survey;
 mod terms;
 mod time_index;
+mod typical;
 mod unserved;
 mod upkeep;
 #[cfg(feature = "wire")]

@@ -38,6 +38,11 @@ impl Upkeep {
         }
     }
 
+    /// Whether the workload's own updates change the value at `path`.
+    pub(super) fn changes(&self, path: &str) -> bool {
+        self.logged.changed.keys().flatten().any(|written| value::within(path, written))
+    }
+
     /// The documents whose writing must also write to `index`, were it to hold them all.
     fn changed(&self, index: &Index) -> f64 {
         let filtered = index.partial().map(query::paths).unwrap_or_default();

@@ -72,11 +72,6 @@ impl Offer {
     pub(crate) fn price(&self) -> Price {
         self.entrant.cost.into()
     }
-
-    /// The steps that it takes in the race, by which the server also judges a cached plan.
-    pub(crate) fn steps(&self) -> f64 {
-        self.entrant.steps
-    }
 }
 
 /// Which of these offers the server would take. With none, it reads the collection.
@@ -115,6 +110,17 @@ impl<'a> Pricer<'a> {
         let estimator = Estimator::new(&question, &filter, &collection, table).for_query(number);
         let matched = estimator.matching(question.filter, &filter);
         Ok(Pricer { question, filter, collection, estimator, matched })
+    }
+
+    /// How many documents the filter matches.
+    pub(crate) fn matches(&self) -> f64 {
+        self.matched.count
+    }
+
+    /// Takes the conditions on `path` to pass this many times what they do in the sample.
+    pub(crate) fn correct(&mut self, path: &str, factor: f64) {
+        self.estimator.correct(path, factor);
+        self.matched = self.estimator.matching(self.question.filter, &self.filter);
     }
 
     fn with_planner<T>(&self, indexes: &[&Index], work: impl FnOnce(&Planner) -> T) -> T {

@@ -30,6 +30,7 @@ impl<T> Lists<T> {
         self.starts.push(self.items.len());
     }
 
+    #[inline]
     fn of(&self, positions: Range<usize>) -> &[T] {
         &self.items[self.starts[positions.start]..self.starts[positions.end]]
     }
@@ -115,6 +116,10 @@ impl<'a> Column<'a> {
     /// The ranks of the row's keys, of which it has at least one.
     pub(super) fn ranks(&self, row: usize) -> &[u32] {
         self.ranks.of(row..row + 1)
+    }
+
+    pub(super) fn first_rank(&self, row: usize) -> u32 {
+        self.ranks.items[self.ranks.starts[row]]
     }
 
     pub(super) fn value(&self, rank: u32) -> &'a Bson {

@@ -96,7 +96,13 @@ impl<'a> Estimator<'a> {
         if let Some(known) = self.selections.borrow().get(&key) {
             return known.clone();
         }
-        let selection = self.tried(leaves, role).unwrap_or_else(|| self.untried(leaves, role));
+        let mut selection = self.tried(leaves, role).unwrap_or_else(|| self.untried(leaves, role));
+        if let Some((path, factor)) = &self.correction
+            && leaves.iter().any(|leaf| leaf.path == *path && !(leaf.is_open() && role == Role::Bounds))
+        {
+            selection.count = (selection.count * factor).min(self.total());
+            selection.guessed_share *= factor;
+        }
         let selection = Rc::new(selection);
         self.selections.borrow_mut().insert(key, selection.clone());
         selection

@@ -112,6 +112,8 @@ pub(super) struct Estimator<'a> {
     is_approximate: bool,
     /// The fields of the text index.
     text_paths: Option<Vec<String>>,
+    /// A path whose conditions pass this many times what the sample shows.
+    correction: Option<(String, f64)>,
     selections: RefCell<HashMap<Tried, Rc<Selection>>>,
 }
 
@@ -146,12 +148,24 @@ impl<'a> Estimator<'a> {
             ignores_case: false,
             is_approximate: false,
             text_paths: None,
+            correction: None,
             selections: RefCell::default(),
         }
     }
 
     pub(super) fn for_query(self, query: usize) -> Estimator<'a> {
         Estimator { query, ..self }
+    }
+
+    pub(super) fn correct(&mut self, path: &str, factor: f64) {
+        self.correction = Some((path.to_owned(), factor));
+        self.selections.get_mut().clear();
+    }
+
+    /// Whether some condition behind a selection could not be tried on the sample.
+    fn is_guess(&self, selection: &Selection) -> bool {
+        let corrected = self.correction.as_ref().map_or(1.0, |(_, factor)| factor.min(1.0));
+        self.table.guesses().is_some() || selection.guessed_share < corrected
     }
 
     fn size(&self) -> usize {

@@ -177,9 +177,8 @@ impl<'p, 'sample> Priced<'p, 'sample> {
             !scan.view.index.paths().all(|path| self.estimator.table.knows(path))
         };
         let counts_keys = |scan: &IndexScan| scan.view.is_sparse() || self.plan.hops_at.is_some();
-        let is_guess = self.estimator.table.guesses().is_some()
-            || self.matched.guessed_share < 1.0
-            || self.scanned.guessed_share < 1.0
+        let is_guess = self.estimator.is_guess(self.matched)
+            || self.estimator.is_guess(&self.scanned)
             || self.plan.scans().any(|scan| {
                 counts_keys(scan) && !scan.view.index.is_wildcard() && lacks_a_key(scan)
             });
@@ -227,7 +226,7 @@ impl<'p, 'sample> Priced<'p, 'sample> {
         let place_of = |row: usize| {
             let mut place: Place = 0;
             for (column, direction) in &columns {
-                let rank = column.ranks(row)[0];
+                let rank = column.first_rank(row);
                 place = place << u32::BITS | Place::from(if *direction < 0 { !rank } else { rank });
             }
             place << u32::BITS | row as Place
@@ -279,7 +278,7 @@ impl Estimator<'_> {
             .zip(listed().max_by(|a, b| value::compare(a, b)));
         let ids = self.column("_id");
         let within = self.selection(RowSet::of(self.size(), |row| {
-            let id = ids.value(ids.ranks(row)[0]);
+            let id = ids.value(ids.first_rank(row));
             ends.is_some_and(|(least, greatest)| {
                 value::compare(least, id).is_le() && value::compare(id, greatest).is_le()
             })
@@ -343,6 +342,9 @@ impl Estimator<'_> {
         let last = scan.fields.iter().rposition(|field| !field.leaves.is_empty()).unwrap_or(0);
         let paths: Vec<&str> = (0..last).map(|at| scan.view.path(at)).collect();
         let outside = (stretch.count * stretch.keys_each - within.count).max(0.0);
+        if outside <= STRAY_KEYS_PER_GROUP {
+            return outside;
+        }
         outside.min(self.distinct(&paths, stretch) * STRAY_KEYS_PER_GROUP)
     }
 }

@@ -18,7 +18,7 @@ const DEAD_HEAT: f64 = 0.03;
 /// How a plan does in the race, and what it reads if it wins.
 #[derive(Clone, Copy)]
 pub(in crate::plan) struct Entrant {
-    pub steps: f64,
+    steps: f64,
     tie_break: TieBreak,
     pub cost: Cost,
 }

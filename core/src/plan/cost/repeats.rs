@@ -17,6 +17,11 @@ pub(super) struct Repeats {
 impl Repeats {
     /// Counts the combinations of the columns' keys in these rows.
     pub(super) fn of(columns: &[&Column], rows: impl Iterator<Item = usize>) -> Repeats {
+        let add = |print: u64, rank: u32| print.wrapping_mul(SPREAD).wrapping_add(u64::from(rank));
+        if columns.iter().all(|column| column.has_one_key_a_row()) {
+            let print_of = |row| columns.iter().fold(0, |print, column| add(print, column.first_rank(row)));
+            return Repeats::of_prints(rows.map(print_of).collect());
+        }
         let mut prints = Vec::new();
         for row in rows {
             // Only one field of an index can be an array, so its elements are all the combinations.
@@ -24,8 +29,7 @@ impl Repeats {
             for element in 0..count {
                 let mut print = 0u64;
                 for ranks in columns.iter().map(|column| column.ranks(row)) {
-                    let rank = ranks.get(element).unwrap_or(&ranks[0]);
-                    print = print.wrapping_mul(SPREAD).wrapping_add(u64::from(*rank));
+                    print = add(print, *ranks.get(element).unwrap_or(&ranks[0]));
                 }
                 prints.push(print);
             }

@@ -16,7 +16,7 @@ pub(super) const UNSEEN_SHARE: f64 = 0.5;
 /// The share that is taken to pass a condition that cannot be tried on the sample.
 pub(super) const GUESSED_SHARE: f64 = 1.0 / 3.0;
 /// More rows than this tell little more of how often their values repeat.
-const MAX_ROWS_GROUPED: usize = 1000;
+const MAX_ROWS_GROUPED: usize = 400;
 
 /// The documents that meet some conditions.
 #[derive(Clone)]

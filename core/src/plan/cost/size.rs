@@ -39,6 +39,11 @@ impl<'a> Table<'a> {
         }
     }
 
+    /// The bytes of a key for `path`, in a document that has one.
+    pub(crate) fn key_bytes_at(&self, path: &str) -> f64 {
+        if self.rows_with(path) == 0 { GUESSED_VALUE_BYTES } else { self.column(path).mean_key_bytes(key_bytes) }
+    }
+
     fn held_by(&'a self, index: &Index) -> Selection {
         let estimator = Estimator::of_table(self);
         let mut parts = self.parts_of_partial(index);

@@ -113,6 +113,6 @@ impl<'a> Table<'a> {
     pub(crate) fn value_at(&self, path: &str, nth: usize, count: usize) -> Option<&'a Bson> {
         let column = self.column(path);
         let row = column.present.iter().nth((2 * nth + 1) * column.present.len() / (2 * count))?;
-        Some(column.value(column.ranks(row)[0]))
+        Some(column.value(column.first_rank(row)))
     }
 }
