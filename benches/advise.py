@@ -75,12 +75,12 @@ def run(db: Database[Any], uri: str) -> Iterator[Row]:
             lambda: subprocess.run([sys.executable, "-c", ONLY_PARSES, log], check=True),
         )
         yield quicker(
-            "`keywise advise`, a 200 MB log", "`json.loads` on each line", ours, theirs, 3
+            "`keywise advise`, a 200 MB log", "`json.loads` on each line", ours, theirs, 5
         )
         for size, logs in (("200 MB", [log]), ("2 GB", [log] * 10)):
             peak = int(subprocess.check_output([sys.executable, "-c", PEAK, *advise, *logs])) / 1000
-            yield Row(f"Its peak memory at {size}", "", f"{peak:.0f} MB", "150 MB", peak < 150)
+            yield Row(f"Its peak memory at {size}", "", f"{peak:.0f} MB", "100 MB", peak < 100)
     few, many = of_shapes(1000), of_shapes(10_000)
     small, large = best(lambda: kw.advise(few), lambda: kw.advise(many), rounds=3)
     measured = f"{large / small:.1f} times the time ({seconds(large)} against {seconds(small)})"
-    yield Row("`advise` on 10,000 shapes", "itself on 1,000", measured, "15", large <= 15 * small)
+    yield Row("`advise` on 10,000 shapes", "itself on 1,000", measured, "12", large <= 12 * small)

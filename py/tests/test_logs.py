@@ -74,6 +74,26 @@ def test_what_is_no_log_is_refused_by_name(tmp_path, name, data, code):
         kw.Workload.from_log(tmp_path / name)
 
 
+def cut_short():
+    yield CLEAN.replace("f1", "other").encode() + line(1)[:50].encode()
+    raise OSError("the disk has gone")
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [cut_short, lambda: [b"no log\n"], lambda: [CLEAN.encode(), b"x" * (65 << 20)]],
+    ids=["cut short", "no log", "too large"],
+)
+def test_a_file_that_fails_adds_nothing(bad):
+    workload, untouched = read(CLEAN), read(CLEAN)
+    with pytest.raises((OSError, kw.KeywiseError)):
+        workload.add(bad())
+    for each in (workload, untouched):
+        each.add([f"damaged\n{CLEAN}".encode()])
+    assert (workload.shapes, workload.read) == (untouched.shapes, untouched.read)
+    assert str(kw.advise(workload)) == str(kw.advise(untouched))
+
+
 def test_public_logs_are_read_whole():
     for path in public("hatchet/*.log"):
         advice = kw.advise(kw.Workload.from_log(path))

@@ -59,6 +59,7 @@ impl Keep {
 }
 
 /// Reads one value, and appends its form.
+#[inline(always)]
 pub(super) fn append(json: &mut Json, keep: Keep, form: &mut Vec<u8>) -> Option<()> {
     match (keep, json.peek()?) {
         (Keep::Nothing, _) => json.skip()?,

@@ -2,6 +2,8 @@
 //!
 //! It accepts only what `serde_json` does. It also declines some valid text that servers seldom
 //! write, such as an escape in a name, and the full parser then reads that line.
+//!
+//! The small methods are always inlined, so that the cursor stays in registers.
 
 /// `serde_json` stops at 128 levels.
 const MAX_DEPTH: usize = 100;
@@ -11,6 +13,7 @@ const MAX_DIGITS: usize = 40;
 const MAX_COUNT_DIGITS: usize = 15;
 
 /// Each method gives `None` if the text is not what it expects. The cursor is then of no use.
+#[derive(Clone)]
 pub(super) struct Json<'a> {
     rest: &'a [u8],
     depth: usize,
@@ -26,7 +29,7 @@ impl<'a> Json<'a> {
     }
 
     /// The next byte that is no blank.
-    #[inline]
+    #[inline(always)]
     pub(super) fn peek(&mut self) -> Option<u8> {
         while let [b' ', rest @ ..] = self.rest {
             self.rest = rest;
@@ -35,22 +38,23 @@ impl<'a> Json<'a> {
     }
 
     /// Passes this byte, if it comes next.
-    #[inline]
+    #[inline(always)]
     fn passes(&mut self, byte: u8) -> bool {
-        let is_next = self.peek() == Some(byte);
+        // A server writes next to no blanks.
+        let is_next = self.rest.first() == Some(&byte) || self.peek() == Some(byte);
         if is_next {
             self.rest = &self.rest[1..];
         }
         is_next
     }
 
-    #[inline]
+    #[inline(always)]
     fn expect(&mut self, byte: u8) -> Option<()> {
         self.passes(byte).then_some(())
     }
 
     /// Enters an object or a list, and says whether it holds anything.
-    #[inline]
+    #[inline(always)]
     pub(super) fn open(&mut self, opener: u8, closer: u8) -> Option<bool> {
         self.expect(opener)?;
         if self.passes(closer) {
@@ -61,7 +65,7 @@ impl<'a> Json<'a> {
     }
 
     /// After a field or an item, says whether another follows.
-    #[inline]
+    #[inline(always)]
     pub(super) fn has_more(&mut self, closer: u8) -> Option<bool> {
         if self.passes(b',') {
             return Some(true);
@@ -72,17 +76,16 @@ impl<'a> Json<'a> {
     }
 
     /// Reads a field's name and its colon.
-    #[inline]
+    #[inline(always)]
     pub(super) fn name(&mut self) -> Option<&'a [u8]> {
         self.expect(b'"')?;
         let (name, rest) = self.rest.split_at(plain_length(self.rest));
-        self.rest = rest.strip_prefix(b"\"")?;
-        self.expect(b':')?;
+        self.rest = rest.strip_prefix(b"\":")?;
         Some(name)
     }
 
     /// Reads a string, and leaves its escapes as they are.
-    #[inline]
+    #[inline(always)]
     pub(super) fn string(&mut self) -> Option<&'a [u8]> {
         self.expect(b'"')?;
         let mut length = 0;
@@ -100,7 +103,7 @@ impl<'a> Json<'a> {
     }
 
     /// Reads a whole number that is not negative.
-    #[inline]
+    #[inline(always)]
     pub(super) fn count(&mut self) -> Option<u64> {
         self.peek()?;
         let digits = self.whole_digits().filter(|digits| digits.len() <= MAX_COUNT_DIGITS)?;
@@ -108,6 +111,7 @@ impl<'a> Json<'a> {
     }
 
     /// Reads a value of any kind, and gives its text.
+    #[inline(always)]
     pub(super) fn value(&mut self) -> Option<&'a [u8]> {
         self.peek()?;
         let start = self.rest;
@@ -115,12 +119,12 @@ impl<'a> Json<'a> {
         Some(&start[..start.len() - self.rest.len()])
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn skip(&mut self) -> Option<()> {
         match self.peek()? {
             b'"' => _ = self.string()?,
-            b'{' => self.skip_object()?,
-            b'[' => self.skip_list()?,
+            b'{' => *self = self.clone().after_object()?,
+            b'[' => *self = self.clone().after_list()?,
             b't' => self.rest = self.rest.strip_prefix(b"true")?,
             b'f' => self.rest = self.rest.strip_prefix(b"false")?,
             b'n' => self.rest = self.rest.strip_prefix(b"null")?,
@@ -129,26 +133,26 @@ impl<'a> Json<'a> {
         Some(())
     }
 
-    fn skip_object(&mut self) -> Option<()> {
+    fn after_object(mut self) -> Option<Json<'a>> {
         let mut has_more = self.open(b'{', b'}')?;
         while has_more {
             self.name()?;
             self.skip()?;
             has_more = self.has_more(b'}')?;
         }
-        Some(())
+        Some(self)
     }
 
-    fn skip_list(&mut self) -> Option<()> {
+    fn after_list(mut self) -> Option<Json<'a>> {
         let mut has_more = self.open(b'[', b']')?;
         while has_more {
             self.skip()?;
             has_more = self.has_more(b']')?;
         }
-        Some(())
+        Some(self)
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip_number(&mut self) -> Option<()> {
         self.rest = self.rest.strip_prefix(b"-").unwrap_or(self.rest);
         self.whole_digits()?;
@@ -163,12 +167,12 @@ impl<'a> Json<'a> {
         Some(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn whole_digits(&mut self) -> Option<&'a [u8]> {
         self.digits(MAX_DIGITS).filter(|digits| !matches!(digits, [b'0', _, ..]))
     }
 
-    #[inline]
+    #[inline(always)]
     fn digits(&mut self, most: usize) -> Option<&'a [u8]> {
         let length = self.rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
         let (digits, rest) = self.rest.split_at(length);
@@ -180,16 +184,17 @@ impl<'a> Json<'a> {
 /// How many bytes come before the first quote, backslash or control character.
 ///
 /// Most strings are too short for `memchr` to pay, so this tests eight bytes at once in a `u64`.
-#[inline]
+#[inline(always)]
 fn plain_length(text: &[u8]) -> usize {
     const EACH_BYTE: u64 = u64::MAX / 0xff;
     // A byte that is below the limit borrows, which sets its top bit. Only later bytes are upset.
     let below = |word: u64, limit: u64| word.wrapping_sub(EACH_BYTE * limit) & !word;
-    let equal = |word: u64, byte: u8| below(word ^ (EACH_BYTE * u64::from(byte)), 1);
     let mut length = 0;
     while let Some(bytes) = text[length..].first_chunk() {
         let word = u64::from_le_bytes(*bytes);
-        let stops = equal(word, b'"') | equal(word, b'\\') | below(word, u64::from(b' '));
+        // Flipping this bit makes the quote the byte just after the control characters.
+        let quote_or_control = below(word ^ (EACH_BYTE * 0x02), 0x21);
+        let stops = quote_or_control | below(word ^ (EACH_BYTE * u64::from(b'\\')), 1);
         let top_bits = stops & (EACH_BYTE << 7);
         if top_bits != 0 {
             return length + top_bits.trailing_zeros() as usize / 8;

@@ -4,16 +4,17 @@
 //! Whether a line can be read must not depend on which forms came before it. So once the scan has
 //! accepted a line, the full parser gets just the part that was scanned, and forgives its values.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::{Arc, LazyLock};
 
 use bson::DateTime;
-use memchr::{memchr_iter, memrchr};
+use memchr::{memchr2, memmem, memrchr};
 
 use super::{
     cost::{Cost, Counter},
     form::{self, Keep},
     json::Json,
-    record::{Text, stable_hash},
+    lines::SERVER_LINE_START,
+    record::{ByHash, Text, stable_hash},
     tally::Known,
 };
 use crate::syntax;
@@ -25,10 +26,17 @@ const ENTRY_OVERHEAD_BYTES: usize = 300;
 /// How the last field of a server's line starts.
 const DURATION: &[u8] = br#","durationMillis":"#;
 
+/// How a server's line goes on after its time and its source.
+const MESSAGE: &[u8] = br#","msg":"Slow query","attr":"#;
+
+static MESSAGE_FINDER: LazyLock<memmem::Finder> = LazyLock::new(|| memmem::Finder::new(MESSAGE));
+static OUTCOME_FINDER: LazyLock<memmem::Finder> =
+    LazyLock::new(|| memmem::Finder::new(br#""ok":"#));
+
 /// The forms that have been parsed, by their hashes.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Seen {
-    forms: HashMap<u64, (Box<[u8]>, Arc<Known>)>,
+    forms: ByHash<(Box<[u8]>, Arc<Known>)>,
     bytes: usize,
     /// The form of the line that was scanned last.
     form: Vec<u8>,
@@ -62,6 +70,34 @@ impl Seen {
     /// Scans a slow query's line. `None` if it is damaged, cut short, or unusual in any way.
     pub(super) fn scan<'a>(&mut self, line: &'a [u8]) -> Option<Scanned<'a>> {
         self.form.clear();
+        match MESSAGE_FINDER.find(line) {
+            Some(at) if line.starts_with(SERVER_LINE_START) => self.scan_as_written(line, at),
+            _ => self.scan_rewritten(line),
+        }
+    }
+
+    /// Scans a line that is laid out as a server does, and passes over what is of no use in it.
+    fn scan_as_written<'a>(&mut self, line: &'a [u8], message_at: usize) -> Option<Scanned<'a>> {
+        let (head, body) = line.split_at(message_at);
+        let mut json = Json::new(&head[br#"{"t":"#.len().min(head.len())..]);
+        let time = self.scan_time(&mut json)?;
+        let (start, source) = head.split_at(head.len() - json.rest().len());
+        // A brace shows a line that was cut short, with the next one joined to it.
+        if memchr2(b'{', b'}', source).is_some() {
+            return None;
+        }
+        let mut json = Json::new(&body[MESSAGE.len()..]);
+        let Attributes { cost, tail } = self.scan_attributes(&mut json, true)?;
+        let pieces = match tail {
+            Some(tail) => [start, &body[..body.len() - json.rest().len()], b"0", tail],
+            None if json.rest() == b"}" => [start, body, b"", b""],
+            None => return None,
+        };
+        Some(Scanned { time, cost, text: Text::of_pieces(line, pieces) })
+    }
+
+    /// Scans all of a line that a tool has given blanks, or another order.
+    fn scan_rewritten<'a>(&mut self, line: &'a [u8]) -> Option<Scanned<'a>> {
         let mut json = Json::new(line);
         let (mut time, mut cost, mut is_slow_query) = (None, None, false);
         let mut has_more = json.open(b'{', b'}')?;
@@ -71,12 +107,7 @@ impl Seen {
                 b"msg" => is_slow_query = json.string()? == b"Slow query",
                 b"s" | b"c" | b"id" | b"ctx" | b"svc" | b"tags" => json.skip()?,
                 b"attr" if cost.is_none() => {
-                    let Attributes { cost: own, tail } = self.scan_attributes(&mut json)?;
-                    if let Some(tail) = tail {
-                        let text = Text::without(line, json.rest().len(), tail);
-                        return is_slow_query.then_some(Scanned { time: time?, cost: own, text });
-                    }
-                    cost = Some(own);
+                    cost = Some(self.scan_attributes(&mut json, false)?.cost)
                 }
                 _ => return None,
             }
@@ -94,9 +125,15 @@ impl Seen {
         if json.has_more(b'}')? { None } else { time }
     }
 
-    fn scan_attributes<'a>(&mut self, json: &mut Json<'a>) -> Option<Attributes<'a>> {
+    #[inline(always)]
+    fn scan_attributes<'a>(
+        &mut self,
+        json: &mut Json<'a>,
+        may_stop: bool,
+    ) -> Option<Attributes<'a>> {
         let mut counts = [None; Counter::COUNT];
-        let (mut sorts_in_memory, mut has_yields, mut tail) = (false, false, None);
+        let (mut sorts_in_memory, mut has_yields, mut has_plan) = (false, false, false);
+        let mut tail = None;
         let mut has_more = json.open(b'{', b'}')?;
         while has_more {
             let name = json.name()?;
@@ -106,17 +143,21 @@ impl Seen {
                 }
                 b"command" | b"originatingCommand" => self.scan_field(name, json, Keep::Command)?,
                 b"planSummary" | b"nShards" | b"errMsg" => {
+                    has_plan |= name == b"planSummary";
                     self.scan_field(name, json, Keep::Nothing)?
                 }
                 b"hasSortStage" => sorts_in_memory = flag(json.value()?)?,
                 b"numYields" => {
-                    has_yields = true;
+                    has_yields = may_stop;
                     json.skip()?;
                 }
-                b"locks" => {
-                    self.form.extend_from_slice(name);
-                    // A server writes its counters first. Another writer may not.
-                    if has_yields && let Some((last, millis)) = last_field(json.rest()) {
+                // A server has written all its counters before these. Another writer may not have.
+                b"locks" | b"planCacheShapeHash" | b"queryHash" => {
+                    self.form.push(name[0]);
+                    let is_done = has_yields
+                        && (name == b"locks"
+                            || has_plan && OUTCOME_FINDER.find(json.rest()).is_none());
+                    if is_done && let Some((last, millis)) = last_field(json.rest()) {
                         counts[Counter::Millis as usize] = Some(millis);
                         tail = Some(last);
                         break;
@@ -135,15 +176,20 @@ impl Seen {
         Some(Attributes { cost, tail })
     }
 
+    #[inline(always)]
     fn scan_field(&mut self, name: &[u8], json: &mut Json, keep: Keep) -> Option<()> {
         self.form.extend_from_slice(name);
-        form::append(json, keep, &mut self.form)
+        // A copy is lent, so that the caller's cursor can stay in registers.
+        let mut lent = json.clone();
+        form::append(&mut lent, keep, &mut self.form)?;
+        *json = lent;
+        Some(())
     }
 }
 
 struct Attributes<'a> {
     cost: Cost,
-    /// The end of the line, if the scan stopped at `locks` and went on there.
+    /// The end of the line, if the scan stopped before a field's value and went on there.
     tail: Option<&'a [u8]>,
 }
 
@@ -155,7 +201,7 @@ fn flag(text: &[u8]) -> Option<bool> {
     }
 }
 
-/// The duration that ends a line, as text and as a number, given the line from its locks on.
+/// The duration that ends a line, as text and as a number, given the line after its counters.
 ///
 /// Nothing between them bears on advice, though it is half of the line. Its braces are counted,
 /// because a line that was cut short may have the next one joined to it.
@@ -163,8 +209,15 @@ fn last_field(rest: &[u8]) -> Option<(&[u8], u64)> {
     let (between, last) = rest.split_at(memrchr(b',', rest)?);
     let mut json = Json::new(last.strip_prefix(DURATION)?);
     let millis = json.count()?;
-    let is_balanced = memchr_iter(b'{', between).count() == memchr_iter(b'}', between).count();
-    (json.rest() == b"}}" && is_balanced).then_some((last, millis))
+    (json.rest() == b"}}" && is_balanced(between)).then_some((last, millis))
+}
+
+/// Whether there are as many `{` as `}`. Counting in one byte lets the compiler use vectors.
+fn is_balanced(text: &[u8]) -> bool {
+    let add = |open: u8, byte: &u8| {
+        open.wrapping_add(u8::from(*byte == b'{')).wrapping_sub(u8::from(*byte == b'}'))
+    };
+    text.iter().fold(0, add) == 0
 }
 
 /// Reads times such as `2024-03-10T09:00:07.123+01:00`. The calendar is asked once for each minute.

@@ -2,7 +2,10 @@
 //!
 //! Most records that enter a sample are pushed out again, so one is parsed only when it is wanted.
 
-use std::sync::Arc;
+use std::{
+    collections::HashMap,
+    hash::{BuildHasherDefault, Hasher},
+};
 
 use bson::{Bson, Document};
 use serde_json::Value;
@@ -22,10 +25,30 @@ pub(super) fn stable_hash(bytes: &[u8]) -> u64 {
     XxHash3_64::oneshot(bytes)
 }
 
-/// A record's text, which may leave out the middle of its line.
+/// A map whose keys are hashes already.
+pub(super) type ByHash<T> = HashMap<u64, T, BuildHasherDefault<Unhashed>>;
+
+#[derive(Default)]
+pub(super) struct Unhashed(u64);
+
+impl Hasher for Unhashed {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = stable_hash(bytes);
+    }
+
+    fn write_u64(&mut self, hash: u64) {
+        self.0 = hash;
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
+/// A record's text, which may leave out parts of its line.
 #[derive(Clone, Copy)]
 pub(super) struct Text<'a> {
-    pieces: [&'a [u8]; 3],
+    pieces: [&'a [u8]; 4],
     /// The hash of the whole line.
     pub hash: u64,
     pub is_shortened: bool,
@@ -33,24 +56,23 @@ pub(super) struct Text<'a> {
 
 impl<'a> Text<'a> {
     pub(super) fn whole(line: &'a [u8]) -> Text<'a> {
-        Text { pieces: [line, b"", b""], hash: stable_hash(line), is_shortened: false }
+        Text::of_pieces(line, [line, b"", b"", b""])
     }
 
-    /// A line whose last bytes, from a field's value on, give way to an empty object and `tail`.
-    pub(super) fn without(line: &'a [u8], last_bytes: usize, tail: &'a [u8]) -> Text<'a> {
-        Text { pieces: [&line[..line.len() - last_bytes], b"{}", tail], ..Text::whole(line) }
+    pub(super) fn of_pieces(line: &[u8], pieces: [&'a [u8]; 4]) -> Text<'a> {
+        Text { pieces, hash: stable_hash(line), is_shortened: false }
     }
 
     /// This record, with `shortened` kept in the place of its own text.
     pub(super) fn shortened_to(self, shortened: &'a [u8]) -> Text<'a> {
-        Text { pieces: [shortened, b"", b""], is_shortened: true, ..self }
+        Text { pieces: [shortened, b"", b"", b""], is_shortened: true, ..self }
     }
 
     pub(super) fn len(&self) -> usize {
         self.pieces.iter().map(|piece| piece.len()).sum()
     }
 
-    pub(super) fn joined(&self) -> Arc<[u8]> {
+    pub(super) fn joined(&self) -> Box<[u8]> {
         self.pieces.concat().into()
     }
 }

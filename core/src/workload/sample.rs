@@ -4,10 +4,10 @@
 //! A line that repeats letter for letter gets a new rank each time, from the count of its copies
 //! so far. Copies are alike, so it makes no difference which of them came first.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use super::{
-    record::{Text, stable_hash},
+    record::{ByHash, Text, stable_hash},
     view::Resolution,
 };
 
@@ -24,7 +24,7 @@ const CONTINUES_BIT: u64 = 1 << 63;
 /// One of the queries of a record.
 #[derive(Clone, Debug)]
 pub(super) struct Kept {
-    pub text: Arc<[u8]>,
+    pub text: Box<[u8]>,
     pub is_shortened: bool,
     /// Its place among the record's queries.
     pub ordinal: usize,
@@ -81,7 +81,7 @@ impl Sample {
         }
         let lowest = if offer.copy == 0 { &mut self.firsts } else { &mut self.copies };
         if !lowest.is_past_cutoff(rank) {
-            lowest.insert(rank, Kept::of(offer.text, offer.ordinal));
+            lowest.insert(rank, Kept::of(offer.text, offer.ordinal).into());
             lowest.trim(most_bytes);
         }
     }
@@ -99,7 +99,7 @@ impl Sample {
 
     pub(super) fn resolve(&mut self, resolution: &Resolution) {
         for run in self.firsts.runs.iter_mut().chain(&mut self.copies.runs) {
-            run.kept.resolutions.push(resolution.clone());
+            Arc::make_mut(&mut run.kept).resolutions.push(resolution.clone());
         }
     }
 
@@ -117,14 +117,14 @@ impl Sample {
         if all.first().is_some_and(|run| run.rank < CONTINUES_BIT) {
             all.retain(|run| run.rank < CONTINUES_BIT);
         }
-        all.into_iter().take(MAX_RUNS).map(|run| &run.kept).collect()
+        all.into_iter().take(MAX_RUNS).map(|run| &*run.kept).collect()
     }
 }
 
 #[derive(Clone, Debug)]
 struct Ranked {
     rank: u64,
-    kept: Kept,
+    kept: Arc<Kept>,
 }
 
 /// The most runs of the lowest ranks that fit, and at least one.
@@ -144,11 +144,9 @@ impl Lowest {
         self.cutoff.is_some_and(|cutoff| rank >= cutoff)
     }
 
-    fn insert(&mut self, rank: u64, kept: Kept) {
+    fn insert(&mut self, rank: u64, kept: Arc<Kept>) {
         if let Err(at) = self.runs.binary_search_by_key(&rank, |run| run.rank) {
             self.bytes += kept.text.len();
-            // Where there are very many shapes, most have one run.
-            self.runs.reserve_exact(usize::from(self.runs.is_empty()));
             self.runs.insert(at, Ranked { rank, kept });
         }
     }
@@ -182,9 +180,9 @@ impl Lowest {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Copies {
     /// The counts of the files that have ended.
-    earlier: HashMap<u64, u32>,
+    earlier: ByHash<u32>,
     /// The counts that the open file has raised, which stand apart because it may yet fail.
-    current: HashMap<u64, u32>,
+    current: ByHash<u32>,
     new_lines: usize,
     was_full: bool,
 }
@@ -211,12 +209,17 @@ impl Copies {
         if self.is_full() {
             *self = Copies { was_full: true, ..Copies::default() };
         }
-        self.earlier.extend(std::mem::take(&mut self.current));
+        let current = std::mem::take(&mut self.current);
+        if self.earlier.is_empty() {
+            self.earlier = current
+        } else {
+            self.earlier.extend(current)
+        }
         self.new_lines = 0;
     }
 
     pub(super) fn drop_current(&mut self) {
-        self.current = HashMap::new();
+        self.current = ByHash::default();
         self.new_lines = 0;
     }
 }

@@ -14,10 +14,6 @@ use crate::{
     value::documents_at,
 };
 
-/// A run that examined over this many times what the example did replaces it at once. One that is
-/// only a little costlier waits for the end of its file, since costs often rise with every line.
-const COSTLIER_FACTOR: u64 = 2;
-
 /// The queries that differ only in their values, and what they cost in all.
 ///
 /// ```
@@ -44,7 +40,7 @@ pub struct Shape {
     pub docs_examined: u64,
     /// The documents that it returned or changed.
     pub returned: u64,
-    /// Its costliest run, of those that completed if any did.
+    /// Its costliest run, of those that completed if any did. It is chosen when a file ends.
     pub(crate) example: Query,
     pub(crate) most_examined: u64,
     /// The `planSummary` of that run.
@@ -63,7 +59,7 @@ pub struct Shape {
     pub(super) flags: Vec<(String, bool)>,
     /// The claim of the costliest run, and that run if it is not yet parsed into `example`.
     claim: Option<Claim>,
-    unparsed: Option<Kept>,
+    unparsed: Option<Box<Kept>>,
 }
 
 /// A run's claim to be its shape's example. The greatest wins, and no two runs tie.
@@ -76,8 +72,8 @@ struct Claim {
 }
 
 impl Shape {
-    /// A shape that has not run yet.
-    pub(super) fn of(example: Query, description: String) -> Shape {
+    /// A shape that is about to be given its first run, with that run's query and plan.
+    pub(super) fn of(example: Query, description: String, plan: &str) -> Shape {
         Shape {
             namespace: example.namespace.clone(),
             description,
@@ -89,7 +85,7 @@ impl Shape {
             flags: flags_of(&example.filter),
             example,
             most_examined: 0,
-            plan: String::new(),
+            plan: plan.to_owned(),
             sorts_in_memory: false,
             is_from_shard: false,
             time_series: None,
@@ -130,7 +126,13 @@ impl Shape {
     /// Each call parses them again.
     #[allow(dead_code)]
     pub(crate) fn runs(&self) -> Vec<Run> {
-        let runs: Vec<Run> = self.sample.kept().into_iter().filter_map(Run::of).collect();
+        self.first_runs(usize::MAX)
+    }
+
+    /// A prefix of [`Shape::runs`], which spares parsing the rest. It has at least one.
+    pub(crate) fn first_runs(&self, most: usize) -> Vec<Run> {
+        let parsed = self.sample.kept().into_iter().filter_map(Run::of);
+        let runs: Vec<Run> = parsed.take(most.max(1)).collect();
         if runs.is_empty() { vec![Run::unmeasured(self.example.clone())] } else { runs }
     }
 
@@ -158,13 +160,11 @@ impl Shape {
         let (examined, hash, ordinal) = (cost.examined(), offer.text.hash, offer.ordinal);
         let claim = Claim { standing, examined, hash, ordinal };
         if Some(claim) > self.claim {
-            let is_far_better = self.claim.is_some_and(|old| old.standing < standing)
-                || examined > self.most_examined.saturating_mul(COSTLIER_FACTOR);
+            let is_parsed = self.claim.is_none() && !offer.text.is_shortened;
             self.claim = Some(claim);
-            self.unparsed = Some(Kept::of(offer.text, ordinal));
-            if is_far_better {
-                self.parse_example();
-            }
+            self.most_examined = examined;
+            // Costs often rise with every line, so the parsing waits for the end of the file.
+            self.unparsed = (!is_parsed).then(|| Kept::of(offer.text, ordinal).into());
         }
     }
 
@@ -215,8 +215,7 @@ impl Shape {
 
     /// Makes the costliest run the example.
     pub(super) fn parse_example(&mut self) {
-        if let Some(run) = self.unparsed.take().as_ref().and_then(Run::of) {
-            self.most_examined = run.keys.max(run.documents);
+        if let Some(run) = self.unparsed.take().as_deref().and_then(Run::of) {
             self.example = run.query;
             self.plan = run.plan;
         }

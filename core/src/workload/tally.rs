@@ -134,7 +134,7 @@ impl Workload {
             }
             known.statements += usize::from(!query.is_joined);
             let series = entry.time_series(&query.namespace);
-            let at = self.shape_of(query)?;
+            let at = self.shape_of(query, entry.plan)?;
             let shape = self.shape_mut(at);
             shape.is_from_shard |= entry.is_from_shard();
             shape.learn_time_series(series);
@@ -153,7 +153,7 @@ impl Workload {
     }
 
     /// The shape of a query, which keeps only the flags that this query has too.
-    fn shape_of(&mut self, query: Query) -> Result<usize> {
+    fn shape_of(&mut self, query: Query, plan: &str) -> Result<usize> {
         let key = (query.namespace.clone(), query.describe());
         if let Some(&at) = self.by_description.get(&key) {
             self.shape_mut(at).keep_flags_of(&query);
@@ -165,7 +165,7 @@ impl Workload {
                 .with_hint("read one namespace or period at a time"));
         }
         let (_, description) = &key;
-        self.shapes.push(Shape::of(query, description.clone()));
+        self.shapes.push(Shape::of(query, description.clone(), plan));
         self.by_description.insert(key, at);
         let most_bytes = sample::bytes_for_each(at + 1);
         if most_bytes < sample::bytes_for_each(at) {

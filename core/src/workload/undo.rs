@@ -48,7 +48,8 @@ impl Workload {
         self.times = undo.times;
         self.shapes.truncate(undo.shape_count);
         self.by_description.retain(|_, at| *at < undo.shape_count);
-        for (at, shape) in undo.shapes {
+        for (at, mut shape) in undo.shapes {
+            shape.example.filter = std::mem::take(&mut self.shapes[at].example.filter);
             self.shapes[at] = *shape;
         }
         for (namespace, writes) in undo.writes {
@@ -64,7 +65,7 @@ impl Workload {
 
     pub(super) fn shape_mut(&mut self, at: usize) -> &mut Shape {
         if let Some(undo) = self.undo.as_mut().filter(|undo| at < undo.shape_count) {
-            undo.shapes.entry(at).or_insert_with(|| self.shapes[at].clone().into());
+            undo.shapes.entry(at).or_insert_with(|| saved(&mut self.shapes[at]));
         }
         &mut self.shapes[at]
     }
@@ -79,4 +80,12 @@ impl Workload {
             None => change(self.writes.entry(namespace.to_owned()).or_default()),
         }
     }
+}
+
+/// A copy without the example's filter, which is most of a shape and changes only when a file ends.
+fn saved(shape: &mut Shape) -> Box<Shape> {
+    let filter = std::mem::take(&mut shape.example.filter);
+    let saved = Box::new(shape.clone());
+    shape.example.filter = filter;
+    saved
 }

@@ -40,8 +40,8 @@ const COMMANDS: [&str; 14] = [
 const OUTCOMES: [&str; 5] = [
     r#""planSummary":"COLLSCAN","docsExamined":N0,"nModified":N"#,
     r#""planSummary":"IXSCAN { a: N }","keysExamined":N,"hasSortStage":true"#,
-    r#""planSummary":"COLLSCAN","docsExamined":N,"cursorid":5"#,
-    r#""planSummary":"COLLSCAN","ok":0,"errName":"MaxTimeMSExpired","errCode":50"#,
+    r#""planSummary":"COLLSCAN","docsExamined":N,"cursorid":5,"numYields":0,"queryHash":"A""#,
+    r#""planSummary":"COLLSCAN","numYields":0,"queryHash":"A","ok":0,"errName":"MaxTimeMSExpired","errCode":50"#,
     r#""ok":0,"errMsg":"bad","errName":"BadValue","errCode":2"#,
 ];
 
@@ -56,7 +56,9 @@ fn any_line() -> impl Strategy<Value = String> {
         let command = command.replace(":F", &format!(r#":{{"a":{condition}}}"#));
         let command = command.replace("[F", &format!(r#"[{{"a":{condition}}}"#));
         let outcome = numbered(&outcome.replace("SCAN", "\u{1}")).replace('\u{1}', "SCAN");
-        line(&numbered(&command), &outcome).replace(":07.", &format!(":0{number}."))
+        let line = line(&numbered(&command), &outcome).replace(":07.", &format!(":0{number}."));
+        // Some lines are as a tool would write them again.
+        if number == 5 { line.replace("\":", "\": ") } else { line }
     })
 }
 
