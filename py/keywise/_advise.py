@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from urllib.parse import unquote
 
-from ._core import Document, core, core_of
+from ._core import Document, core
 from ._errors import KeywiseError
 from ._files import naming, read_text
 from ._job import AnyDatabase, Live, Session, on_database
 from ._model import Model
 from ._plan import Indexes, specifications
 from ._reports import Finding, Report, report
-from ._stats import Stats
+from ._stats import Stats, informed
 from ._workload import ReadCounts, Reads, Shape, ShapeReads, Workload
 
 if TYPE_CHECKING:
@@ -130,24 +130,18 @@ def _read(path: Path, collection: str | None, database: str | None = None) -> li
     return [{"indexes": text, "collection": collection}]
 
 
-def sources_of_stats(stats: Stats | Sequence[Stats] | None) -> list[_wire.Existing]:
-    if stats is None:
-        return []
-    several: Sequence[Any] = stats if isinstance(stats, list | tuple) else [stats]
-    return [{"stats": core_of(each, Stats)("stats.to_json")} for each in several]
-
-
 @dataclass(frozen=True)
 class Request:
     """What advice is asked of, apart from a server."""
 
     workload: Workload
     existing: list[_wire.Existing]
+    stats: Stats | Sequence[Stats] | None = None
     max_indexes: int | None = None
     max_bytes: int | str | None = None
 
     def offline(self) -> Advice:
-        call = core_of(self.workload, Workload)
+        call = informed(self.workload, self.stats)
         budget: Any = {"max_indexes": self.max_indexes, "max_bytes": self.max_bytes}
         return _advice(call("advise.offline", existing=self.existing, **budget))
 
@@ -155,7 +149,7 @@ class Request:
         self, db: AnyDatabase, session: Session | None = None, *, everywhere: bool = False
     ) -> Live[Advice]:
         """With `everywhere`, the advice is for each database in the workload."""
-        start = on_database(core_of(self.workload, Workload), db, session)
+        start = on_database(informed(self.workload, self.stats), db, session)
         job = start(
             "advise.on_server",
             existing=self.existing,
@@ -182,8 +176,7 @@ def advise(
     `$indexStats`. With none of `db`, `indexes` and `stats`, it knows only what the log shows.
     `max_indexes` and `max_bytes`, a number or a size such as "500MB", bound the new indexes.
     """
-    existing = sources_in(indexes) + sources_of_stats(stats)
-    request = Request(workload, existing, max_indexes, max_bytes)
+    request = Request(workload, sources_in(indexes), stats, max_indexes, max_bytes)
     return request.offline() if db is None else request.on_server(db, session).run()
 
 
@@ -198,6 +191,5 @@ async def advise_async(
     session: Session | None = None,
 ) -> Advice:
     """`keywise.advise` for an async database."""
-    existing = sources_in(indexes) + sources_of_stats(stats)
-    request = Request(workload, existing, max_indexes, max_bytes)
+    request = Request(workload, sources_in(indexes), stats, max_indexes, max_bytes)
     return request.offline() if db is None else await request.on_server(db, session).run_async()

@@ -73,6 +73,10 @@ class Core:
             raise KeywiseError(f"a value cannot be stored in MongoDB: {reason}") from None
         return self._handle.call(operation, encoded)
 
+    def with_stats(self, stats: Core) -> Core:
+        """The same workload, for operations that are also to use these statistics."""
+        return Core(self._handle.with_stats(stats._handle))
+
     def feed(self, chunk: bytes) -> bool:
         """Gives a workload the next bytes of a file. On False, stop: `end_file` has the error."""
         return self._handle.feed(chunk)

@@ -114,6 +114,15 @@ class Stats:
         return f"<Stats of {self.sample_size} in {self.count} documents of {self.database}>"
 
 
+def informed(workload: Workload, stats: Stats | Sequence[Stats] | None) -> Core:
+    """The core's side of a workload, for an operation that is also to use these statistics."""
+    subject = core_of(workload, Workload)
+    if stats is not None:
+        for each in stats if isinstance(stats, list | tuple) else [stats]:
+            subject = subject.with_stats(core_of(each, Stats))
+    return subject
+
+
 @blocking
 def analyze(
     coll_or_db: AnyCollection | AnyDatabase,

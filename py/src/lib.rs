@@ -34,6 +34,13 @@ impl Handle {
         }
     }
 
+    /// Another handle on this workload, whose operations also use these statistics.
+    fn with_stats(&self, stats: &Handle) -> Option<Handle> {
+        let workload = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let stats = stats.0.lock().unwrap_or_else(PoisonError::into_inner);
+        workload.with_stats(&stats).map(|handle| Handle(Mutex::new(handle)))
+    }
+
     /// Gives a workload the next bytes of a file. Other threads may read the ones after meanwhile.
     fn feed(&self, py: Python<'_>, chunk: &[u8]) -> bool {
         py.detach(|| self.0.lock().unwrap_or_else(PoisonError::into_inner).feed(chunk))

@@ -2,14 +2,14 @@
 
 import type { Db } from "mongodb";
 import { host, named } from "./core.js";
-import { badArgument } from "./error.js";
 import { run, type WithProgress, type WithSession } from "./job/live.js";
 import { Model } from "./model/model.js";
 import type { Indexes } from "./plan.js";
 import { type Report, report } from "./report.js";
-import { Stats } from "./stats.js";
+import { informed } from "./informed.js";
+import type { Stats } from "./stats.js";
 import type * as wire from "./wire.js";
-import { Workload } from "./workload.js";
+import type { Workload } from "./workload.js";
 
 export type { CreateIndex, DropIndex, Reads, ShapeReads } from "./wire.js";
 
@@ -34,26 +34,19 @@ function sourcesIn(indexes: AdviseOptions["indexes"]): wire.Existing[] {
   return indexes ? [{ indexes }] : [];
 }
 
-function sourcesOf(stats: AdviseOptions["stats"]): wire.Existing[] {
-  return [stats ?? []].flat().map((each) => {
-    if (!(each instanceof Stats)) throw badArgument("expected keywise Stats");
-    return { stats: each.toJson() };
-  });
-}
-
 /** The advice for one database, with its indexes, sizes, samples and `$indexStats`. It never writes. */
 export function advise(workload: Workload, options: Db | WithDb): Promise<Advice>;
 /** Chooses the indexes that save the whole workload most, with no server. */
 export function advise(workload: Workload, options?: AdviseOptions): Advice;
 export function advise(workload: Workload, options: object = {}): Advice | Promise<Advice> {
-  if (!(workload instanceof Workload)) throw badArgument("expected a keywise Workload");
   const isDb = host.nameOf(options, "database") !== undefined;
   const given = (isDb ? { db: options } : options) as Partial<WithDb>;
   const { db, indexes, stats, progress, session, ...others } = given;
-  const request = { ...named(others), existing: [...sourcesIn(indexes), ...sourcesOf(stats)] };
-  if (!db) return report(workload.core.call("advise.offline", request));
+  const request = { ...named(others), existing: sourcesIn(indexes) };
+  const subject = informed(workload, stats);
+  if (!db) return report(subject.call("advise.offline", request));
   return run(db, {
-    subject: workload.core,
+    subject,
     operation: "advise.on_server",
     on: "database",
     request,

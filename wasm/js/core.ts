@@ -40,6 +40,11 @@ export class Core {
     return this.#handle.feed(chunk);
   }
 
+  /** The same workload, for operations that are also to use these statistics. */
+  withStats(stats: Core): Core {
+    return new Core(this.#handle.withStats(stats.#handle));
+  }
+
   /** Frees the object now, without waiting for the garbage collector. */
   free(): void {
     this.#handle.free();

@@ -2,6 +2,7 @@
 declare module "keywise:native" {
   export class Handle {
     call(operation: string, tokens: string): string | Handle;
+    withStats(stats: Handle): Handle | undefined;
     feed(chunk: Uint8Array): boolean;
     free(): void;
   }

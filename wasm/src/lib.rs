@@ -19,6 +19,12 @@ impl Handle {
         self.0.feed(chunk)
     }
 
+    /// Another handle on this workload, whose operations also use these statistics.
+    #[wasm_bindgen(js_name = withStats)]
+    pub fn with_stats(&self, stats: &Handle) -> Option<Handle> {
+        self.0.with_stats(&stats.0).map(Handle)
+    }
+
     /// Calls an operation with a token list, for an envelope's token list or a new handle.
     #[wasm_bindgen(unchecked_return_type = "string | Handle")]
     pub fn call(&mut self, operation: &str, tokens: &str) -> JsValue {

@@ -18,7 +18,7 @@ use crate::{
 /// Sorting a row in memory takes about this share of the time of reading it.
 const READS_PER_ROW_SORTED: f64 = 0.1;
 
-/// An index's offers for each run.
+/// The offers of an index, or of a group of them, for each run.
 type Offers = Rc<Vec<Vec<Offer>>>;
 
 pub(super) struct Account<'a> {
@@ -28,7 +28,7 @@ pub(super) struct Account<'a> {
     existing: Vec<IndexId>,
     /// Whether no index changes its plan by itself, so that a whole set must always be planned.
     is_irregular: bool,
-    offers: HashMap<IndexId, Offers>,
+    offers: HashMap<Vec<IndexId>, Offers>,
     planned: HashMap<Vec<IndexId>, Option<Bill>>,
 }
 
@@ -122,17 +122,22 @@ impl<'a> Account<'a> {
         }
         // The order decides a dead heat, and must not depend on how the search came to the set.
         indexes.sort_unstable();
-        if self.is_irregular || self.may_join(&indexes, pool) {
+        if self.is_irregular {
             return self.planned_as_a_whole(indexes, pool);
         }
-        let offers: Vec<(IndexId, Offers)> = indexes.into_iter().map(|id| (id, self.offers_of(id, pool))).collect();
-        let mut bill = Bill::default();
+        let joinable = self.joinable(&indexes, pool);
+        let groups = indexes.chunks(1).chain(joinable.as_deref());
+        let offers: Vec<(&[IndexId], Offers)> = groups.map(|group| (group, self.offers_of(group, pool))).collect();
+        let (mut bill, mut all) = (Bill::default(), Vec::new());
         for (position, run) in self.runs.iter().enumerate() {
-            let all = offers.iter().flat_map(|(id, offers)| offers[position].iter().map(move |offer| (*id, offer)));
-            match accepted(all) {
-                Some((index, offer)) => {
+            all.clear();
+            for (group, offers) in &offers {
+                all.extend(offers[position].iter().map(|offer| (*group, offer)));
+            }
+            match accepted(all.iter().copied()) {
+                Some((group, offer)) => {
                     bill.add(offer.price(), run.weight);
-                    bill.note(index);
+                    (0..group.len()).filter(|at| offer.scans(*at)).for_each(|at| bill.note(group[at]));
                 }
                 None => bill.add(run.scan()?, run.weight * self.demand.scan_share),
             }
@@ -147,23 +152,26 @@ impl<'a> Account<'a> {
         views.into_iter().filter_map(first_seen_as).collect()
     }
 
-    /// Whether one plan could scan several of these indexes, for the branches of an `$or`.
-    fn may_join(&self, indexes: &[IndexId], pool: &Pool) -> bool {
+    /// Those of the indexes of which one plan could scan several, for the branches of an `$or`.
+    fn joinable(&self, indexes: &[IndexId], pool: &Pool) -> Option<Vec<IndexId>> {
         let serves = |id: &IndexId, branch: &Tests| {
             let index = &pool[*id].index;
             !index.is_plain() || index.paths().any(|key| branch.paths().any(|path| path == key))
         };
-        self.demand.terms.ors.iter().any(|or| {
-            let serving = indexes.iter().filter(|id| or.iter().any(|branch| serves(id, branch)));
-            serving.count() > 1 && or.iter().all(|branch| indexes.iter().any(|id| serves(id, branch)))
-        })
+        let is_served = |or: &&Vec<Tests>| or.iter().all(|branch| indexes.iter().any(|id| serves(id, branch)));
+        let branches: Vec<&Tests> = self.demand.terms.ors.iter().filter(is_served).flatten().collect();
+        let serving = indexes.iter().copied().filter(|id| branches.iter().any(|branch| serves(id, branch)));
+        Some(serving.take(Index::MAX_COUNT).collect::<Vec<_>>()).filter(|serving| serving.len() > 1)
     }
 
-    fn offers_of(&mut self, id: IndexId, pool: &Pool) -> Offers {
-        let offers = self.offers.entry(id).or_insert_with(|| {
-            Rc::new(self.runs.iter().map(|run| run.pricer.offers(&pool[id].index)).collect())
-        });
-        offers.clone()
+    fn offers_of(&mut self, group: &[IndexId], pool: &Pool) -> Offers {
+        if let Some(known) = self.offers.get(group) {
+            return known.clone();
+        }
+        let indexes: Vec<&Index> = group.iter().map(|id| &pool[*id].index).collect();
+        let offers: Offers = Rc::new(self.runs.iter().map(|run| run.pricer.offers(&indexes)).collect());
+        self.offers.insert(group.to_vec(), offers.clone());
+        offers
     }
 
     fn planned_as_a_whole(&mut self, ids: Vec<IndexId>, pool: &Pool) -> Option<Bill> {

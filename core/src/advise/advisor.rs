@@ -214,9 +214,9 @@ pub(super) fn with_ledgers<T>(
     let by_namespace = workload.by_namespace();
     let (mut cases, mut demands) = (Vec::new(), Vec::new());
     for (namespace, facts) in catalog.resolve(&Vec::from_iter(by_namespace.keys().copied()))? {
-        if workload.wants(&namespace.to_string()) {
+        if by_namespace.contains_key(&namespace) || workload.wants(&namespace.to_string()) {
             let shapes = by_namespace.get(&namespace).into_iter().flatten();
-            let mut own: Vec<Demand> = shapes.map(|shape| Demand::of(shape)).collect();
+            let mut own: Vec<Demand> = shapes.map(|shape| Demand::of(shape, facts.sample.is_some())).collect();
             cases.push(Case::open(namespace, facts, &mut own, workload));
             demands.push(own);
         }

@@ -49,8 +49,9 @@ impl Arrays {
                 table.rows_with(step) >= ROWS_TO_TELL || facts.paths_without_arrays.iter().any(|known| known == step)
             };
             for step in value::steps(path).filter(|step| *step != "_id" && !is_seen(step)) {
-                let is_doubtful = if table.has_rows() { !single.contains(step) } else { looks_plural(step) && !single.contains(step) };
-                if is_doubtful {
+                // With no sample every field would be in doubt, and no index could be compound.
+                let may_be_array = table.has_rows() || step != path || looks_plural(step);
+                if may_be_array && !single.contains(step) {
                     paths.insert(step.to_owned());
                 }
             }

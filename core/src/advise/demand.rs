@@ -11,11 +11,13 @@ use crate::{
 };
 
 /// Enough for a busy tenant and a quiet one both to count.
-const MAX_RUNS_PRICED: usize = 40;
+const RUNS_WITH_A_SAMPLE: usize = 40;
+/// With no sample, a run tells only what the log counted, and parsing it is most of its cost.
+const RUNS_WITHOUT: usize = 16;
 
 pub(super) struct Demand<'a> {
     pub shape: &'a Shape,
-    /// All that the workload has kept, in a random order.
+    /// Some of its runs, drawn at random.
     pub runs: Vec<Run>,
     /// How many of those are priced.
     pub priced: usize,
@@ -28,12 +30,12 @@ pub(super) struct Demand<'a> {
 }
 
 impl<'a> Demand<'a> {
-    pub(super) fn of(shape: &'a Shape) -> Demand<'a> {
-        let runs = shape.runs();
+    pub(super) fn of(shape: &'a Shape, has_sample: bool) -> Demand<'a> {
+        let runs = shape.first_runs(if has_sample { RUNS_WITH_A_SAMPLE } else { RUNS_WITHOUT });
         let queries: Vec<_> = runs.iter().map(|run| &run.query).collect();
         Demand {
             shape,
-            priced: runs.len().min(MAX_RUNS_PRICED),
+            priced: runs.len(),
             asked: shape.count as f64,
             scan_share: 1.0,
             terms: Terms::of(shape, &queries),

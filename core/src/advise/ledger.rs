@@ -17,8 +17,9 @@ const MAX_SHAPES_SEARCHED: usize = 120;
 const HARM_WEIGHT: f64 = 2.0;
 /// Each key past the first costs this share of an index.
 const KEY_SHARE: f64 = 0.12;
-/// Each of their bytes costs this share more, so that a long text must save more than a flag.
-const BYTE_SHARE: f64 = 0.01;
+/// A key of this many bytes costs a whole index more, and a shorter one by the square. A date then
+/// costs next to nothing, and a long text, which would double the index, must earn its place.
+const HEAVY_KEY_BYTES: f64 = 36.0;
 /// And holding every document costs this share, so that the smaller of two equals wins.
 const SIZE_SHARE: f64 = 0.1;
 /// A partial filter is one more thing to understand, and bars the queries that lack it.
@@ -171,7 +172,7 @@ impl<'a> Ledger<'a> {
         let share = own
             + KEY_SHARE * (design.keys.len() - 1) as f64
             + SIZE_SHARE * burden.keys_per_document
-            + BYTE_SHARE * burden.width
+            + burden.squared_bytes / HEAVY_KEY_BYTES.powi(2)
             + per_condition * design.holds.conditions().len() as f64;
         burden.writes + self.index_price * share
     }

@@ -31,8 +31,8 @@ pub(super) struct Burden {
     /// Its writes, in reads, less those of an existing index that it replaces.
     pub writes: f64,
     pub keys_per_document: f64,
-    /// The bytes of a key, past its first field.
-    pub width: f64,
+    /// The squares of the sizes of its fields after the first, summed.
+    pub squared_bytes: f64,
     /// Whether it makes the collection no longer: it replaces an index, or is there but hidden.
     pub takes_a_place: bool,
 }
@@ -145,8 +145,8 @@ impl<'a> Pool<'a> {
             let replaced = self.replaced_by(id).next().or(twin);
             let spared = replaced.map_or(0.0, |old| self.upkeep.cost(old, keys_per_document));
             let writes = (self.upkeep.cost(index, keys_per_document) - spared).max(0.0);
-            let width = index.paths().skip(1).map(|path| self.table.key_bytes_at(path)).sum();
-            Some(Burden { writes, keys_per_document, width, takes_a_place: replaced.is_some() })
+            let squared_bytes = index.paths().skip(1).map(|path| self.table.key_bytes_at(path).powi(2)).sum();
+            Some(Burden { writes, keys_per_document, squared_bytes, takes_a_place: replaced.is_some() })
         })
     }
 

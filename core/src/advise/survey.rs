@@ -95,7 +95,7 @@ impl Survey<'_> {
         for (position, collection) in collections.iter().enumerate() {
             self.conn.report(position as u64, collections.len() as u64);
             let namespace = Namespace::new(database, &collection.name);
-            if !workload.wants(&namespace.to_string()) {
+            if !by_namespace.contains_key(&namespace) && !workload.wants(&namespace.to_string()) {
                 continue;
             }
             let mut facts = Facts { is_view: collection.storage == Storage::View, ..Facts::default() };
@@ -234,7 +234,7 @@ impl Survey<'_> {
 /// The paths that could be keys for these shapes. A wildcard stands for its root.
 fn mentioned_paths(shapes: &[&Shape]) -> BTreeSet<String> {
     let mut paths = BTreeSet::new();
-    for demand in shapes.iter().map(|shape| Demand::of(shape)) {
+    for demand in shapes.iter().map(|shape| Demand::of(shape, false)) {
         paths.extend(demand.terms.mentioned.iter().map(|path| path.trim_end_matches(".$**").to_owned()));
         paths.extend(crate::stats::paths_of(&demand.runs[0].query));
     }

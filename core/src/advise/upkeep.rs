@@ -48,6 +48,7 @@ impl Upkeep {
         let filtered = index.partial().map(query::paths).unwrap_or_default();
         let paths: Vec<&str> = index.paths().map(|path| path.trim_end_matches(".$**")).chain(filtered).collect();
         let touches = |written: &String| {
+            let written = written.trim_end_matches(".*");
             paths.iter().any(|path| value::within(path, written) || value::within(written, path))
         };
         let changes = self.logged.changed.iter().filter(|(written, _)| written.is_empty() || written.iter().any(touches));

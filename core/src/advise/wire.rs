@@ -20,10 +20,9 @@ operations! {
 }
 
 request! {
-    /// One source of existing indexes: a model's text, saved statistics, or a list in any form.
+    /// One source of existing indexes: a model's text, or a list in any of its forms.
     struct Existing {
         model: Option<String>,
-        stats: Option<String>,
         indexes: Option<Bson>,
         /// Whose indexes they are, where the list does not say.
         collection: Option<String>,
@@ -35,8 +34,6 @@ fn catalog_of(sources: Vec<Existing>) -> Result<Catalog> {
     for source in sources {
         if let Some(model) = source.model {
             catalog.add_model(&Model::parse(&model)?);
-        } else if let Some(stats) = source.stats {
-            catalog.add_stats(&Stats::from_json(&stats)?);
         } else {
             catalog.add_value(source.collection.as_deref(), source.indexes.unwrap_or_default())?;
         }
@@ -57,8 +54,9 @@ request! {
     }
 }
 
-fn advisor(workload: &Workload, options: Options) -> Result<Advisor<'_>> {
-    let mut advisor = Advisor::new(workload).existing(catalog_of(options.existing)?);
+fn advisor<'a>(workload: &'a Workload, stats: &[Stats], options: Options) -> Result<Advisor<'a>> {
+    let advisor = Advisor::new(workload).existing(catalog_of(options.existing)?);
+    let mut advisor = stats.iter().fold(advisor, Advisor::stats);
     if let Some(indexes) = options.max_indexes {
         advisor = advisor.max_indexes(indexes);
     }
@@ -69,7 +67,7 @@ fn advisor(workload: &Workload, options: Options) -> Result<Advisor<'_>> {
 }
 
 fn offline(shared: &Shared, options: Options) -> Result<AdviceReply> {
-    advisor(&shared.lock().workload, options)?.advise().map(advice)
+    advisor(&shared.lock().workload, &shared.stats, options)?.advise().map(advice)
 }
 
 request! {
@@ -87,7 +85,7 @@ fn on_server(shared: &Shared, request: OnServer) -> Result<Job<AdviceReply>> {
     let OnServer { database, existing, max_indexes, max_bytes, everywhere } = request;
     let only = Some(database.as_str()).filter(|_| everywhere != Some(true));
     let options = Options { existing, max_indexes, max_bytes };
-    Ok(advisor(&shared.lock().workload, options)?.on_server(only).replying(advice))
+    Ok(advisor(&shared.lock().workload, &shared.stats, options)?.on_server(only).replying(advice))
 }
 
 reply! {

@@ -1,8 +1,8 @@
 //! Prices one query under many sets of indexes.
 //!
 //! A search asks this thousands of times, so it cannot plan each set afresh. Each index makes its
-//! offers once, and [`accepted`] then picks among the offers of a set as the server would. Only a
-//! plan that joins several indexes under an `$or` needs the whole set to be planned.
+//! offers once, as does each group that could serve an `$or` together. [`accepted`] then picks among
+//! the offers of a set as the server would.
 
 use super::{
     CollectionFacts, Confidence, Question,
@@ -43,11 +43,13 @@ impl From<Cost> for Price {
     }
 }
 
-/// One plan that needs only one index.
+/// One plan, as it would enter the race.
 #[derive(Clone, Copy)]
 pub(crate) struct Offer {
     standing: Standing,
     entrant: Entrant,
+    /// A bit for each index that it scans, by its position among those that made the offer.
+    scanned: u64,
 }
 
 /// How a plan gets into the race.
@@ -71,6 +73,11 @@ pub(crate) struct Pick {
 impl Offer {
     pub(crate) fn price(&self) -> Price {
         self.entrant.cost.into()
+    }
+
+    /// Whether it scans the index at this position among those that made the offer.
+    pub(crate) fn scans(&self, position: usize) -> bool {
+        self.scanned >> position & 1 == 1
     }
 }
 
@@ -130,9 +137,16 @@ impl<'a> Pricer<'a> {
         work(&Planner { question, filter, views: &views, rules: Rules::of(self.collection.version) })
     }
 
-    pub(crate) fn offers(&self, index: &Index) -> Vec<Offer> {
-        self.with_planner(&[index], |planner| {
-            let (plans, is_outright) = planner.shortlist();
+    /// The plans of one index or, given several, the plans that join more than one of them.
+    pub(crate) fn offers(&self, indexes: &[&Index]) -> Vec<Offer> {
+        let indexes = &indexes[..indexes.len().min(Index::MAX_COUNT)];
+        let scanned_by = |plan: &Candidate| {
+            let is_scanned = |index: &Index| plan.scans().any(|scan| std::ptr::eq(scan.view.index, index));
+            indexes.iter().rev().fold(0, |bits: u64, index| bits << 1 | u64::from(is_scanned(index)))
+        };
+        self.with_planner(indexes, |planner| {
+            let (mut plans, is_outright) = planner.shortlist();
+            plans.retain(|plan| indexes.len() == 1 || scanned_by(plan).count_ones() > 1);
             let entrants = self.estimator.entrants(&self.question, &plans, &self.matched);
             let standing = |plan: &Candidate| {
                 if is_outright {
@@ -143,8 +157,8 @@ impl<'a> Pricer<'a> {
                     Standing::Driven
                 }
             };
-            let offers = plans.iter().zip(entrants);
-            offers.map(|(plan, entrant)| Offer { standing: standing(plan), entrant }).collect()
+            let offer = |(plan, entrant)| Offer { standing: standing(plan), entrant, scanned: scanned_by(plan) };
+            plans.iter().zip(entrants).map(offer).collect()
         })
     }
 

@@ -76,6 +76,14 @@ impl Handle {
         self.0.downcast_ref::<workload::wire::Shared>().is_some_and(|workload| workload.feed(chunk))
     }
 
+    /// Another handle on this workload, whose operations also use the statistics in `stats`. They
+    /// are too large to pass as an argument. `None` if either is another kind of object.
+    pub fn with_stats(&self, stats: &Handle) -> Option<Handle> {
+        let mut workload = self.0.downcast_ref::<workload::wire::Shared>()?.clone();
+        workload.stats.push(stats.0.downcast_ref::<stats::Stats>()?.clone());
+        Some(Handle(Box::new(workload)))
+    }
+
     fn answer<T>(
         &mut self,
         operation: &str,

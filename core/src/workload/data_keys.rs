@@ -259,7 +259,6 @@ impl Workload {
     /// This workload with `*` for each key that is data, and the shapes that then agree merged.
     ///
     /// A shape's example and its runs keep their real paths.
-    #[allow(dead_code)]
     pub(crate) fn with_data_keys_folded(&self) -> Cow<'_, Workload> {
         let mut paths: HashMap<String, Vec<Use>> = HashMap::new();
         for Shape { namespace, example, .. } in &self.shapes {

@@ -179,13 +179,11 @@ impl Workload {
     }
 
     /// The times of the first and the last operation.
-    #[allow(dead_code)]
     pub(crate) fn span(&self) -> Option<(DateTime, DateTime)> {
         self.times.span
     }
 
     /// How long the quickest operation took, which tells a full log from one of slow queries.
-    #[allow(dead_code)]
     pub(crate) fn fastest_millis(&self) -> Option<u64> {
         self.times.fastest_millis
     }

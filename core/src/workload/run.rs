@@ -6,7 +6,6 @@ use super::{Query, entry::Entry, record, restore, sample::Kept};
 
 /// One query as it ran. Its values never leave the core.
 #[derive(Clone, Debug)]
-#[allow(dead_code)]
 pub(crate) struct Run {
     pub query: Query,
     /// The whole command, or the write's statement, as it was logged. It may name a view.

@@ -129,7 +129,6 @@ impl Shape {
     /// A uniform sample of its runs, which is never empty. Each prefix of it is uniform too.
     ///
     /// Each call parses them again.
-    #[allow(dead_code)]
     pub(crate) fn runs(&self) -> Vec<Run> {
         self.first_runs(usize::MAX)
     }
@@ -142,7 +141,6 @@ impl Shape {
     }
 
     /// The equalities with a boolean that every run had, sampled or not, in the order of their paths.
-    #[allow(dead_code)]
     pub(crate) fn constant_flags(&self) -> &[(String, bool)] {
         &self.flags
     }

@@ -132,7 +132,6 @@ impl Workload {
     /// This workload with the shapes on these views moved to the collections behind them.
     ///
     /// Each view is its name, what it is on, which may be another of them, and its pipeline.
-    #[allow(dead_code)]
     pub(crate) fn with_views_resolved(
         &self,
         views: &[(Namespace, Namespace, Vec<Document>)],

@@ -10,6 +10,7 @@ use crate::{
     id::When,
     job::Job,
     operation::{Handle, NoArguments, operations, reply, request},
+    stats::Stats,
     value::FromValue,
 };
 
@@ -28,7 +29,11 @@ operations! {
 
 /// A workload as a host builds it up. It is shared with the job that reads the profiler into it.
 #[derive(Clone)]
-pub(crate) struct Shared(Arc<Mutex<State>>);
+pub(crate) struct Shared {
+    state: Arc<Mutex<State>>,
+    /// The statistics that this handle's operations are to use.
+    pub stats: Vec<Stats>,
+}
 
 pub(crate) struct State {
     pub workload: Workload,
@@ -38,7 +43,7 @@ pub(crate) struct State {
 
 impl Shared {
     pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn feed(&self, chunk: &[u8]) -> bool {
@@ -71,7 +76,7 @@ fn open(request: Open) -> Result<Handle<Shared>> {
     for pattern in &patterns {
         workload = workload.namespace(pattern);
     }
-    Ok(Handle(Shared(Arc::new(Mutex::new(State { workload, failure: None })))))
+    Ok(Handle(Shared { state: Arc::new(Mutex::new(State { workload, failure: None })), stats: Vec::new() }))
 }
 
 fn end_file(shared: &Shared, _: NoArguments) -> Result<()> {

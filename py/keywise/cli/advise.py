@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._advise import Advice, Request, sources_in, sources_of_stats
+from .._advise import Advice, Request, sources_in
 from .._core import Document
 from .._errors import KeywiseError
 from .._job import on_database
@@ -72,7 +72,8 @@ def run(args: argparse.Namespace) -> int:
         workload = Workload.from_log(
             *args.logs, progress=bar, namespace=args.ns or args.db, **period
         )
-    request = Request(workload, _existing(args), args.max_indexes, args.max_bytes)
+    stats = [Stats.load(path) for path in args.stats]
+    request = Request(workload, _existing(args), stats, args.max_indexes, args.max_bytes)
     has_server = server.uri_of(args) or args.profiler
     advice = _with_server(args, request) if has_server else request.offline()
     report: Document = {"text": advice.text, "findings": [vars(found) for found in advice.findings]}
@@ -86,7 +87,7 @@ def _existing(args: argparse.Namespace) -> list[_wire.Existing]:
     for given in args.indexes:
         name, _, path = ("", "", given) if os.path.exists(given) else given.rpartition("=")
         sources += sources_in(Path(path), name or None)
-    return sources + sources_of_stats([Stats.load(path) for path in args.stats])
+    return sources
 
 
 def _with_server(args: argparse.Namespace, request: Request) -> Advice:

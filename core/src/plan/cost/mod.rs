@@ -12,7 +12,7 @@ mod selection;
 mod size;
 mod table;
 
-use std::{cell::RefCell, collections::HashMap, rc::Rc};
+use std::{cell::RefCell, collections::HashMap, hash::{DefaultHasher, Hash, Hasher}, rc::Rc};
 
 use bson::Document;
 
@@ -27,6 +27,7 @@ use column::Column;
 use conditions::Tried;
 pub(crate) use guesses::{Guesses, Observation, Trust};
 pub(super) use race::{Entrant, first_in_race};
+use rows::RowSet;
 pub(super) use selection::Selection;
 pub(crate) use table::Table;
 
@@ -115,6 +116,8 @@ pub(super) struct Estimator<'a> {
     /// A path whose conditions pass this many times what the sample shows.
     correction: Option<(String, f64)>,
     selections: RefCell<HashMap<Tried, Rc<Selection>>>,
+    /// Many plans scan the same rows, and what takes a pass over those is worked out once.
+    passes: RefCell<HashMap<u64, f64>>,
 }
 
 impl<'a> Estimator<'a> {
@@ -150,6 +153,7 @@ impl<'a> Estimator<'a> {
             text_paths: None,
             correction: None,
             selections: RefCell::default(),
+            passes: RefCell::default(),
         }
     }
 
@@ -160,6 +164,19 @@ impl<'a> Estimator<'a> {
     pub(super) fn correct(&mut self, path: &str, factor: f64) {
         self.correction = Some((path.to_owned(), factor));
         self.selections.get_mut().clear();
+    }
+
+    /// The result of a pass over some rows, which `question` tells apart from other passes.
+    fn once(&self, rows: &RowSet, question: impl Hash, pass: impl FnOnce() -> f64) -> f64 {
+        let mut hasher = DefaultHasher::new();
+        (rows.print(), question).hash(&mut hasher);
+        let key = hasher.finish();
+        if let Some(known) = self.passes.borrow().get(&key) {
+            return *known;
+        }
+        let result = pass();
+        self.passes.borrow_mut().insert(key, result);
+        result
     }
 
     /// Whether some condition behind a selection could not be tried on the sample.

@@ -129,12 +129,18 @@ impl<'p, 'sample> Priced<'p, 'sample> {
         {
             return needed / self.matches;
         }
-        let pace = self.pace.get_or_init(|| self.pace());
-        if self.estimator.is_whole() && self.matched.guessed_share == 1.0 {
-            pace.exact_share_read(needed)
-        } else {
-            pace.share_read(needed / self.matches)
+        if self.scanned.rows.len() == 0 && !self.estimator.is_whole() {
+            return needed / self.matches;
         }
+        let asked = (self.order(), self.matched.rows.print(), needed.to_bits(), self.matches.to_bits());
+        self.estimator.once(&self.scanned.rows, asked, || {
+            let pace = self.pace.get_or_init(|| self.pace());
+            if self.estimator.is_whole() && self.matched.guessed_share == 1.0 {
+                pace.exact_share_read(needed)
+            } else {
+                pace.share_read(needed / self.matches)
+            }
+        })
     }
 
     /// The keys that it reads to find this many matches.

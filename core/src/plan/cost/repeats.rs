@@ -1,9 +1,6 @@
 //! How often values repeat in a sample, which tells how many values it missed.
 
-use super::column::Column;
-
-/// An odd number with no pattern in its bits, which spreads small ranks over a whole word.
-const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
+use super::{column::Column, rows::SPREAD};
 
 #[derive(Clone, Copy)]
 pub(super) struct Repeats {

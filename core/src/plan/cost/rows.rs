@@ -1,6 +1,8 @@
 //! Sets of a sample's rows.
 
 const WORD_BITS: usize = u64::BITS as usize;
+/// An odd number with no pattern in its bits, which spreads a small number over a whole word.
+pub(super) const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
 
 /// Some of a sample's rows, by position.
 #[derive(Clone)]
@@ -43,6 +45,11 @@ impl RowSet {
                 Some(position * WORD_BITS + lowest)
             })
         })
+    }
+
+    /// A number that two different sets all but never share.
+    pub(super) fn print(&self) -> u64 {
+        self.words.iter().fold(0, |print, word| (print ^ word).wrapping_mul(SPREAD).rotate_left(29))
     }
 
     fn joined(&self, other: &RowSet, join: impl Fn(u64, u64) -> u64) -> RowSet {

@@ -156,6 +156,11 @@ impl Estimator<'_> {
         if hits < ENOUGH_HITS {
             return among.count;
         }
+        self.once(&among.rows, (paths, among.count.to_bits()), || self.count_distinct(paths, among))
+    }
+
+    fn count_distinct(&self, paths: &[&str], among: &Selection) -> f64 {
+        let hits = among.rows.len();
         let columns: Vec<Rc<Column>> = paths.iter().map(|path| self.column(path)).collect();
         let columns: Vec<&Column> = columns.iter().map(Rc::as_ref).collect();
         let is_unique =

@@ -1,0 +1,17 @@
+// A workload together with statistics.
+
+import type { Core } from "./core.js";
+import { badArgument } from "./error.js";
+import { Stats } from "./stats.js";
+import { Workload } from "./workload.js";
+
+/** The core's side of a workload, for an operation that is also to use these statistics. */
+export function informed(workload: Workload, stats: Stats | Stats[] | undefined): Core {
+  if (!(workload instanceof Workload)) throw badArgument("expected a keywise Workload");
+  let subject = workload.core;
+  for (const each of [stats ?? []].flat()) {
+    if (!(each instanceof Stats)) throw badArgument("expected keywise Stats");
+    subject = subject.withStats(each.core);
+  }
+  return subject;
+}
