@@ -17,6 +17,8 @@ use crate::{
 
 /// Sorting a row in memory takes about this share of the time of reading it.
 const READS_PER_ROW_SORTED: f64 = 0.1;
+/// Pricing a plan takes about as long as comparing this many offers.
+pub(super) const EFFORT_OF_A_PLAN: usize = 100;
 
 /// The offers of an index, or of a group of them, for each run.
 type Offers = Rc<Vec<Vec<Offer>>>;
@@ -30,6 +32,8 @@ pub(super) struct Account<'a> {
     is_irregular: bool,
     offers: HashMap<Vec<IndexId>, Offers>,
     planned: HashMap<Vec<IndexId>, Option<Bill>>,
+    /// The work that it has done, in comparisons of offers.
+    pub effort: usize,
 }
 
 /// What all of a shape's runs take.
@@ -82,11 +86,8 @@ impl<'a> Account<'a> {
             is_irregular: demand.is_hinted() || filter.is_one_or() || filter.is_impossible || filter.special_operator().is_some(),
             offers: HashMap::new(),
             planned: HashMap::new(),
+            effort: 0,
         })
-    }
-
-    pub(super) fn runs_priced(&self) -> usize {
-        self.runs.len()
     }
 
     /// A new index as this shape sees it: without the last keys, which it has no use for. Many
@@ -122,6 +123,7 @@ impl<'a> Account<'a> {
         }
         // The order decides a dead heat, and must not depend on how the search came to the set.
         indexes.sort_unstable();
+        self.effort += new.len() / 2 + (self.runs.len() + 2) * indexes.len();
         if self.is_irregular {
             return self.planned_as_a_whole(indexes, pool);
         }
@@ -168,6 +170,7 @@ impl<'a> Account<'a> {
         if let Some(known) = self.offers.get(group) {
             return known.clone();
         }
+        self.effort += EFFORT_OF_A_PLAN * self.runs.len() * group.len();
         let indexes: Vec<&Index> = group.iter().map(|id| &pool[*id].index).collect();
         let offers: Offers = Rc::new(self.runs.iter().map(|run| run.pricer.offers(&indexes)).collect());
         self.offers.insert(group.to_vec(), offers.clone());
@@ -178,6 +181,7 @@ impl<'a> Account<'a> {
         if let Some(known) = self.planned.get(&ids) {
             return known.clone();
         }
+        self.effort += EFFORT_OF_A_PLAN * self.runs.len() * ids.len();
         let indexes: Vec<&Index> = ids.iter().map(|id| &pool[*id].index).collect();
         let picks: Option<Vec<_>> = self.runs.iter().map(|run| run.pricer.pick(&indexes)).collect();
         let bill = picks.map(|picks| {

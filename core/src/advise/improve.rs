@@ -10,13 +10,13 @@ use super::{
 
 /// The seeds of this many shapes are compared at a time.
 const SHAPES_SOWN: usize = 12;
+/// Once the effort is spent, only this many are, and their seeds are taken as they come.
+const SHAPES_SOWN_IN_HASTE: usize = 2;
 /// This many of the best are then shaped, since an index may show its worth only once it is widened.
 const SEEDS_SHAPED: usize = 3;
 /// An index is widened for this many of the shapes that can use it, and of those that cannot.
 const WISHES_HEARD: usize = 6;
 const STRANGERS_HEARD: usize = 2;
-/// Past this effort a collection takes its seeds as they are, which bounds the time of any search.
-pub(super) const MAX_EFFORT: usize = 1_500_000;
 /// A gain below this is the rounding of sums.
 pub(super) const LEAST_GAIN: f64 = 1e-6;
 
@@ -54,7 +54,7 @@ impl<'a> Ledger<'a> {
             return None;
         }
         let regretful = self.regretful(choice);
-        regretful.chunks(SHAPES_SOWN).find_map(|lines| {
+        regretful.chunks(if self.effort_left > 0 { SHAPES_SOWN } else { SHAPES_SOWN_IN_HASTE }).find_map(|lines| {
             let seeds = self.best_seeds(choice, lines, room);
             let grown = seeds.into_iter().filter_map(|seed| self.grown(choice, &seed, room));
             grown.reduce(|best, other| if other.worth > best.worth { other } else { best })
@@ -115,7 +115,7 @@ impl<'a> Ledger<'a> {
     /// Edits one index for as long as that gains. True if it changed.
     fn shape(&mut self, choice: &mut Choice, mut id: IndexId, room: Room) -> bool {
         let first = id;
-        while self.effort < MAX_EFFORT && let Some(design) = self.design(id) {
+        while self.effort_left > 0 && let Some(design) = self.design(id) {
             let (mut best, mut to_beat) = (None, LEAST_GAIN);
             let mut tried = choice.indexes.clone();
             for edit in self.edits(choice, id, &design) {

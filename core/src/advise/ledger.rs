@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    account::{Account, Bill},
+    account::{Account, Bill, EFFORT_OF_A_PLAN},
     demand::Demand,
     design::{Condition, Design, Holds},
     pool::{IndexId, Pool},
@@ -63,8 +63,8 @@ pub(super) struct Ledger<'a> {
     by_lead: BTreeMap<&'a str, Vec<usize>>,
     /// The reads that an index must save, beyond its writes, to be worth having.
     pub index_price: f64,
-    /// How many runs have been priced, which measures the effort and is the same on every machine.
-    pub effort: usize,
+    /// The work that may still go into editing indexes. Unlike time, it is the same on every machine.
+    pub effort_left: usize,
 }
 
 impl<'a> Line<'a> {
@@ -88,6 +88,7 @@ impl<'a> Line<'a> {
                 line.seeds.push(seed);
             }
         }
+        line.account.effort = 0;
         Some(line)
     }
 
@@ -112,7 +113,7 @@ impl<'a> Ledger<'a> {
         let mut lines: Vec<Line> = numbered.filter_map(|(number, demand)| Line::open(demand, number, &popularity, &mut pool)).collect();
         let at_stake = |line: &Line| line.before.cost() - line.least;
         lines.sort_by(|a, b| at_stake(b).total_cmp(&at_stake(a)));
-        let mut ledger = Ledger { pool, lines, counted: 0, by_lead: BTreeMap::new(), index_price: 0.0, effort: 0 };
+        let mut ledger = Ledger { pool, lines, counted: 0, by_lead: BTreeMap::new(), index_price: 0.0, effort_left: 0 };
         ledger.count_lines(MAX_SHAPES_SEARCHED, &mut Choice { indexes: Vec::new(), costs: Vec::new() });
         ledger
     }
@@ -217,14 +218,14 @@ impl<'a> Ledger<'a> {
         lines.sort_by(|a, b| self.regret(*b, choice).total_cmp(&self.regret(*a, choice)));
         let mut hope: f64 = lines.iter().map(|line| self.regret(*line, choice)).sum();
         let indexes = change.applied_to(&choice.indexes);
-        self.effort += 1;
+        self.effort_left = self.effort_left.saturating_sub(EFFORT_OF_A_PLAN + lines.len());
         for line in lines {
             if gain + hope <= to_beat {
                 return None;
             }
             hope -= self.regret(line, choice);
             gain += choice.costs[line] - self.lines[line].cost(&indexes, &self.pool);
-            self.effort += self.lines[line].account.runs_priced();
+            self.effort_left = self.effort_left.saturating_sub(std::mem::take(&mut self.lines[line].account.effort));
         }
         (gain > to_beat).then_some(gain)
     }

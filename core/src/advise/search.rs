@@ -7,7 +7,7 @@
 
 use super::{
     Budget,
-    improve::{Growth, LEAST_GAIN, MAX_EFFORT, Room},
+    improve::{Growth, LEAST_GAIN, Room},
     ledger::{Change, Choice, Ledger},
     pool::IndexId,
 };
@@ -19,6 +19,10 @@ const INDEX_SHARE: f64 = 0.006;
 const LEAST_INDEX_PRICE: f64 = 5.0;
 /// Later rounds of exchanges seldom gain.
 const MAX_ROUNDS: usize = 3;
+/// The effort that each stage may spend on one collection, which is about a second's work.
+const EFFORT_WITH_A_SAMPLE: usize = 10_000_000;
+/// Guesses are not worth fine tuning.
+const EFFORT_WITHOUT: usize = 300_000;
 
 /// A choice for each collection.
 #[derive(Clone)]
@@ -39,18 +43,19 @@ pub(super) fn search(ledgers: &mut [Ledger], budget: Budget) -> Vec<Vec<IndexId>
     let choices: Vec<Choice> = ledgers.iter().map(Ledger::nothing_new).collect();
     let nothing = State { growths: vec![None; choices.len()], choices };
     let mut search = Search { ledgers, budget, weighs_bytes: false };
-    search.set_price(None);
+    search.start_stage(None);
     let mut state = search.grown(nothing.clone());
     if budget.bytes.is_some() {
         // Many small indexes may gain more than the largest gain does.
         search.weighs_bytes = true;
+        search.start_stage(None);
         let thrifty = search.grown(nothing);
         search.weighs_bytes = search.total(&thrifty) < search.total(&state);
         if search.weighs_bytes {
             state = thrifty;
         }
     }
-    search.set_price(Some(&state));
+    search.start_stage(Some(&state));
     (0..state.choices.len()).for_each(|collection| search.refine(&mut state, collection));
     for _ in 0..MAX_ROUNDS {
         if !search.exchange(&mut state) {
@@ -62,11 +67,15 @@ pub(super) fn search(ledgers: &mut [Ledger], budget: Budget) -> Vec<Vec<IndexId>
 }
 
 impl Search<'_, '_> {
-    fn set_price(&mut self, state: Option<&State>) {
+    /// Sets the price of an index by what `state` reads, or else by the least that any could.
+    fn start_stage(&mut self, state: Option<&State>) {
         let ledgers = self.ledgers.iter().enumerate();
         let cost: f64 = ledgers.map(|(at, ledger)| ledger.improvable_cost(state.map(|state| &state.choices[at]))).sum();
         let price = (INDEX_SHARE * cost).max(LEAST_INDEX_PRICE);
-        self.ledgers.iter_mut().for_each(|ledger| ledger.index_price = price);
+        for ledger in self.ledgers.iter_mut() {
+            ledger.index_price = price;
+            ledger.effort_left = if ledger.pool.table.has_rows() { EFFORT_WITH_A_SAMPLE } else { EFFORT_WITHOUT };
+        }
     }
 
     fn total(&self, state: &State) -> f64 {
@@ -126,7 +135,7 @@ impl Search<'_, '_> {
             if let Some(Some(growth)) = state.growths[collection].take() {
                 state.choices[collection] = growth.choice;
             }
-            if !self.weighs_bytes {
+            if !self.weighs_bytes && self.ledgers[collection].effort_left > 0 {
                 self.refine(&mut state, collection);
             }
         }
@@ -137,7 +146,7 @@ impl Search<'_, '_> {
         let mut has_gained = false;
         for collection in 0..self.ledgers.len() {
             for id in state.choices[collection].indexes.clone() {
-                if self.ledgers[collection].effort >= MAX_EFFORT || !state.choices[collection].indexes.contains(&id) {
+                if self.ledgers[collection].effort_left == 0 || !state.choices[collection].indexes.contains(&id) {
                     continue;
                 }
                 let mut without = state.clone();

@@ -259,8 +259,8 @@ fn service_of(leaf: &Leaf, narrows: bool, follows_points: bool) -> Service {
 fn intervals_of<'a>(leaves: &[&'a Leaf<'a>]) -> Option<Intervals<'a>> {
     match leaves {
         [] => None,
-        [only] => Some(only.bounds()),
-        _ => Some(Intervals::common(&leaves.iter().map(|leaf| leaf.bounds()).collect::<Vec<_>>())),
+        [only] => Some(only.key_bounds()),
+        _ => Some(Intervals::common(&leaves.iter().map(|leaf| leaf.key_bounds()).collect::<Vec<_>>())),
     }
 }
 

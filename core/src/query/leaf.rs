@@ -129,6 +129,21 @@ impl<'a> Leaf<'a> {
         if self.negated { plain.complement() } else { plain }
     }
 
+    /// The keys under which an index holds the arrays that it is compared with: an array's first
+    /// element, or `undefined` for an empty one.
+    pub(crate) fn keys_of_arrays(&self) -> impl Iterator<Item = &Bson> {
+        let operands = if self.is_equality() { self.operands() } else { &[] };
+        operands.iter().filter_map(Bson::as_array).map(|items| items.first().unwrap_or(&Bson::Undefined))
+    }
+
+    /// Its [`bounds`](Self::bounds), with those keys.
+    pub(crate) fn key_bounds(&self) -> Intervals<'_> {
+        if self.keys_of_arrays().next().is_none() {
+            return self.bounds();
+        }
+        Intervals::points(self.operands().iter().chain(self.keys_of_arrays()))
+    }
+
     /// Whether only a text or geo index can answer it.
     pub(crate) fn is_special(&self) -> bool {
         matches!(self.test, Test::Text(_) | Test::Geo(_))

@@ -153,7 +153,7 @@ impl<'a> Estimator<'a> {
             Selection { keys_each, path: Some(path.to_owned()), ..self.selection(rows) };
         if leaves.iter().all(|leaf| matches!(leaf.test, Test::In(_) | Test::Compare { .. })) {
             let bounds =
-                Intervals::common(&leaves.iter().map(|leaf| leaf.bounds()).collect::<Vec<_>>());
+                Intervals::common(&leaves.iter().map(|leaf| leaf.key_bounds()).collect::<Vec<_>>());
             self.refine(&mut selection, &bounds, path);
         }
         Some(selection)
@@ -187,7 +187,7 @@ impl<'a> Estimator<'a> {
             if self.ignores_case || !matches!(leaf.test, Test::In(_) | Test::Compare { .. } | Test::Exists) {
                 return None;
             }
-            operands.extend(leaf.operands().iter().map(shortened));
+            operands.extend(leaf.operands().iter().chain(leaf.keys_of_arrays()).map(shortened));
         }
         Some(column.turning_points(operands.iter().map(Cow::as_ref)))
     }
@@ -303,6 +303,7 @@ fn is_read(leaf: &Leaf, check: &Check, key: &Bson) -> bool {
     match &leaf.test {
         Test::Exists => !leaf.negated || *key == Bson::Null,
         Test::Mod(_) => Class::of(key) == Class::Number,
+        _ if leaf.keys_of_arrays().any(|first| value::equal(first, key)) => true,
         _ => check.has_prefix(key).unwrap_or_else(|| check.accepts(key) != leaf.negated),
     }
 }

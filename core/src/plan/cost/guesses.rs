@@ -84,7 +84,7 @@ impl Kind {
             Test::Exists => Kind::Present,
             Test::In(_) if leaf.negated && leaf.names_null() => Kind::Present,
             _ if leaf.negated => Kind::Exclusion,
-            Test::In(_) if leaf.names_null() => Kind::Missing,
+            Test::In(_) if leaf.names_null() || leaf.keys_of_arrays().any(|key| *key == Bson::Undefined) => Kind::Missing,
             Test::In(values) if let [Bson::Boolean(flag)] = values[..] => Kind::Flag(flag),
             Test::In(_) => Kind::Value,
             Test::Compare { above: true, .. } => Kind::Above,
