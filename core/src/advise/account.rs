@@ -1,11 +1,11 @@
 //! What one shape reads under any set of indexes.
 
-use std::{collections::HashMap, rc::Rc};
+use std::{collections::{BTreeMap, BTreeSet, HashMap}, rc::Rc};
 
 use super::{
     demand::Demand,
     design::Holds,
-    pool::{IndexId, Pool},
+    pool::{IndexId, PathId, Pool},
     terms::Tests,
     typical::{Typical, typical_runs},
 };
@@ -26,11 +26,15 @@ type Offers = Rc<Vec<Vec<Offer>>>;
 pub(super) struct Account<'a> {
     pub demand: &'a Demand<'a>,
     runs: Vec<Typical<'a>>,
+    /// The keys with which a new index can be of use to it, and all that can change what it reads.
+    leads: Vec<PathId>,
+    mentioned: Vec<PathId>,
     /// The existing indexes that bear on it.
     existing: Vec<IndexId>,
     /// Whether no index changes its plan by itself, so that a whole set must always be planned.
     is_irregular: bool,
-    offers: HashMap<Vec<IndexId>, Offers>,
+    offers: BTreeMap<IndexId, Offers>,
+    joint_offers: HashMap<Vec<IndexId>, Offers>,
     planned: HashMap<Vec<IndexId>, Option<Bill>>,
     /// The work that it has done, in comparisons of offers.
     pub effort: usize,
@@ -70,7 +74,7 @@ impl Bill {
 
 impl<'a> Account<'a> {
     /// `None` if the server refuses its filter. `number` is its demand's position.
-    pub(super) fn open(demand: &'a Demand<'a>, number: usize, pool: &Pool<'a>) -> Option<Account<'a>> {
+    pub(super) fn open(demand: &'a Demand<'a>, number: usize, pool: &mut Pool<'a>) -> Option<Account<'a>> {
         let facts = pool.facts;
         let collection = CollectionFacts { indexes: &facts.indexes, array_paths: &facts.array_paths, version: facts.version, sample: None };
         let runs = typical_runs(demand, number, collection, pool);
@@ -79,12 +83,16 @@ impl<'a> Account<'a> {
             let can_start = !index.is_plain() || index.paths().next().is_some_and(|lead| demand.terms.leads.contains(lead));
             demand.is_hinted() || (can_start && (index.is_whole() || !demand.is_joined()))
         };
+        let mut ids_of = |paths: &'a BTreeSet<String>| paths.iter().map(|path| pool.path_id(path)).collect();
         Some(Account {
             demand,
+            leads: if demand.is_hinted() { Vec::new() } else { ids_of(&demand.terms.leads) },
+            mentioned: ids_of(&demand.terms.mentioned),
             runs,
             existing: pool.existing().filter(|id| bears_on_it(&pool[*id].index)).collect(),
             is_irregular: demand.is_hinted() || filter.is_one_or() || filter.is_impossible || filter.special_operator().is_some(),
-            offers: HashMap::new(),
+            offers: BTreeMap::new(),
+            joint_offers: HashMap::new(),
             planned: HashMap::new(),
             effort: 0,
         })
@@ -93,20 +101,22 @@ impl<'a> Account<'a> {
     /// A new index as this shape sees it: without the last keys, which it has no use for. Many
     /// indexes look the same to it, and are priced once. `None` if it cannot use the index.
     pub(super) fn view_of(&self, mut id: IndexId, pool: &Pool) -> Option<IndexId> {
-        let terms = &self.demand.terms;
-        let design = pool[id].design.as_ref()?;
-        let is_mentioned = |path: &str| terms.mentioned.contains(path);
-        let may_hold_its_rows = match &design.holds {
+        let entry = &pool[id];
+        if !self.leads.contains(entry.paths.first()?) {
+            return None;
+        }
+        let is_mentioned = |path: &str| self.demand.terms.mentioned.contains(path);
+        let may_hold_its_rows = match &entry.design.as_ref()?.holds {
             Holds::Every => true,
             // A `$lookup` must be ready for a missing value, which a partial index may lack.
             _ if self.demand.is_joined() => false,
             Holds::AllOf(conditions) => conditions.iter().all(|asked| is_mentioned(asked.path)),
             Holds::AnyOf(conditions) => conditions.iter().any(|asked| is_mentioned(asked.path)),
         };
-        if self.demand.is_hinted() || !terms.leads.contains(design.keys[0].path) || !may_hold_its_rows {
+        if !may_hold_its_rows {
             return None;
         }
-        for _ in design.keys.iter().rev().take_while(|key| !is_mentioned(key.path)) {
+        for _ in entry.paths.iter().rev().take_while(|path| !self.mentioned.contains(path)) {
             let Some(shorter) = pool[id].shorter else { break };
             id = shorter;
         }
@@ -116,13 +126,10 @@ impl<'a> Account<'a> {
     /// What it takes once `new` exist beside the existing indexes. `None` if it would fail.
     pub(super) fn bill(&mut self, new: &[IndexId], pool: &Pool) -> Option<Bill> {
         let mut indexes = self.existing.clone();
-        for view in new.iter().filter_map(|id| self.view_of(*id, pool)) {
-            if !indexes.contains(&view) {
-                indexes.push(view);
-            }
-        }
+        indexes.extend(new.iter().filter_map(|id| self.view_of(*id, pool)));
         // The order decides a dead heat, and must not depend on how the search came to the set.
         indexes.sort_unstable();
+        indexes.dedup();
         self.effort += new.len() / 2 + (self.runs.len() + 2) * indexes.len();
         if self.is_irregular {
             return self.planned_as_a_whole(indexes, pool);
@@ -167,13 +174,18 @@ impl<'a> Account<'a> {
     }
 
     fn offers_of(&mut self, group: &[IndexId], pool: &Pool) -> Offers {
-        if let Some(known) = self.offers.get(group) {
+        let known = if let [id] = group { self.offers.get(id) } else { self.joint_offers.get(group) };
+        if let Some(known) = known {
             return known.clone();
         }
         self.effort += EFFORT_OF_A_PLAN * self.runs.len() * group.len();
         let indexes: Vec<&Index> = group.iter().map(|id| &pool[*id].index).collect();
         let offers: Offers = Rc::new(self.runs.iter().map(|run| run.pricer.offers(&indexes)).collect());
-        self.offers.insert(group.to_vec(), offers.clone());
+        if let [id] = group {
+            self.offers.insert(*id, offers.clone());
+        } else {
+            self.joint_offers.insert(group.to_vec(), offers.clone());
+        }
         offers
     }
 

@@ -10,33 +10,34 @@ pub(super) struct Step {
     pub saves: f64,
 }
 
-/// Indexes that are built together, and what each of them then saves.
-struct Next {
-    group: Vec<IndexId>,
+/// An index, or those that some shape uses only together.
+struct Group {
+    indexes: Vec<IndexId>,
+    /// What each of them saves, if `is_current`. An index seldom saves more once others are built,
+    /// so an older figure bounds the true one, and only the greatest need be worked out again.
     saves_each: f64,
+    is_current: bool,
 }
 
 struct Building {
     built: Vec<IndexId>,
     /// What each line reads with those.
     reads: Vec<f64>,
-    /// Each index, and each set that some shape uses together.
-    groups: Vec<Vec<IndexId>>,
-    next: Option<Next>,
+    /// Those still to build. The first is the next.
+    groups: Vec<Group>,
 }
 
 pub(super) fn in_order(ledgers: &mut [Ledger], chosen: &[Vec<IndexId>]) -> Vec<Step> {
     let mut buildings: Vec<Building> = ledgers.iter_mut().zip(chosen).map(|(ledger, chosen)| Building::of(ledger, chosen)).collect();
     let mut steps = Vec::new();
     loop {
-        let offered = buildings.iter().enumerate().filter_map(|(at, building)| Some((at, building.next.as_ref()?.saves_each)));
-        let Some((collection, _)) = offered.reduce(|best, other| if other.1 > best.1 { other } else { best }) else {
-            return steps;
-        };
-        if let Some(Next { group, saves_each }) = buildings[collection].next.take() {
-            steps.extend(group.iter().map(|id| Step { collection, id: *id, saves: saves_each }));
-            buildings[collection].build(&group, &mut ledgers[collection]);
-        }
+        let saves_of_next = |collection: usize| buildings[collection].groups.first().map(|next| next.saves_each);
+        let unfinished = (0..buildings.len()).filter(|collection| saves_of_next(*collection).is_some());
+        let best = unfinished.reduce(|best, other| if saves_of_next(other) > saves_of_next(best) { other } else { best });
+        let Some(collection) = best else { return steps };
+        let next = buildings[collection].groups.remove(0);
+        steps.extend(next.indexes.iter().map(|id| Step { collection, id: *id, saves: next.saves_each }));
+        buildings[collection].build(&next.indexes, &mut ledgers[collection]);
     }
 }
 
@@ -50,7 +51,8 @@ impl Building {
             }
         }
         let reads = ledger.lines.iter().map(|line| line.before.reads).collect();
-        let mut building = Building { built: Vec::new(), reads, groups, next: None };
+        let unpriced = |indexes| Group { indexes, saves_each: f64::INFINITY, is_current: false };
+        let mut building = Building { built: Vec::new(), reads, groups: groups.into_iter().map(unpriced).collect() };
         building.build(&[], ledger);
         building
     }
@@ -70,14 +72,21 @@ impl Building {
             self.reads[line] = reads;
         }
         self.built.extend(group);
-        self.groups.iter_mut().for_each(|other| other.retain(|id| !group.contains(id)));
-        self.groups.retain(|other| !other.is_empty());
-        for group in &self.groups {
-            let saved: f64 = self.reads_with(group, ledger).iter().map(|(line, reads)| self.reads[*line] - reads).sum();
-            let saves_each = saved / group.len() as f64;
-            if self.next.as_ref().is_none_or(|best| saves_each > best.saves_each) {
-                self.next = Some(Next { group: group.clone(), saves_each });
+        for other in &mut self.groups {
+            other.is_current = false;
+            if other.indexes.iter().any(|id| group.contains(id)) {
+                other.indexes.retain(|id| !group.contains(id));
+                other.saves_each = f64::INFINITY;
             }
+        }
+        self.groups.retain(|other| !other.indexes.is_empty());
+        loop {
+            self.groups.sort_by(|a, b| b.saves_each.total_cmp(&a.saves_each));
+            let Some(next) = self.groups.first().filter(|next| !next.is_current) else { return };
+            let after = self.reads_with(&next.indexes, ledger);
+            let saved: f64 = after.iter().map(|(line, reads)| self.reads[*line] - reads).sum();
+            self.groups[0].saves_each = saved / next.indexes.len() as f64;
+            self.groups[0].is_current = true;
         }
     }
 }

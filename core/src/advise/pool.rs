@@ -14,11 +14,17 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct IndexId(usize);
 
+/// A path's number. A shape asks millions of times whether it tests an index's keys.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct PathId(usize);
+
 pub(super) struct Entry<'a> {
     /// As the planner must see it: built, and with the collation that it inherits.
     pub index: Index,
     /// `None` for an index that exists.
     pub design: Option<Design<'a>>,
+    /// Those of the design's keys.
+    pub paths: Vec<PathId>,
     /// The same without its last key, unless that key holds arrays and so multiplies the others.
     pub shorter: Option<IndexId>,
     burden: OnceCell<Option<Burden>>,
@@ -45,6 +51,7 @@ pub(super) struct Pool<'a> {
     collations: Vec<Document>,
     entries: Vec<Entry<'a>>,
     ids: HashMap<Design<'a>, IndexId>,
+    path_ids: HashMap<&'a str, PathId>,
 }
 
 impl<'a> std::ops::Index<IndexId> for Pool<'a> {
@@ -57,7 +64,7 @@ impl<'a> std::ops::Index<IndexId> for Pool<'a> {
 
 impl<'a> Pool<'a> {
     pub(super) fn new(facts: &'a Facts, table: &'a Table<'a>, upkeep: &'a Upkeep, arrays: Arrays) -> Pool<'a> {
-        let mut pool = Pool { facts, table, upkeep, arrays, collations: Vec::new(), entries: Vec::new(), ids: HashMap::new() };
+        let mut pool = Pool { facts, table, upkeep, arrays, collations: Vec::new(), entries: Vec::new(), ids: HashMap::new(), path_ids: HashMap::new() };
         // One that is being built will serve its queries sooner than any that is advised.
         for index in facts.indexes.iter().filter(|index| !index.options.hidden) {
             pool.add(Index { is_building: false, ..index.clone() }, None, None);
@@ -66,8 +73,15 @@ impl<'a> Pool<'a> {
     }
 
     fn add(&mut self, index: Index, design: Option<Design<'a>>, shorter: Option<IndexId>) -> IndexId {
-        self.entries.push(Entry { index, design, shorter, burden: OnceCell::new(), bytes: OnceCell::new() });
+        let keys = design.iter().flat_map(|design| &design.keys);
+        let paths = keys.map(|key| self.path_id(key.path)).collect();
+        self.entries.push(Entry { index, design, paths, shorter, burden: OnceCell::new(), bytes: OnceCell::new() });
         IndexId(self.entries.len() - 1)
+    }
+
+    pub(super) fn path_id(&mut self, path: &'a str) -> PathId {
+        let next = PathId(self.path_ids.len());
+        *self.path_ids.entry(path).or_insert(next)
     }
 
     pub(super) fn existing(&self) -> impl Iterator<Item = IndexId> {
