@@ -14,6 +14,8 @@ class Advice(TypedDict):
     drop: list[DropIndex]
     findings: list[Finding]
     read: ReadCounts
+    reads: Reads
+    shapes: list[ShapeReads]
     text: str
 
 class Applied(TypedDict):
@@ -86,6 +88,10 @@ class CreateIndex(TypedDict):
     name: str
     options: Document
     shapes: list[Shape]
+    saves: int
+    bytes: int
+    writes: int
+    is_guess: bool
     wasted: int
     millis: int
     command: str
@@ -240,6 +246,10 @@ class ReadCounts(TypedDict):
     unreadable: int
     truncated: int
 
+class Reads(TypedDict):
+    before: int
+    after: int
+
 class Route(TypedDict):
     primary: bool
     local: bool
@@ -261,6 +271,15 @@ class Shape(TypedDict):
     keys_examined: int
     docs_examined: int
     returned: int
+
+class ShapeReads(TypedDict):
+    namespace: str
+    shape: str
+    runs: int
+    before: int
+    after: int
+    indexes: list[str]
+    possible: int | None
 
 class Stage(TypedDict):
     name: str
@@ -319,6 +338,8 @@ class Operations(Protocol):
     def __call__(
         self, operation: Literal["advise.offline"], /, *,
         existing: Sequence[Existing],
+        max_indexes: int | None = None,
+        max_bytes: int | str | None = None,
     ) -> Advice: ...
     @overload
     def __call__(
@@ -686,6 +707,8 @@ class Jobs(Protocol):
     def __call__(
         self, operation: Literal["advise.on_server"], /, *,
         existing: Sequence[Existing],
+        max_indexes: int | None = None,
+        max_bytes: int | str | None = None,
         everywhere: bool | None = None,
     ) -> Live[Advice]: ...
     @overload

@@ -5,12 +5,14 @@ import type { Core } from "./core.js";
 import type { Length } from "./id.js";
 import type { Keys } from "./value.js";
 
-/** What to build, the most useful first; what can then go; and why other queries get nothing. */
+/** What to build, in order; what can then go; and why other queries get nothing. */
 export interface Advice {
   create: CreateIndex[];
   drop: DropIndex[];
   findings: Finding[];
   read: ReadCounts;
+  reads: Reads;
+  shapes: ShapeReads[];
   text: string;
 }
 
@@ -100,13 +102,17 @@ export interface Command {
   pauseMs: number | null;
 }
 
-/** An index to build, the shapes that it serves, and what they waste and take now. */
+/** An index to build, what it saves beyond those before it, and what it costs. */
 export interface CreateIndex {
   namespace: string;
   key: Document;
   name: string;
   options: Document;
   shapes: Shape[];
+  saves: number;
+  bytes: number;
+  writes: number;
+  isGuess: boolean;
   wasted: number;
   millis: number;
   command: string;
@@ -319,6 +325,12 @@ export interface ReadCounts {
   truncated: number;
 }
 
+/** The keys and documents that are examined over all runs, now and after a change. */
+export interface Reads {
+  before: number;
+  after: number;
+}
+
 /** Where a request must go, where that is not where the caller's own reads do. */
 export interface Route {
   primary: boolean;
@@ -346,6 +358,18 @@ export interface Shape {
   keysExamined: number;
   docsExamined: number;
   returned: number;
+}
+
+/** What one shape reads now and after a change, and the indexes that it then uses. */
+export interface ShapeReads {
+  namespace: string;
+  shape: string;
+  runs: number;
+  before: number;
+  after: number;
+  indexes: string[];
+  /** What it could read, where the budget has no room for its indexes. */
+  possible: number | null;
 }
 
 /** One stage of a plan, for the playground to draw. */
@@ -425,6 +449,8 @@ export interface Operations {
   "advise.offline": {
     request: {
       existing: readonly Existing[];
+      max_indexes?: number | null;
+      max_bytes?: number | string | null;
     };
     reply: Advice;
   };
@@ -847,6 +873,8 @@ export interface Jobs {
   "advise.on_server": {
     request: {
       existing: readonly Existing[];
+      max_indexes?: number | null;
+      max_bytes?: number | string | null;
       /** Whether to advise on each database in the workload, and not only on this one. */
       everywhere?: boolean | null;
     };

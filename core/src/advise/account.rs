@@ -1,6 +1,9 @@
 //! What one shape reads under any set of indexes.
 
-use std::{collections::{BTreeMap, BTreeSet, HashMap}, rc::Rc};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    rc::Rc,
+};
 
 use super::{
     demand::Demand,
@@ -74,23 +77,37 @@ impl Bill {
 
 impl<'a> Account<'a> {
     /// `None` if the server refuses its filter. `number` is its demand's position.
-    pub(super) fn open(demand: &'a Demand<'a>, number: usize, pool: &mut Pool<'a>) -> Option<Account<'a>> {
+    pub(super) fn open(
+        demand: &'a Demand<'a>,
+        number: usize,
+        pool: &mut Pool<'a>,
+    ) -> Option<Account<'a>> {
         let facts = pool.facts;
-        let collection = CollectionFacts { indexes: &facts.indexes, array_paths: &facts.array_paths, version: facts.version, sample: None };
+        let collection = CollectionFacts {
+            indexes: &facts.indexes,
+            array_paths: &facts.array_paths,
+            version: facts.version,
+            sample: None,
+        };
         let runs = typical_runs(demand, number, collection, pool);
         let filter = Conjunction::of(demand.filter()).ok().filter(|_| !runs.is_empty())?;
         let bears_on_it = |index: &Index| {
-            let can_start = !index.is_plain() || index.paths().next().is_some_and(|lead| demand.terms.leads.contains(lead));
+            let can_start = !index.is_plain()
+                || index.paths().next().is_some_and(|lead| demand.terms.leads.contains(lead));
             demand.is_hinted() || (can_start && (index.is_whole() || !demand.is_joined()))
         };
-        let mut ids_of = |paths: &'a BTreeSet<String>| paths.iter().map(|path| pool.path_id(path)).collect();
+        let mut ids_of =
+            |paths: &'a BTreeSet<String>| paths.iter().map(|path| pool.path_id(path)).collect();
         Some(Account {
             demand,
             leads: if demand.is_hinted() { Vec::new() } else { ids_of(&demand.terms.leads) },
             mentioned: ids_of(&demand.terms.mentioned),
             runs,
             existing: pool.existing().filter(|id| bears_on_it(&pool[*id].index)).collect(),
-            is_irregular: demand.is_hinted() || filter.is_one_or() || filter.is_impossible || filter.special_operator().is_some(),
+            is_irregular: demand.is_hinted()
+                || filter.is_one_or()
+                || filter.is_impossible
+                || filter.special_operator().is_some(),
             offers: BTreeMap::new(),
             joint_offers: HashMap::new(),
             planned: HashMap::new(),
@@ -136,7 +153,8 @@ impl<'a> Account<'a> {
         }
         let joinable = self.joinable(&indexes, pool);
         let groups = indexes.chunks(1).chain(joinable.as_deref());
-        let offers: Vec<(&[IndexId], Offers)> = groups.map(|group| (group, self.offers_of(group, pool))).collect();
+        let offers: Vec<(&[IndexId], Offers)> =
+            groups.map(|group| (group, self.offers_of(group, pool))).collect();
         let (mut bill, mut all) = (Bill::default(), Vec::new());
         for (position, run) in self.runs.iter().enumerate() {
             all.clear();
@@ -146,7 +164,9 @@ impl<'a> Account<'a> {
             match accepted(all.iter().copied()) {
                 Some((group, offer)) => {
                     bill.add(offer.price(), run.weight);
-                    (0..group.len()).filter(|at| offer.scans(*at)).for_each(|at| bill.note(group[at]));
+                    (0..group.len())
+                        .filter(|at| offer.scans(*at))
+                        .for_each(|at| bill.note(group[at]));
                 }
                 None => bill.add(run.scan()?, run.weight * self.demand.scan_share),
             }
@@ -157,7 +177,8 @@ impl<'a> Account<'a> {
     /// Those of `new` that it would scan. Of several that look the same to it, that is the first.
     pub(super) fn new_indexes_used(&mut self, new: &[IndexId], pool: &Pool) -> Vec<IndexId> {
         let views = self.bill(new, pool).unwrap_or_default().indexes;
-        let first_seen_as = |view| new.iter().copied().find(|id| self.view_of(*id, pool) == Some(view));
+        let first_seen_as =
+            |view| new.iter().copied().find(|id| self.view_of(*id, pool) == Some(view));
         views.into_iter().filter_map(first_seen_as).collect()
     }
 
@@ -167,20 +188,25 @@ impl<'a> Account<'a> {
             let index = &pool[*id].index;
             !index.is_plain() || index.paths().any(|key| branch.paths().any(|path| path == key))
         };
-        let is_served = |or: &&Vec<Tests>| or.iter().all(|branch| indexes.iter().any(|id| serves(id, branch)));
-        let branches: Vec<&Tests> = self.demand.terms.ors.iter().filter(is_served).flatten().collect();
-        let serving = indexes.iter().copied().filter(|id| branches.iter().any(|branch| serves(id, branch)));
+        let is_served =
+            |or: &&Vec<Tests>| or.iter().all(|branch| indexes.iter().any(|id| serves(id, branch)));
+        let branches: Vec<&Tests> =
+            self.demand.terms.ors.iter().filter(is_served).flatten().collect();
+        let serving =
+            indexes.iter().copied().filter(|id| branches.iter().any(|branch| serves(id, branch)));
         Some(serving.take(Index::MAX_COUNT).collect::<Vec<_>>()).filter(|serving| serving.len() > 1)
     }
 
     fn offers_of(&mut self, group: &[IndexId], pool: &Pool) -> Offers {
-        let known = if let [id] = group { self.offers.get(id) } else { self.joint_offers.get(group) };
+        let known =
+            if let [id] = group { self.offers.get(id) } else { self.joint_offers.get(group) };
         if let Some(known) = known {
             return known.clone();
         }
         self.effort += EFFORT_OF_A_PLAN * self.runs.len() * group.len();
         let indexes: Vec<&Index> = group.iter().map(|id| &pool[*id].index).collect();
-        let offers: Offers = Rc::new(self.runs.iter().map(|run| run.pricer.offers(&indexes)).collect());
+        let offers: Offers =
+            Rc::new(self.runs.iter().map(|run| run.pricer.offers(&indexes)).collect());
         if let [id] = group {
             self.offers.insert(*id, offers.clone());
         } else {

@@ -175,7 +175,11 @@ impl Workload {
     }
 }
 
-pub(super) fn advise_within(workload: &Workload, catalog: &Catalog, budget: Budget) -> Result<Advice> {
+pub(super) fn advise_within(
+    workload: &Workload,
+    catalog: &Catalog,
+    budget: Budget,
+) -> Result<Advice> {
     let workload = workload.with_data_keys_folded();
     with_ledgers(&workload, catalog, |cases, demands, ledgers| {
         let chosen = search(ledgers, budget);
@@ -190,10 +194,14 @@ pub(super) fn advise_within(workload: &Workload, catalog: &Catalog, budget: Budg
         };
         let mut create = Vec::new();
         for (collection, ledger) in ledgers.iter_mut().enumerate() {
-            let own_steps = || steps.iter().enumerate().filter(|(_, step)| step.collection == collection);
-            let mut outcome = Outcome::of(&cases[collection], ledger, own_steps().map(|(_, step)| step.id));
+            let own_steps =
+                || steps.iter().enumerate().filter(|(_, step)| step.collection == collection);
+            let mut outcome =
+                Outcome::of(&cases[collection], ledger, own_steps().map(|(_, step)| step.id));
             outcome.add_shapes(&demands[collection], budget, &mut advice);
-            create.extend(own_steps().filter_map(|(place, step)| Some((place, outcome.to_create(step)?))));
+            create.extend(
+                own_steps().filter_map(|(place, step)| Some((place, outcome.to_create(step)?))),
+            );
             outcome.finish(&demands[collection], catalog.now, &mut advice);
         }
         create.sort_by_key(|(place, _)| *place);
@@ -216,7 +224,8 @@ pub(super) fn with_ledgers<T>(
     for (namespace, facts) in catalog.resolve(&Vec::from_iter(by_namespace.keys().copied()))? {
         if by_namespace.contains_key(&namespace) || workload.wants(&namespace.to_string()) {
             let shapes = by_namespace.get(&namespace).into_iter().flatten();
-            let mut own: Vec<Demand> = shapes.map(|shape| Demand::of(shape, facts.sample.is_some())).collect();
+            let mut own: Vec<Demand> =
+                shapes.map(|shape| Demand::of(shape, facts.sample.is_some())).collect();
             cases.push(Case::open(namespace, facts, &mut own, workload));
             demands.push(own);
         }

@@ -28,9 +28,16 @@ pub(super) fn tested_as_arrays(demands: &[Demand]) -> BTreeSet<String> {
 
 fn add_tested(filter: &bson::Document, arrays: &mut BTreeSet<String>) {
     for (path, condition) in filter {
-        value::documents_at(filter, path).filter(|_| path.starts_with('$')).for_each(|clause| add_tested(clause, arrays));
-        let has = |operator| condition.as_document().is_some_and(|tests| tests.contains_key(operator));
-        if has("$elemMatch") || has("$all") || has("$size") || condition.as_array().is_some() && !path.starts_with('$') {
+        value::documents_at(filter, path)
+            .filter(|_| path.starts_with('$'))
+            .for_each(|clause| add_tested(clause, arrays));
+        let has =
+            |operator| condition.as_document().is_some_and(|tests| tests.contains_key(operator));
+        if has("$elemMatch")
+            || has("$all")
+            || has("$size")
+            || condition.as_array().is_some() && !path.starts_with('$')
+        {
             arrays.insert(path.clone());
         }
     }
@@ -43,10 +50,12 @@ impl Arrays {
     pub(super) fn of(facts: &Facts, demands: &[Demand], table: &Table) -> Arrays {
         let mut paths = BTreeSet::from_iter(facts.array_paths.iter().cloned());
         let single = tested_as_single(demands);
-        let mentioned: BTreeSet<&String> = demands.iter().flat_map(|demand| &demand.terms.mentioned).collect();
+        let mentioned: BTreeSet<&String> =
+            demands.iter().flat_map(|demand| &demand.terms.mentioned).collect();
         for path in mentioned {
             let is_seen = |step: &str| {
-                table.rows_with(step) >= ROWS_TO_TELL || facts.paths_without_arrays.iter().any(|known| known == step)
+                table.rows_with(step) >= ROWS_TO_TELL
+                    || facts.paths_without_arrays.iter().any(|known| known == step)
             };
             for step in value::steps(path).filter(|step| *step != "_id" && !is_seen(step)) {
                 // With no sample every field would be in doubt, and no index could be compound.
@@ -74,7 +83,9 @@ fn tested_as_single(demands: &[Demand]) -> BTreeSet<String> {
         single.extend(demand.terms.sort.iter().map(|(path, _)| path.clone()));
         let filter = Conjunction::of(demand.filter()).unwrap_or_default();
         for leaf in filter.all_leaves().into_iter().filter(|leaf| leaf.element.is_none()) {
-            if matches!(leaf.test, Test::Compare { .. }) || matches!(leaf.operands(), [bson::Bson::Boolean(_)]) {
+            if matches!(leaf.test, Test::Compare { .. })
+                || matches!(leaf.operands(), [bson::Bson::Boolean(_)])
+            {
                 single.insert(leaf.path.to_string());
             }
         }

@@ -35,7 +35,8 @@ impl Run {
         };
         let index = |scan: &str| {
             let (_, pattern) = scan.split_once('{')?;
-            let pattern: Document = pattern.trim_end_matches('}').split(',').map(field).collect::<Option<_>>()?;
+            let pattern: Document =
+                pattern.trim_end_matches('}').split(',').map(field).collect::<Option<_>>()?;
             Index::of_pattern(pattern.into()).ok()
         };
         let scans = self.plan.split_inclusive('}').filter(|_| !self.query.is_joined);
@@ -44,7 +45,11 @@ impl Run {
 
     /// Whether its counts have a join's reads in them too.
     pub(super) fn has_join(&self) -> bool {
-        let joins = |stage: &Document| ["$lookup", "$graphLookup", "$unionWith", "$facet"].iter().any(|name| stage.contains_key(name));
+        let joins = |stage: &Document| {
+            ["$lookup", "$graphLookup", "$unionWith", "$facet"]
+                .iter()
+                .any(|name| stage.contains_key(name))
+        };
         value::documents_at(&self.command, "pipeline").any(joins)
     }
 
@@ -69,13 +74,18 @@ fn documents(demands: &[Demand]) -> f64 {
         let scans = if run.has_join() { run.returned as f64 + 1.0 } else { 1.0 };
         let read = run.documents.max(if run.has_join() { 0 } else { run.keys }) as f64 / scans;
         least = least.max(read);
-        if run.scanned_collection() && !run.has_join() && (!run.is_cut_short() || !run.query.sort.0.is_empty()) {
+        if run.scanned_collection()
+            && !run.has_join()
+            && (!run.is_cut_short() || !run.query.sort.0.is_empty())
+        {
             whole = Some(read.max(whole.unwrap_or(0.0)));
         }
     }
     match whole {
         Some(whole) => whole.max(longest_scan(demands).unwrap_or(0.0)).max(1.0),
-        None => longest_scan(demands).unwrap_or(UNKNOWN_DOCUMENTS.max(least * UNSEEN_FACTOR)).max(least),
+        None => {
+            longest_scan(demands).unwrap_or(UNKNOWN_DOCUMENTS.max(least * UNSEEN_FACTOR)).max(least)
+        }
     }
 }
 
@@ -110,7 +120,8 @@ struct Observer<'a> {
 
 fn mean(counts: impl Iterator<Item = f64>) -> Option<f64> {
     let counts: Vec<f64> = counts.collect();
-    (!counts.is_empty()).then(|| (counts.iter().sum::<f64>() / counts.len() as f64).max(LEAST_COUNT))
+    (!counts.is_empty())
+        .then(|| (counts.iter().sum::<f64>() / counts.len() as f64).max(LEAST_COUNT))
 }
 
 impl<'a> Observer<'a> {
@@ -124,9 +135,14 @@ impl<'a> Observer<'a> {
 
     /// That the whole filter passes this share. Under a lone `$or`, each branch passes its part.
     fn of_filter(&self, share: f64, trust: Trust) -> Vec<Observation<'a>> {
-        if let [branches] = &self.filter.ors[..] && self.filter.is_one_or() {
+        if let [branches] = &self.filter.ors[..]
+            && self.filter.is_one_or()
+        {
             let each = share / branches.len() as f64;
-            return branches.iter().map(|branch| self.observation(branch.leaves.iter().collect(), each, trust)).collect();
+            return branches
+                .iter()
+                .map(|branch| self.observation(branch.leaves.iter().collect(), each, trust))
+                .collect();
         }
         let leaves = self.filter.leaves.iter().collect();
         vec![Observation { ors: &self.filter.ors, ..self.observation(leaves, share, trust) }]
@@ -140,14 +156,25 @@ impl<'a> Observer<'a> {
         if runs.len() < RUNS_FOR_A_HINT || self.demand.is_joined() {
             return hints;
         }
-        for leaf in self.filter.leaves.iter().filter(|leaf| !leaf.negated && matches!(leaf.test, Test::In(_))) {
-            let mut asked: Vec<&Bson> = runs.iter().filter_map(|run| crate::query::pinned(&run.query.filter, &leaf.path)).collect();
-            if asked.len() < runs.len() || asked.iter().any(|asked| matches!(asked, Bson::Boolean(_) | Bson::Null)) {
+        for leaf in self
+            .filter
+            .leaves
+            .iter()
+            .filter(|leaf| !leaf.negated && matches!(leaf.test, Test::In(_)))
+        {
+            let mut asked: Vec<&Bson> = runs
+                .iter()
+                .filter_map(|run| crate::query::pinned(&run.query.filter, &leaf.path))
+                .collect();
+            if asked.len() < runs.len()
+                || asked.iter().any(|asked| matches!(asked, Bson::Boolean(_) | Bson::Null))
+            {
                 continue;
             }
             asked.sort_by(|a, b| value::compare(a, b));
             let pairs = |count: usize| (count * (count - 1)) as f64;
-            let equal: f64 = asked.chunk_by(|a, b| value::equal(a, b)).map(|same| pairs(same.len())).sum();
+            let equal: f64 =
+                asked.chunk_by(|a, b| value::equal(a, b)).map(|same| pairs(same.len())).sum();
             let share = (equal.max(LEAST_COUNT) / pairs(asked.len())).min(SHARE_OF_A_CONSTANT);
             hints.push(self.observation(vec![leaf], share, Trust::Hint));
         }
@@ -157,7 +184,9 @@ impl<'a> Observer<'a> {
     /// What the filter matches, from what its runs returned.
     fn of_matches(&self) -> Vec<Observation<'a>> {
         let runs = self.runs().filter(|run| !run.query.reduces);
-        let Some(returned) = mean(runs.clone().map(|run| run.returned as f64)) else { return Vec::new() };
+        let Some(returned) = mean(runs.clone().map(|run| run.returned as f64)) else {
+            return Vec::new();
+        };
         let cut = runs.clone().filter(|run| run.is_cut_short()).count();
         if cut * 2 <= runs.clone().count() {
             return self.of_filter(returned / self.documents, Trust::Exact);
@@ -166,7 +195,8 @@ impl<'a> Observer<'a> {
         let in_order = runs.filter(|run| run.scanned_collection() && run.query.sort.0.is_empty());
         match mean(in_order.map(|run| run.documents as f64)) {
             Some(read) => self.of_filter(returned / read, Trust::Exact),
-            None => self.of_filter(returned / self.documents, Trust::AtLeast),
+            // The matches lie between the limit and the whole collection, and too few is the worse guess.
+            None => self.of_filter((returned / self.documents).sqrt(), Trust::AtLeast),
         }
     }
 
@@ -175,8 +205,10 @@ impl<'a> Observer<'a> {
         let Some(first) = self.runs().next() else { return Vec::new() };
         let [index] = &first.used_indexes()[..] else { return Vec::new() };
         let runs = self.runs().filter(|run| run.plan == first.plan);
-        let is_bound = |leaf: &&Leaf| !leaf.is_open() && index.paths().any(|path| path == leaf.path);
-        let (bounds, others): (Vec<&Leaf>, Vec<&Leaf>) = self.filter.leaves.iter().partition(is_bound);
+        let is_bound =
+            |leaf: &&Leaf| !leaf.is_open() && index.paths().any(|path| path == leaf.path);
+        let (bounds, others): (Vec<&Leaf>, Vec<&Leaf>) =
+            self.filter.leaves.iter().partition(is_bound);
         let passed = |run: &Run| if run.documents > 0 { run.documents } else { run.keys } as f64;
         let Some(read) = mean(runs.clone().map(passed)) else { return Vec::new() };
         let stops_early = !self.demand.shape.sorts_in_memory && runs.clone().any(Run::is_cut_short);
@@ -184,7 +216,10 @@ impl<'a> Observer<'a> {
         let mut observations = vec![self.observation(bounds, read / self.documents, trust)];
         if stops_early && !first.query.reduces {
             let returned = mean(runs.map(|run| run.returned as f64)).unwrap_or(read);
-            observations.push(Observation { ors: &self.filter.ors, ..self.observation(others, returned / read, Trust::Exact) });
+            observations.push(Observation {
+                ors: &self.filter.ors,
+                ..self.observation(others, returned / read, Trust::Exact)
+            });
         }
         observations
     }

@@ -38,12 +38,19 @@ impl Workload {
 }
 
 impl Case {
-    pub(super) fn open(namespace: Namespace, mut facts: Facts, demands: &mut [Demand], workload: &Workload) -> Case {
+    pub(super) fn open(
+        namespace: Namespace,
+        mut facts: Facts,
+        demands: &mut [Demand],
+        workload: &Workload,
+    ) -> Case {
         let name = namespace.to_string();
         facts.learn_from(demands, workload.writes.get(&name));
         let longest_scan = calibrate::longest_scan(demands).unwrap_or(0.0);
         let is_fit = |sample: &Arc<Sample>| {
-            !sample.rows.is_empty() && facts.time_series.is_none() && sample.count as f64 * UNFIT_FACTOR > longest_scan
+            !sample.rows.is_empty()
+                && facts.time_series.is_none()
+                && sample.count as f64 * UNFIT_FACTOR > longest_scan
         };
         let data = match facts.sample.clone().filter(is_fit) {
             Some(sample) => Data::Sample(sample),
@@ -64,7 +71,12 @@ impl Case {
 }
 
 /// How many rows reach a join in one run: by the sample of their collection, or else by the log.
-pub(super) fn rows_before<'a>(join: &Join, run: &Run, cases: &[Case], tables: &'a [Table<'a>]) -> f64 {
+pub(super) fn rows_before<'a>(
+    join: &Join,
+    run: &Run,
+    cases: &[Case],
+    tables: &'a [Table<'a>],
+) -> f64 {
     let estimated = join.source.as_ref().and_then(|source| {
         let position = cases.iter().position(|case| case.namespace == source.namespace)?;
         let table = Some(&tables[position]).filter(|table| table.has_rows())?;

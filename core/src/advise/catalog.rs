@@ -162,9 +162,17 @@ impl Catalog {
     /// A warning if statistics were given that are of no collection in the workload.
     pub(crate) fn unmatched_stats(&self, workload: &Workload) -> Option<Finding> {
         let queried = Vec::from_iter(workload.by_namespace().into_keys());
-        let is_used = |stats: &&Stats| queried.iter().any(|namespace| sample_in(stats, namespace, &queried).is_some());
-        let unused = self.stats.iter().find(|stats| !is_used(stats)).filter(|_| !queried.is_empty())?;
-        let finding = finding!(Warning, UnknownCollection, "the statistics of `{}` are of no collection that a query here reads", unused.database());
+        let is_used = |stats: &&Stats| {
+            queried.iter().any(|namespace| sample_in(stats, namespace, &queried).is_some())
+        };
+        let unused =
+            self.stats.iter().find(|stats| !is_used(stats)).filter(|_| !queried.is_empty())?;
+        let finding = finding!(
+            Warning,
+            UnknownCollection,
+            "the statistics of `{}` are of no collection that a query here reads",
+            unused.database()
+        );
         Some(finding.with_hint("check the names of the database and the collection"))
     }
 

@@ -50,7 +50,11 @@ impl<'a> Demand<'a> {
     /// With no sample the values make no difference, so one run of each kind stands for the rest.
     pub(super) fn ignore_values(&mut self) {
         let first = &self.runs[0].query;
-        let is_alike = |run: &Run| run.query.limit == first.limit && run.query.wanted == first.wanted && run.query.skip == first.skip;
+        let is_alike = |run: &Run| {
+            run.query.limit == first.limit
+                && run.query.wanted == first.wanted
+                && run.query.skip == first.skip
+        };
         if self.runs.iter().all(is_alike) {
             self.priced = 1;
         }
@@ -75,7 +79,10 @@ impl<'a> Demand<'a> {
         let only_patterns = !filter.leaves.is_empty()
             && filter.leaves.iter().all(|leaf| matches!(leaf.test, Test::Regex { .. }));
         let stated = self.runs[0].query.collation.as_ref().filter(|stated| !stated.is_empty());
-        let wanted = stated.or(facts.collation()).and_then(Collation::unless_simple).filter(|_| !only_patterns);
+        let wanted = stated
+            .or(facts.collation())
+            .and_then(Collation::unless_simple)
+            .filter(|_| !only_patterns);
         if same_collation(wanted, facts.collation()) {
             return None;
         }
@@ -93,8 +100,14 @@ impl<'a> Demand<'a> {
     /// The date fields that it asks for a range of.
     pub(super) fn time_paths(&self) -> Vec<String> {
         let filter = Conjunction::of(self.filter()).unwrap_or_default();
-        let is_range = |test: &Test| matches!(test, Test::Compare { operand: Bson::DateTime(_), .. });
-        filter.leaves.iter().filter(|leaf| is_range(&leaf.test)).map(|leaf| leaf.path.to_string()).collect()
+        let is_range =
+            |test: &Test| matches!(test, Test::Compare { operand: Bson::DateTime(_), .. });
+        filter
+            .leaves
+            .iter()
+            .filter(|leaf| is_range(&leaf.test))
+            .map(|leaf| leaf.path.to_string())
+            .collect()
     }
 
     /// Whether its filter has one of these operators, at any depth.

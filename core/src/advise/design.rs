@@ -76,13 +76,17 @@ impl<'a> Holds<'a> {
 
 impl<'a> Design<'a> {
     /// An index of every document. A path that comes again keeps its first place.
-    pub(super) fn on(keys: impl IntoIterator<Item = Key<'a>>, collation: Option<usize>) -> Design<'a> {
+    pub(super) fn on(
+        keys: impl IntoIterator<Item = Key<'a>>,
+        collation: Option<usize>,
+    ) -> Design<'a> {
         Design { keys: Vec::new(), holds: Holds::Every, collation }.followed_by(keys)
     }
 
     /// The design of an index that exists, if it is one that could be advised.
     pub(super) fn of_index(index: &'a Index) -> Option<Design<'a>> {
-        let key = |(path, kind): &'a (String, Kind)| Some(Key { path, descends: kind.direction()? < 0 });
+        let key =
+            |(path, kind): &'a (String, Kind)| Some(Key { path, descends: kind.direction()? < 0 });
         let keys: Vec<Key> = index.fields.iter().map(key).collect::<Option<_>>()?;
         let is_ordinary = index.is_plain() && index.is_whole() && index.collation().is_none();
         is_ordinary.then(|| Design::on(keys, None))
@@ -125,7 +129,8 @@ impl<'a> Design<'a> {
     }
 
     pub(super) fn index(&self, collations: &[Document]) -> Index {
-        let field = |key: &Key| (key.path.to_owned(), Kind::ordered(if key.descends { -1 } else { 1 }));
+        let field =
+            |key: &Key| (key.path.to_owned(), Kind::ordered(if key.descends { -1 } else { 1 }));
         let mut index = Index::on(self.keys.iter().map(field).collect());
         index.options.collation = self.collation.map(|at| Collation::of(collations[at].clone()));
         let filters = self.holds.conditions().iter().map(Condition::filter);

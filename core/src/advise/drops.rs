@@ -40,7 +40,9 @@ pub(super) fn drops(
         .collect();
     for line in &ledger.lines {
         let is_special = line.demand().uses_any(&TEXT_AND_GEO);
-        let is_used = |index: &Index| line.before.indexes.iter().any(|id| ledger.pool[*id].index.name == index.name);
+        let is_used = |index: &Index| {
+            line.before.indexes.iter().any(|id| ledger.pool[*id].index.name == index.name)
+        };
         idle.retain(|(index, _)| !is_used(index) && (index.is_plain() || !is_special));
     }
     // An index that is to go cannot stand in for another.
@@ -51,11 +53,8 @@ pub(super) fn drops(
         .chain(created)
         .cloned()
         .collect();
-    let needs = Needs {
-        shard_key: facts.shard_key.as_ref(),
-        array_paths: &facts.array_paths,
-        hinted,
-    };
+    let needs =
+        Needs { shard_key: facts.shard_key.as_ref(), array_paths: &facts.array_paths, hinted };
     let is_new = |index: &Index| created.iter().any(|it| it.name == index.name);
     let advice = |index: &Index, code, reason| DropIndex {
         namespace: namespace.clone(),

@@ -47,30 +47,46 @@ pub(super) fn widenings<'a>(design: &Design<'a>, wish: &Wish<'_, 'a>) -> Vec<Des
     if !design.holds.conditions().is_empty() && terms.leads.contains(design.keys[0].path) {
         edits.push(design.holding(Holds::Every));
         if !matches!(&design.holds, Holds::AllOf(conditions) if conditions.len() > 1) {
-            let widened = |condition| Holds::any_of([design.holds.conditions(), &[condition]].concat());
+            let widened =
+                |condition| Holds::any_of([design.holds.conditions(), &[condition]].concat());
             edits.extend(wish.rare.iter().map(|condition| design.holding(widened(*condition))));
         }
     }
     if !wish.sees_it {
         // Only a new first key can bring it in, and the others then lose unless they have that key.
-        let is_held = |key: &Key| design.has(key.path) || terms.own.equal.iter().any(|path| path == key.path);
+        let is_held =
+            |key: &Key| design.has(key.path) || terms.own.equal.iter().any(|path| path == key.path);
         edits.extend(terms.keys().filter(is_held).map(|key| design.with_key_at(0, key)));
         return edits;
     }
     let is_pinned = |path: &str| terms.own.equal.iter().any(|equal| equal == path);
     let pinned = design.keys.iter().take_while(|key| is_pinned(key.path)).count();
-    for key in terms.keys().filter(|key| !design.keys[..pinned].iter().any(|held| held.path == key.path)) {
+    for key in
+        terms.keys().filter(|key| !design.keys[..pinned].iter().any(|held| held.path == key.path))
+    {
         // It narrows the scan most just after the keys that the shape pins, and harms least at the end.
         let held = design.keys.iter().position(|held| held.path == key.path);
         let is_sorted = terms.sort.iter().any(|(path, _)| path == key.path);
         let key = held.filter(|_| !is_sorted).map_or(key, |position| design.keys[position]);
         let places = [pinned, pinned + 1, held.unwrap_or(design.keys.len())];
-        edits.extend(places.into_iter().filter(|place| *place <= places[2]).map(|place| design.with_key_at(place, key)));
+        edits.extend(
+            places
+                .into_iter()
+                .filter(|place| *place <= places[2])
+                .map(|place| design.with_key_at(place, key)),
+        );
     }
     // A sort or a cover pays only once all its keys are there.
     edits.push(design.clone().followed_by(terms.keys()));
-    edits.push(design.clone().followed_by(terms.own.paths().map(Key::ascending).chain(ascending(&terms.wanted))));
-    let sorted = Design::on(design.keys[..pinned].iter().copied().chain(terms.sort_keys()), design.collation);
+    edits.push(
+        design
+            .clone()
+            .followed_by(terms.own.paths().map(Key::ascending).chain(ascending(&terms.wanted))),
+    );
+    let sorted = Design::on(
+        design.keys[..pinned].iter().copied().chain(terms.sort_keys()),
+        design.collation,
+    );
     edits.push(sorted.followed_by(design.keys.iter().copied()).holding(design.holds.clone()));
     edits.retain(|edit| edit != design);
     edits

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use bson::{Bson, DateTime, Document};
 
-use super::{arrays::tested_as_arrays, demand::Demand, series, terms::ascending, design::Design};
+use super::{arrays::tested_as_arrays, demand::Demand, design::Design, series, terms::ascending};
 use crate::{
     index::{Collation, Index, same_collation},
     stats::Sample,
@@ -60,7 +60,8 @@ impl Facts {
 
     pub(super) fn learn_from(&mut self, demands: &[Demand], writes: Option<&Writes>) {
         self.array_paths.extend(tested_as_arrays(demands));
-        self.array_paths.extend(writes.into_iter().flat_map(|writes| writes.array_paths.iter().cloned()));
+        self.array_paths
+            .extend(writes.into_iter().flat_map(|writes| writes.array_paths.iter().cloned()));
         self.array_paths.sort();
         self.array_paths.dedup();
         if self.time_series.is_none() {
@@ -74,16 +75,21 @@ impl Facts {
         if !self.is_complete {
             self.add_indexes_in_use(demands);
         }
-        let hints: Vec<&Bson> = demands.iter().filter_map(|demand| demand.runs[0].query.hint.as_ref()).collect();
+        let hints: Vec<&Bson> =
+            demands.iter().filter_map(|demand| demand.runs[0].query.hint.as_ref()).collect();
         let is_hinted = |index: &&Index| {
-            hints.iter().any(|hint| hint.as_str() == Some(&index.name) || value::equal(hint, &index.key().into()))
+            hints.iter().any(|hint| {
+                hint.as_str() == Some(&index.name) || value::equal(hint, &index.key().into())
+            })
         };
-        self.hinted = self.indexes.iter().filter(is_hinted).map(|index| index.name.clone()).collect();
+        self.hinted =
+            self.indexes.iter().filter(is_hinted).map(|index| index.name.clone()).collect();
     }
 
     fn add_indexes_in_use(&mut self, demands: &[Demand]) {
         for demand in demands {
-            let mut used: Vec<Index> = demand.runs.iter().flat_map(|run| run.used_indexes()).collect();
+            let mut used: Vec<Index> =
+                demand.runs.iter().flat_map(|run| run.used_indexes()).collect();
             used.extend(index_behind_join(demand));
             for mut index in used {
                 if let Some(series) = &self.time_series {
@@ -91,8 +97,12 @@ impl Facts {
                 }
                 // The log shows only the keys. An index that served a collated query has its collation.
                 let collation = demand.runs[0].query.collation.as_ref().or(self.collation());
-                index.options.collation = collation.and_then(Collation::unless_simple).cloned().map(Collation::of);
-                let is_known = self.indexes.iter().any(|known| known.holds_same(&index) || known.is_id() && index.is_id());
+                index.options.collation =
+                    collation.and_then(Collation::unless_simple).cloned().map(Collation::of);
+                let is_known = self
+                    .indexes
+                    .iter()
+                    .any(|known| known.holds_same(&index) || known.is_id() && index.is_id());
                 if !is_known && self.indexes.len() < Index::MAX_COUNT {
                     let index = index.named_apart(self.indexes.iter());
                     self.indexes.push(index);
@@ -105,15 +115,20 @@ impl Facts {
 /// A log names no index of a join, but keys that the pipeline's own plan cannot have read show one.
 fn index_behind_join(demand: &Demand) -> Option<Index> {
     let equal = &demand.terms.own.equal;
-    let is_indexed = demand.runs.iter().all(|run| run.keys > 0 && (run.plan == "COLLSCAN" || run.documents <= run.keys));
-    (demand.is_joined() && is_indexed && !equal.is_empty()).then(|| Design::on(ascending(equal), None).index(&[]))
+    let is_indexed = demand
+        .runs
+        .iter()
+        .all(|run| run.keys > 0 && (run.plan == "COLLSCAN" || run.documents <= run.keys));
+    (demand.is_joined() && is_indexed && !equal.is_empty())
+        .then(|| Design::on(ascending(equal), None).index(&[]))
 }
 
 /// A mongos writes a collection's default collation into each aggregation that states none, and
 /// leaves a `find` as it is. So one that all aggregations have, and nothing else, is the default.
 fn collation_added_by_mongos(demands: &[Demand]) -> Option<Collation> {
     let mut found: Option<&Document> = None;
-    for demand in demands.iter().filter(|demand| demand.shape.is_from_shard && !demand.is_joined()) {
+    for demand in demands.iter().filter(|demand| demand.shape.is_from_shard && !demand.is_joined())
+    {
         let query = &demand.runs[0].query;
         let stated = query.collation.as_ref().and_then(Collation::unless_simple);
         if query.operation == "aggregate" {

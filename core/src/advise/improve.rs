@@ -54,11 +54,13 @@ impl<'a> Ledger<'a> {
             return None;
         }
         let regretful = self.regretful(choice);
-        regretful.chunks(if self.effort_left > 0 { SHAPES_SOWN } else { SHAPES_SOWN_IN_HASTE }).find_map(|lines| {
-            let seeds = self.best_seeds(choice, lines, room);
-            let grown = seeds.into_iter().filter_map(|seed| self.grown(choice, &seed, room));
-            grown.reduce(|best, other| if other.worth > best.worth { other } else { best })
-        })
+        regretful
+            .chunks(if self.effort_left > 0 { SHAPES_SOWN } else { SHAPES_SOWN_IN_HASTE })
+            .find_map(|lines| {
+                let seeds = self.best_seeds(choice, lines, room);
+                let grown = seeds.into_iter().filter_map(|seed| self.grown(choice, &seed, room));
+                grown.reduce(|best, other| if other.worth > best.worth { other } else { best })
+            })
     }
 
     /// The seeds of these lines that gain most as they are, the best first.
@@ -115,11 +117,15 @@ impl<'a> Ledger<'a> {
     /// Edits one index for as long as that gains. True if it changed.
     fn shape(&mut self, choice: &mut Choice, mut id: IndexId, room: Room) -> bool {
         let first = id;
-        while self.effort_left > 0 && let Some(design) = self.design(id) {
+        while self.effort_left > 0
+            && let Some(design) = self.design(id)
+        {
             let (mut best, mut to_beat) = (None, LEAST_GAIN);
             let mut tried = choice.indexes.clone();
             for edit in self.edits(choice, id, &design) {
-                let Some(new) = self.pool.admit(edit).filter(|new| !tried.contains(new)) else { continue };
+                let Some(new) = self.pool.admit(edit).filter(|new| !tried.contains(new)) else {
+                    continue;
+                };
                 tried.push(new);
                 let change = Change { out: &[id], into: &[new] };
                 if let Some(gain) = self.gain(choice, change, to_beat)
@@ -140,15 +146,26 @@ impl<'a> Ledger<'a> {
         let (mut seeing, mut others): (Vec<usize>, Vec<usize>) =
             self.regretful(choice).into_iter().partition(|line| users.contains(line));
         seeing.truncate(WISHES_HEARD);
-        others.retain(|line| design.keys.iter().any(|key| self.lines[*line].demand().terms.leads.contains(key.path)));
-        others.truncate(if design.holds.conditions().is_empty() { STRANGERS_HEARD } else { WISHES_HEARD });
+        others.retain(|line| {
+            design.keys.iter().any(|key| self.lines[*line].demand().terms.leads.contains(key.path))
+        });
+        others.truncate(if design.holds.conditions().is_empty() {
+            STRANGERS_HEARD
+        } else {
+            WISHES_HEARD
+        });
         let mut edits = Vec::new();
         for position in seeing.iter().chain(&others) {
             let line = &self.lines[*position];
-            let wish = Wish { terms: &line.demand().terms, rare: &line.rare, sees_it: seeing.contains(position) };
+            let wish = Wish {
+                terms: &line.demand().terms,
+                rare: &line.rare,
+                sees_it: seeing.contains(position),
+            };
             edits.extend(widenings(design, &wish));
         }
-        let mut rare: Vec<Condition> = users.iter().flat_map(|line| self.lines[*line].rare.iter().copied()).collect();
+        let mut rare: Vec<Condition> =
+            users.iter().flat_map(|line| self.lines[*line].rare.iter().copied()).collect();
         rare.sort_unstable();
         rare.dedup();
         edits.extend(trims(design, &rare));

@@ -40,7 +40,8 @@ impl Join {
         let position = stages.iter().position(|stage| body_of(stage).is_some());
         let body = position.and_then(|position| body_of(stages[position])).unwrap_or_default();
         let (before, from_it) = stages.split_at(position.unwrap_or(0));
-        let limits = before.iter().filter_map(|stage| stage.get("$limit")).filter_map(value::number);
+        let limits =
+            before.iter().filter_map(|stage| stage.get("$limit")).filter_map(value::number);
         let field = body.get_str("foreignField").or(body.get_str("connectToField")).ok();
         let is_unwound = from_it.get(1).is_some_and(|next| next.contains_key("$unwind"));
         let source = run.command.get_str("aggregate").ok().and_then(|name| {
@@ -52,14 +53,20 @@ impl Join {
             most_rows: limits.reduce(f64::min),
             is_per_row: run.query.operation == "$lookup"
                 && (position.is_none() || field.is_some() || body.contains_key("let")),
-            can_hash: body.contains_key("foreignField") && !body.contains_key("pipeline") && !is_unwound,
+            can_hash: body.contains_key("foreignField")
+                && !body.contains_key("pipeline")
+                && !is_unwound,
             foreign_field: field.map(str::to_owned),
         }
     }
 
     /// How often it asks its collection in one run, if its source finds this many rows.
     pub(super) fn askings(&self, source_rows: f64) -> f64 {
-        if self.is_per_row { source_rows.min(self.most_rows.unwrap_or(f64::INFINITY)).max(1.0) } else { 1.0 }
+        if self.is_per_row {
+            source_rows.min(self.most_rows.unwrap_or(f64::INFINITY)).max(1.0)
+        } else {
+            1.0
+        }
     }
 
     /// The query with the values of one of the table's rows where the log has none.
@@ -78,12 +85,16 @@ impl Join {
 /// Puts a value in the place of each variable that is compared with a field.
 fn fill_variables(expression: &mut Bson, value_at: &impl Fn(&str) -> Option<Bson>) {
     match expression {
-        Bson::Document(call) => call.iter_mut().for_each(|(_, inner)| fill_variables(inner, value_at)),
+        Bson::Document(call) => {
+            call.iter_mut().for_each(|(_, inner)| fill_variables(inner, value_at))
+        }
         Bson::Array(items) => {
-            let is_variable = |item: &Bson| item.as_str().is_some_and(|text| text.starts_with("$$"));
+            let is_variable =
+                |item: &Bson| item.as_str().is_some_and(|text| text.starts_with("$$"));
             if items.len() == 2
                 && let Some(variable) = items.iter().position(is_variable)
-                && let Some(path) = items[1 - variable].as_str().and_then(|text| text.strip_prefix('$'))
+                && let Some(path) =
+                    items[1 - variable].as_str().and_then(|text| text.strip_prefix('$'))
                 && let Some(stored) = value_at(path)
             {
                 items[variable] = doc! { "$literal": stored }.into();
@@ -99,7 +110,8 @@ impl Demand<'_> {
     /// Makes a join's runs look for values that `table` holds, as often as they really ask.
     pub(super) fn settle_join(&mut self, table: &Table, rows_of: impl Fn(&Join, &Run) -> f64) {
         let joins: Vec<Join> = self.priced_runs().iter().map(Join::of).collect();
-        let askings = joins.iter().zip(&self.runs).map(|(join, run)| join.askings(rows_of(join, run)));
+        let askings =
+            joins.iter().zip(&self.runs).map(|(join, run)| join.askings(rows_of(join, run)));
         let askings = askings.sum::<f64>() / joins.len() as f64;
         self.asked *= askings;
         if joins[0].can_hash && table.documents() <= MAX_HASHED_DOCUMENTS {

@@ -68,15 +68,31 @@ pub(super) struct Ledger<'a> {
 }
 
 impl<'a> Line<'a> {
-    fn open(demand: &'a Demand<'a>, number: usize, popularity: &Popularity<'a>, pool: &mut Pool<'a>) -> Option<Line<'a>> {
+    fn open(
+        demand: &'a Demand<'a>,
+        number: usize,
+        popularity: &Popularity<'a>,
+        pool: &mut Pool<'a>,
+    ) -> Option<Line<'a>> {
         let mut account = Account::open(demand, number, pool)?;
         let before = account.bill(&[], pool)?;
         let collation = demand.collation(pool.facts).map(|stated| pool.collation_number(stated));
         // A rewrite of a filter on a whole subdocument serves it with the index that is there.
         let needs_no_index = demand.is_hinted() || demand.missed_parts(pool.facts).is_some();
-        let seeds = if needs_no_index { Vec::new() } else { Sower { demand, collation, popularity }.seeds(pool) };
+        let seeds = if needs_no_index {
+            Vec::new()
+        } else {
+            Sower { demand, collation, popularity }.seeds(pool)
+        };
         let rare = rare_conditions(&demand.terms.own, pool);
-        let mut line = Line { least: before.cost(), account, before, seeds: Vec::new(), rare, best_seed: None };
+        let mut line = Line {
+            least: before.cost(),
+            account,
+            before,
+            seeds: Vec::new(),
+            rare,
+            best_seed: None,
+        };
         let is_branch = !demand.terms.ors.is_empty();
         for seed in seeds {
             let cost = line.cost(&seed, pool);
@@ -110,11 +126,23 @@ impl<'a> Ledger<'a> {
             *popularity.entry(path).or_default() += 1;
         }
         let numbered = demands.iter().enumerate();
-        let mut lines: Vec<Line> = numbered.filter_map(|(number, demand)| Line::open(demand, number, &popularity, &mut pool)).collect();
+        let mut lines: Vec<Line> = numbered
+            .filter_map(|(number, demand)| Line::open(demand, number, &popularity, &mut pool))
+            .collect();
         let at_stake = |line: &Line| line.before.cost() - line.least;
         lines.sort_by(|a, b| at_stake(b).total_cmp(&at_stake(a)));
-        let mut ledger = Ledger { pool, lines, counted: 0, by_lead: BTreeMap::new(), index_price: 0.0, effort_left: 0 };
-        ledger.count_lines(MAX_SHAPES_SEARCHED, &mut Choice { indexes: Vec::new(), costs: Vec::new() });
+        let mut ledger = Ledger {
+            pool,
+            lines,
+            counted: 0,
+            by_lead: BTreeMap::new(),
+            index_price: 0.0,
+            effort_left: 0,
+        };
+        ledger.count_lines(
+            MAX_SHAPES_SEARCHED,
+            &mut Choice { indexes: Vec::new(), costs: Vec::new() },
+        );
         ledger
     }
 
@@ -131,7 +159,10 @@ impl<'a> Ledger<'a> {
     }
 
     pub(super) fn nothing_new(&self) -> Choice {
-        Choice { indexes: Vec::new(), costs: self.lines[..self.counted].iter().map(|line| line.before.cost()).collect() }
+        Choice {
+            indexes: Vec::new(),
+            costs: self.lines[..self.counted].iter().map(|line| line.before.cost()).collect(),
+        }
     }
 
     /// The indexes that the collection still has room for.
@@ -154,7 +185,9 @@ impl<'a> Ledger<'a> {
 
     /// The lines that could gain more than a key costs, those with most to gain first.
     pub(super) fn regretful(&self, choice: &Choice) -> Vec<usize> {
-        let mut lines: Vec<usize> = (0..self.counted).filter(|line| self.regret(*line, choice) > KEY_SHARE * self.index_price).collect();
+        let mut lines: Vec<usize> = (0..self.counted)
+            .filter(|line| self.regret(*line, choice) > KEY_SHARE * self.index_price)
+            .collect();
         lines.sort_by(|a, b| self.regret(*b, choice).total_cmp(&self.regret(*a, choice)));
         lines
     }
@@ -162,14 +195,22 @@ impl<'a> Ledger<'a> {
     /// What the shapes that some index can help cost in all: with `choice`, or else at their least.
     pub(super) fn improvable_cost(&self, choice: Option<&Choice>) -> f64 {
         let improvable = (0..self.counted).filter(|line| self.lines[*line].best_seed.is_some());
-        improvable.map(|line| choice.map_or(self.lines[line].least, |choice| choice.costs[line])).sum()
+        improvable
+            .map(|line| choice.map_or(self.lines[line].least, |choice| choice.costs[line]))
+            .sum()
     }
 
     /// What an index must save: its writes, and the price of having one more, with its keys.
     pub(super) fn price(&self, id: IndexId) -> f64 {
-        let (Some(burden), Some(design)) = (self.pool.burden(id), &self.pool[id].design) else { return 0.0 };
+        let (Some(burden), Some(design)) = (self.pool.burden(id), &self.pool[id].design) else {
+            return 0.0;
+        };
         let own = if burden.takes_a_place { 0.5 } else { 1.0 };
-        let per_condition = if matches!(design.holds, Holds::AnyOf(_)) { ALTERNATIVE_SHARE } else { CONDITION_SHARE };
+        let per_condition = if matches!(design.holds, Holds::AnyOf(_)) {
+            ALTERNATIVE_SHARE
+        } else {
+            CONDITION_SHARE
+        };
         let share = own
             + KEY_SHARE * (design.keys.len() - 1) as f64
             + SIZE_SHARE * burden.keys_per_document
@@ -179,7 +220,8 @@ impl<'a> Ledger<'a> {
     }
 
     pub(super) fn total(&self, choice: &Choice) -> f64 {
-        choice.costs.iter().sum::<f64>() + choice.indexes.iter().map(|id| self.price(*id)).sum::<f64>()
+        choice.costs.iter().sum::<f64>()
+            + choice.indexes.iter().map(|id| self.price(*id)).sum::<f64>()
     }
 
     pub(super) fn bytes(&self, indexes: &[IndexId]) -> f64 {
@@ -195,7 +237,8 @@ impl<'a> Ledger<'a> {
 
     /// The lines to which a change makes a difference.
     fn affected(&self, change: Change) -> Vec<usize> {
-        let mut lines: Vec<usize> = change.out.iter().chain(change.into).flat_map(|id| self.users(*id)).collect();
+        let mut lines: Vec<usize> =
+            change.out.iter().chain(change.into).flat_map(|id| self.users(*id)).collect();
         lines.sort_unstable();
         lines.dedup();
         if let ([old], [new]) = (change.out, change.into) {
@@ -225,7 +268,9 @@ impl<'a> Ledger<'a> {
             }
             hope -= self.regret(line, choice);
             gain += choice.costs[line] - self.lines[line].cost(&indexes, &self.pool);
-            self.effort_left = self.effort_left.saturating_sub(std::mem::take(&mut self.lines[line].account.effort));
+            self.effort_left = self
+                .effort_left
+                .saturating_sub(std::mem::take(&mut self.lines[line].account.effort));
         }
         (gain > to_beat).then_some(gain)
     }
@@ -240,7 +285,8 @@ impl<'a> Ledger<'a> {
 
 impl Change<'_> {
     pub(super) fn applied_to(&self, indexes: &[IndexId]) -> Vec<IndexId> {
-        let mut changed: Vec<IndexId> = indexes.iter().copied().filter(|id| !self.out.contains(id)).collect();
+        let mut changed: Vec<IndexId> =
+            indexes.iter().copied().filter(|id| !self.out.contains(id)).collect();
         for id in self.into {
             if !changed.contains(id) {
                 changed.push(*id);

@@ -10,19 +10,31 @@ pub(super) fn notes(workload: &Workload, catalog: &Catalog) -> Vec<Finding> {
     let mut findings = Vec::new();
     if workload.read().truncated > 0 {
         let count = thousands(workload.read().truncated);
-        let cut = finding!(Info, TruncatedQueries, "{count} of the queries were cut short in the log, and count only as far as they go");
+        let cut = finding!(
+            Info,
+            TruncatedQueries,
+            "{count} of the queries were cut short in the log, and count only as far as they go"
+        );
         findings.push(cut.with_hint("raise the server's maxLogSizeKB"));
     }
     if workload.blind_writes > 0 {
         let count = thousands(workload.blind_writes);
-        let blind = finding!(Info, LeftOut, "{count} of the writes were logged by a mongos without their filters");
+        let blind = finding!(
+            Info,
+            LeftOut,
+            "{count} of the writes were logged by a mongos without their filters"
+        );
         findings.push(blind.with_hint("read the shards' logs instead"));
     }
     findings.extend(workload.input_findings());
     findings.extend(catalog.unmatched(workload));
     findings.extend(catalog.unmatched_stats(workload));
     for what in &catalog.left_out {
-        findings.push(finding!(Info, LeftOut, "the server withholds {what} from this client, so the advice leaves that out"));
+        findings.push(finding!(
+            Info,
+            LeftOut,
+            "the server withholds {what} from this client, so the advice leaves that out"
+        ));
     }
     if workload.shapes().is_empty() && workload.empty_files().is_none() {
         let hint = if workload.is_narrowed() {
@@ -30,7 +42,10 @@ pub(super) fn notes(workload: &Workload, catalog: &Catalog) -> Vec<Finding> {
         } else {
             "a server logs only what takes over 100 ms; lower that with db.setProfilingLevel(0, { slowms: 10 })"
         };
-        findings.push(finding!(Info, NoAdvice, "there is no query on a collection of yours here").with_hint(hint));
+        findings.push(
+            finding!(Info, NoAdvice, "there is no query on a collection of yours here")
+                .with_hint(hint),
+        );
     }
     findings
 }

@@ -28,15 +28,27 @@ struct Building {
 }
 
 pub(super) fn in_order(ledgers: &mut [Ledger], chosen: &[Vec<IndexId>]) -> Vec<Step> {
-    let mut buildings: Vec<Building> = ledgers.iter_mut().zip(chosen).map(|(ledger, chosen)| Building::of(ledger, chosen)).collect();
+    let mut buildings: Vec<Building> = ledgers
+        .iter_mut()
+        .zip(chosen)
+        .map(|(ledger, chosen)| Building::of(ledger, chosen))
+        .collect();
     let mut steps = Vec::new();
     loop {
-        let saves_of_next = |collection: usize| buildings[collection].groups.first().map(|next| next.saves_each);
-        let unfinished = (0..buildings.len()).filter(|collection| saves_of_next(*collection).is_some());
-        let best = unfinished.reduce(|best, other| if saves_of_next(other) > saves_of_next(best) { other } else { best });
+        let saves_of_next =
+            |collection: usize| buildings[collection].groups.first().map(|next| next.saves_each);
+        let unfinished =
+            (0..buildings.len()).filter(|collection| saves_of_next(*collection).is_some());
+        let best = unfinished.reduce(|best, other| {
+            if saves_of_next(other) > saves_of_next(best) { other } else { best }
+        });
         let Some(collection) = best else { return steps };
         let next = buildings[collection].groups.remove(0);
-        steps.extend(next.indexes.iter().map(|id| Step { collection, id: *id, saves: next.saves_each }));
+        steps.extend(next.indexes.iter().map(|id| Step {
+            collection,
+            id: *id,
+            saves: next.saves_each,
+        }));
         buildings[collection].build(&next.indexes, &mut ledgers[collection]);
     }
 }
@@ -52,7 +64,11 @@ impl Building {
         }
         let reads = ledger.lines.iter().map(|line| line.before.reads).collect();
         let unpriced = |indexes| Group { indexes, saves_each: f64::INFINITY, is_current: false };
-        let mut building = Building { built: Vec::new(), reads, groups: groups.into_iter().map(unpriced).collect() };
+        let mut building = Building {
+            built: Vec::new(),
+            reads,
+            groups: groups.into_iter().map(unpriced).collect(),
+        };
         building.build(&[], ledger);
         building
     }
@@ -63,7 +79,8 @@ impl Building {
         users.sort_unstable();
         users.dedup();
         let all = [&self.built, group].concat();
-        let reads_of = |line: usize| Some((line, ledger.lines[line].account.bill(&all, &ledger.pool)?.reads));
+        let reads_of =
+            |line: usize| Some((line, ledger.lines[line].account.bill(&all, &ledger.pool)?.reads));
         users.into_iter().filter_map(reads_of).collect()
     }
 

@@ -42,16 +42,28 @@ struct Chosen<'a> {
 }
 
 impl<'o, 'a> Outcome<'o, 'a> {
-    pub(super) fn of(case: &'a Case, ledger: &'o mut Ledger<'a>, ids: impl Iterator<Item = IndexId>) -> Outcome<'o, 'a> {
+    pub(super) fn of(
+        case: &'a Case,
+        ledger: &'o mut Ledger<'a>,
+        ids: impl Iterator<Item = IndexId>,
+    ) -> Outcome<'o, 'a> {
         let existing = &case.facts.indexes;
         let mut chosen: Vec<Chosen> = Vec::new();
         for id in ids {
             let hidden = existing.iter().find(|index| index.holds_same(&ledger.pool[id].index));
             let taken = existing.iter().chain(chosen.iter().map(|earlier| &earlier.index));
-            let index = hidden.cloned().unwrap_or_else(|| ledger.pool.to_create(id).named_apart(taken));
-            chosen.push(Chosen { id, index, is_hidden: hidden.is_some(), users: Vec::new(), is_guess: false });
+            let index =
+                hidden.cloned().unwrap_or_else(|| ledger.pool.to_create(id).named_apart(taken));
+            chosen.push(Chosen {
+                id,
+                index,
+                is_hidden: hidden.is_some(),
+                users: Vec::new(),
+                is_guess: false,
+            });
         }
-        let findings = existing.iter().filter(|index| index.is_building).map(still_building).collect();
+        let findings =
+            existing.iter().filter(|index| index.is_building).map(still_building).collect();
         Outcome { case, ledger, chosen, findings }
     }
 
@@ -63,22 +75,45 @@ impl<'o, 'a> Outcome<'o, 'a> {
             let reads = self.reads_of(position, &ids, budget);
             if reads.is_worse() {
                 let (before, after) = (thousands(reads.before), thousands(reads.after));
-                let worse = finding!(Warning, Regression, "{} would read {after} in place of {before}, as {} would win it", reads.shape, reads.indexes.join(" and "));
-                self.findings.push(worse.with_hint("the other shapes gain more; hint this one, or allow one more index"));
+                let worse = finding!(
+                    Warning,
+                    Regression,
+                    "{} would read {after} in place of {before}, as {} would win it",
+                    reads.shape,
+                    reads.indexes.join(" and ")
+                );
+                self.findings.push(worse.with_hint(
+                    "the other shapes gain more; hint this one, or allow one more index",
+                ));
             }
             advice.shapes.push(reads);
         }
-        let priced: HashSet<&str> = self.ledger.lines.iter().map(|line| line.demand().shape.description.as_str()).collect();
-        for demand in demands.iter().filter(|demand| !priced.contains(demand.shape.description.as_str())) {
+        let priced: HashSet<&str> =
+            self.ledger.lines.iter().map(|line| line.demand().shape.description.as_str()).collect();
+        for demand in
+            demands.iter().filter(|demand| !priced.contains(demand.shape.description.as_str()))
+        {
             self.findings.push(unpriced(demand, self.case.facts.is_view));
             // A join's reads are in the counts of its pipeline.
-            let logged = if demand.is_joined() { 0 } else { demand.shape.keys_examined.saturating_add(demand.shape.docs_examined) };
+            let logged = if demand.is_joined() {
+                0
+            } else {
+                demand.shape.keys_examined.saturating_add(demand.shape.docs_examined)
+            };
             advice.shapes.push(shape_reads(demand.shape, logged, logged));
         }
-        let left: Vec<u64> = advice.shapes[first..].iter().filter_map(|shape| Some(shape.after.saturating_sub(shape.possible?))).collect();
+        let left: Vec<u64> = advice.shapes[first..]
+            .iter()
+            .filter_map(|shape| Some(shape.after.saturating_sub(shape.possible?)))
+            .collect();
         if !left.is_empty() {
-            let (shapes, reads) = (counted(left.len() as u64, "shape"), counted(left.iter().sum(), "read"));
-            self.findings.push(finding!(Info, OverBudget, "with a larger budget, {shapes} could be spared {reads}"));
+            let (shapes, reads) =
+                (counted(left.len() as u64, "shape"), counted(left.iter().sum(), "read"));
+            self.findings.push(finding!(
+                Info,
+                OverBudget,
+                "with a larger budget, {shapes} could be spared {reads}"
+            ));
         }
     }
 
@@ -87,7 +122,8 @@ impl<'o, 'a> Outcome<'o, 'a> {
         let after = line.account.bill(ids, pool).unwrap_or_else(|| line.before.clone());
         let used = line.account.new_indexes_used(ids, pool);
         let shape = line.demand().shape;
-        let mut reads = shape_reads(shape, line.before.reads.round() as u64, after.reads.round() as u64);
+        let mut reads =
+            shape_reads(shape, line.before.reads.round() as u64, after.reads.round() as u64);
         let existing = after.indexes.iter().filter(|id| pool[**id].design.is_none());
         reads.indexes.extend(existing.map(|id| pool[*id].index.name.clone()));
         for chosen in self.chosen.iter_mut().filter(|chosen| used.contains(&chosen.id)) {
@@ -96,7 +132,9 @@ impl<'o, 'a> Outcome<'o, 'a> {
             chosen.is_guess |= after.is_guess;
         }
         match self.ledger.unserved(&self.ledger.lines[position], &after, ids, budget) {
-            Some(Unserved::OverBudget { possible }) => reads.possible = Some(possible.round() as u64),
+            Some(Unserved::OverBudget { possible }) => {
+                reads.possible = Some(possible.round() as u64)
+            }
             Some(Unserved::Because(finding)) => self.findings.push(finding),
             None => {}
         }
@@ -112,8 +150,18 @@ impl<'o, 'a> Outcome<'o, 'a> {
         let (index, saves) = (&chosen.index, step.saves.max(0.0).round() as u64);
         if chosen.is_hidden {
             let shown = shapes.first().map_or("a query", |shape| &shape.description);
-            let hidden = finding!(Warning, MissingIndex, "{shown} would use {}, which is hidden, and save {}", index.name, counted(saves, "read"));
-            self.findings.push(hidden.with_hint(shell::by_name(namespace, "unhideIndex", index)).on_index(&index.name));
+            let hidden = finding!(
+                Warning,
+                MissingIndex,
+                "{shown} would use {}, which is hidden, and save {}",
+                index.name,
+                counted(saves, "read")
+            );
+            self.findings.push(
+                hidden
+                    .with_hint(shell::by_name(namespace, "unhideIndex", index))
+                    .on_index(&index.name),
+            );
             return None;
         }
         let keys_per_document = pool.burden(step.id).map_or(1.0, |burden| burden.keys_per_document);
@@ -134,11 +182,13 @@ impl<'o, 'a> Outcome<'o, 'a> {
     /// Adds what can be dropped, and all the collection's findings.
     pub(super) fn finish(mut self, demands: &[Demand], now: Option<DateTime>, advice: &mut Advice) {
         let Case { namespace, facts, .. } = self.case;
-        let (unhidden, created): (Vec<&Chosen>, Vec<&Chosen>) = self.chosen.iter().partition(|chosen| chosen.is_hidden);
+        let (unhidden, created): (Vec<&Chosen>, Vec<&Chosen>) =
+            self.chosen.iter().partition(|chosen| chosen.is_hidden);
         let created: Vec<Index> = created.into_iter().map(|chosen| chosen.index.clone()).collect();
         let time_paths: Vec<String> = demands.iter().flat_map(Demand::time_paths).collect();
         let all = facts.indexes.iter().chain(&created);
-        self.findings.extend(all.filter_map(|index| time_index(index, &time_paths, facts, namespace)));
+        self.findings
+            .extend(all.filter_map(|index| time_index(index, &time_paths, facts, namespace)));
         if !created.is_empty() {
             self.findings.extend(caveats(self.case, self.ledger, &self.chosen));
         }
@@ -147,34 +197,63 @@ impl<'o, 'a> Outcome<'o, 'a> {
             dropped.retain(|drop| !unhidden.iter().any(|chosen| chosen.index.name == drop.name));
             advice.drop.extend(dropped);
         }
-        advice.findings.extend(self.findings.into_iter().map(|finding| finding.in_namespace(namespace)));
+        advice
+            .findings
+            .extend(self.findings.into_iter().map(|finding| finding.in_namespace(namespace)));
     }
 }
 
 fn shape_reads(shape: &Shape, before: u64, after: u64) -> ShapeReads {
     let (namespace, runs) = (shape.namespace.clone(), shape.count);
-    ShapeReads { namespace, shape: shape.description.clone(), runs, before, after, indexes: Vec::new(), possible: None }
+    ShapeReads {
+        namespace,
+        shape: shape.description.clone(),
+        runs,
+        before,
+        after,
+        indexes: Vec::new(),
+        possible: None,
+    }
 }
 
 /// What the advice to build rests on that is not known.
 fn caveats(case: &Case, ledger: &Ledger, chosen: &[Chosen]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let guessed: Vec<&str> = chosen.iter().filter(|chosen| chosen.is_guess).map(|chosen| chosen.index.name()).collect();
+    let guessed: Vec<&str> =
+        chosen.iter().filter(|chosen| chosen.is_guess).map(|chosen| chosen.index.name()).collect();
     if !ledger.pool.table.has_rows() {
         let why = match &case.facts {
-            facts if facts.time_series.is_some() => "a sample cannot show the buckets of a time series",
-            facts if facts.sample.is_some() => "the statistics are of far less data than the log scanned",
+            facts if facts.time_series.is_some() => {
+                "a sample cannot show the buckets of a time series"
+            }
+            facts if facts.sample.is_some() => {
+                "the statistics are of far less data than the log scanned"
+            }
             _ => "there are no statistics",
         };
-        let guess = finding!(Info, Estimate, "{why}, so what its indexes save is a guess from the log's counts, and so is which fields hold arrays");
-        findings.push(guess.with_hint("give the server that wrote the log, or its statistics from `keywise analyze`"));
+        let guess = finding!(
+            Info,
+            Estimate,
+            "{why}, so what its indexes save is a guess from the log's counts, and so is which fields hold arrays"
+        );
+        findings.push(guess.with_hint(
+            "give the server that wrote the log, or its statistics from `keywise analyze`",
+        ));
     } else if !guessed.is_empty() {
         let names = guessed.join(", ");
         findings.push(finding!(Info, Estimate, "what {names} would save is a guess, since some conditions cannot be tried on the sample as the server tries them"));
     }
     if case.upkeep.is_unknown {
-        let unknown = finding!(Info, WritesUnknown, "the log holds only slow operations, so the quick writes that a new index slows are not counted");
-        findings.push(unknown.with_hint("give the server, which counts them, or log every operation for a while"));
+        let unknown = finding!(
+            Info,
+            WritesUnknown,
+            "the log holds only slow operations, so the quick writes that a new index slows are not counted"
+        );
+        findings.push(
+            unknown.with_hint(
+                "give the server, which counts them, or log every operation for a while",
+            ),
+        );
     }
     findings
 }

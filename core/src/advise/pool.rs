@@ -63,8 +63,22 @@ impl<'a> std::ops::Index<IndexId> for Pool<'a> {
 }
 
 impl<'a> Pool<'a> {
-    pub(super) fn new(facts: &'a Facts, table: &'a Table<'a>, upkeep: &'a Upkeep, arrays: Arrays) -> Pool<'a> {
-        let mut pool = Pool { facts, table, upkeep, arrays, collations: Vec::new(), entries: Vec::new(), ids: HashMap::new(), path_ids: HashMap::new() };
+    pub(super) fn new(
+        facts: &'a Facts,
+        table: &'a Table<'a>,
+        upkeep: &'a Upkeep,
+        arrays: Arrays,
+    ) -> Pool<'a> {
+        let mut pool = Pool {
+            facts,
+            table,
+            upkeep,
+            arrays,
+            collations: Vec::new(),
+            entries: Vec::new(),
+            ids: HashMap::new(),
+            path_ids: HashMap::new(),
+        };
         // One that is being built will serve its queries sooner than any that is advised.
         for index in facts.indexes.iter().filter(|index| !index.options.hidden) {
             pool.add(Index { is_building: false, ..index.clone() }, None, None);
@@ -72,10 +86,22 @@ impl<'a> Pool<'a> {
         pool
     }
 
-    fn add(&mut self, index: Index, design: Option<Design<'a>>, shorter: Option<IndexId>) -> IndexId {
+    fn add(
+        &mut self,
+        index: Index,
+        design: Option<Design<'a>>,
+        shorter: Option<IndexId>,
+    ) -> IndexId {
         let keys = design.iter().flat_map(|design| &design.keys);
         let paths = keys.map(|key| self.path_id(key.path)).collect();
-        self.entries.push(Entry { index, design, paths, shorter, burden: OnceCell::new(), bytes: OnceCell::new() });
+        self.entries.push(Entry {
+            index,
+            design,
+            paths,
+            shorter,
+            burden: OnceCell::new(),
+            bytes: OnceCell::new(),
+        });
         IndexId(self.entries.len() - 1)
     }
 
@@ -91,7 +117,10 @@ impl<'a> Pool<'a> {
     /// The number by which designs name a collation.
     pub(super) fn collation_number(&mut self, collation: Document) -> usize {
         let is_same = |known: &Document| {
-            crate::index::same_collation(Collation::unless_simple(known), Collation::unless_simple(&collation))
+            crate::index::same_collation(
+                Collation::unless_simple(known),
+                Collation::unless_simple(&collation),
+            )
         };
         self.collations.iter().position(is_same).unwrap_or_else(|| {
             self.collations.push(collation);
@@ -116,7 +145,11 @@ impl<'a> Pool<'a> {
             && design.keys.len() <= super::design::MAX_KEYS
             && (is_lone || !design.is_wildcard())
             && self.arrays.allow(design)
-            && self.facts.time_series.as_ref().is_none_or(|series| super::series::suits(series, design))
+            && self
+                .facts
+                .time_series
+                .as_ref()
+                .is_none_or(|series| super::series::suits(series, design))
     }
 
     fn intern(&mut self, design: Design<'a>) -> IndexId {
@@ -124,7 +157,9 @@ impl<'a> Pool<'a> {
             return *known;
         }
         let mut shorter = None;
-        if let [_, .., last] = design.keys[..] && !value::within_any(last.path, &self.facts.array_paths) {
+        if let [_, .., last] = design.keys[..]
+            && !value::within_any(last.path, &self.facts.array_paths)
+        {
             // Alone with its own condition a key makes a sparse index, which is planned otherwise.
             let id = self.intern(design.without_key_at(design.keys.len() - 1));
             shorter = Some(id).filter(|id| !self[*id].index.options.sparse);
@@ -159,19 +194,33 @@ impl<'a> Pool<'a> {
             let replaced = self.replaced_by(id).next().or(twin);
             let spared = replaced.map_or(0.0, |old| self.upkeep.cost(old, keys_per_document));
             let writes = (self.upkeep.cost(index, keys_per_document) - spared).max(0.0);
-            let squared_bytes = index.paths().skip(1).map(|path| self.table.key_bytes_at(path).powi(2)).sum();
-            Some(Burden { writes, keys_per_document, squared_bytes, takes_a_place: replaced.is_some() })
+            let squared_bytes =
+                index.paths().skip(1).map(|path| self.table.key_bytes_at(path).powi(2)).sum();
+            Some(Burden {
+                writes,
+                keys_per_document,
+                squared_bytes,
+                takes_a_place: replaced.is_some(),
+            })
         })
     }
 
     /// The existing indexes that could go once this one is built.
     pub(super) fn replaced_by(&self, id: IndexId) -> impl Iterator<Item = &'a Index> {
         let facts = self.facts;
-        let needs = Needs { shard_key: facts.shard_key.as_ref(), array_paths: &facts.array_paths, hinted: &facts.hinted };
-        facts.indexes.iter().filter(move |old| facts.is_complete && old.is_usable() && self[id].index.replaces(old, &needs))
+        let needs = Needs {
+            shard_key: facts.shard_key.as_ref(),
+            array_paths: &facts.array_paths,
+            hinted: &facts.hinted,
+        };
+        facts.indexes.iter().filter(move |old| {
+            facts.is_complete && old.is_usable() && self[id].index.replaces(old, &needs)
+        })
     }
 
     pub(super) fn bytes(&self, id: IndexId) -> f64 {
-        *self[id].bytes.get_or_init(|| self.table.bytes_of(&self[id].index, &self.facts.array_paths))
+        *self[id]
+            .bytes
+            .get_or_init(|| self.table.bytes_of(&self[id].index, &self.facts.array_paths))
     }
 }

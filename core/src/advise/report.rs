@@ -46,12 +46,30 @@ impl Advice {
                 create.shapes.len().to_string(),
             ]
         });
-        let header = [">#", "collection", "index", ">saves", ">reads left", ">size", ">writes slowed", ">shapes"];
+        let header = [
+            ">#",
+            "collection",
+            "index",
+            ">saves",
+            ">reads left",
+            ">size",
+            ">writes slowed",
+            ">shapes",
+        ];
         let size = bytes(self.create.iter().map(|create| create.bytes).sum());
         let count = self.create.len();
         let order = if count > 1 { ", in this order" } else { "" };
-        let guesses = if self.create.iter().any(|create| create.is_guess) { "\n? rests on a guess" } else { "" };
-        format!("Create {} of about {size}{order}:\n\n{}{}{guesses}", counted(count as u64, "index"), table(&header, rows), more(count, MAX_LISTED, "index"))
+        let guesses = if self.create.iter().any(|create| create.is_guess) {
+            "\n? rests on a guess"
+        } else {
+            ""
+        };
+        format!(
+            "Create {} of about {size}{order}:\n\n{}{}{guesses}",
+            counted(count as u64, "index"),
+            table(&header, rows),
+            more(count, MAX_LISTED, "index")
+        )
     }
 
     fn created(&self, rank: usize, create: &CreateIndex) -> String {
@@ -59,24 +77,43 @@ impl Advice {
             shape.namespace == create.namespace && shape.indexes.contains(&create.index.name)
         };
         let row = |shape: &ShapeReads| {
-            vec![thousands(shape.runs), thousands(shape.before), thousands(shape.after), described(shape)]
+            vec![
+                thousands(shape.runs),
+                thousands(shape.before),
+                thousands(shape.after),
+                described(shape),
+            ]
         };
         let rows = self.shapes.iter().filter(uses_it).take(MAX_SHAPES_LISTED).map(row);
-        let body = table(&[">runs", ">before", ">after", "shape"], rows) + &more(create.shapes.len(), MAX_SHAPES_LISTED, "shape");
+        let body = table(&[">runs", ">before", ">after", "shape"], rows)
+            + &more(create.shapes.len(), MAX_SHAPES_LISTED, "shape");
         format!("{:>2}. {}\n    {}", rank + 1, create.command, body.replace('\n', "\n    "))
     }
 
     fn over_budget(&self) -> String {
-        let mut left: Vec<(&ShapeReads, u64)> = self.shapes.iter().filter_map(|shape| Some((shape, shape.possible?))).collect();
+        let mut left: Vec<(&ShapeReads, u64)> =
+            self.shapes.iter().filter_map(|shape| Some((shape, shape.possible?))).collect();
         if left.is_empty() {
             return String::new();
         }
-        left.sort_by_key(|(shape, possible)| std::cmp::Reverse(shape.after.saturating_sub(*possible)));
+        left.sort_by_key(|(shape, possible)| {
+            std::cmp::Reverse(shape.after.saturating_sub(*possible))
+        });
         let row = |(shape, possible): &(&ShapeReads, u64)| {
-            vec![thousands(shape.after), thousands(*possible), format!("{}: {}", shape.namespace, described(shape))]
+            vec![
+                thousands(shape.after),
+                thousands(*possible),
+                format!("{}: {}", shape.namespace, described(shape)),
+            ]
         };
-        let rows = table(&[">reads", ">could read", "shape"], left.iter().take(MAX_SHAPES_LISTED).map(row));
-        format!("Left for a larger budget:\n\n{rows}{}", more(left.len(), MAX_SHAPES_LISTED, "shape"))
+        let rows = table(
+            &[">reads", ">could read", "shape"],
+            left.iter().take(MAX_SHAPES_LISTED).map(row),
+        );
+        format!(
+            "Left for a larger budget:\n\n{rows}{}",
+            more(left.len(), MAX_SHAPES_LISTED, "shape")
+        )
     }
 
     fn drops(&self) -> String {
@@ -108,7 +145,11 @@ impl fmt::Display for Advice {
         let listed = self.create.iter().enumerate().take(MAX_LISTED);
         parts.extend(listed.map(|(rank, create)| self.created(rank, create)));
         let noticed = findings(&self.findings[..self.findings.len().min(MAX_LISTED)]);
-        parts.extend([self.over_budget(), self.drops(), noticed + &more(self.findings.len(), MAX_LISTED, "finding")]);
+        parts.extend([
+            self.over_budget(),
+            self.drops(),
+            noticed + &more(self.findings.len(), MAX_LISTED, "finding"),
+        ]);
         f.write_str(&sections(parts))
     }
 }

@@ -70,11 +70,14 @@ impl Search<'_, '_> {
     /// Sets the price of an index by what `state` reads, or else by the least that any could.
     fn start_stage(&mut self, state: Option<&State>) {
         let ledgers = self.ledgers.iter().enumerate();
-        let cost: f64 = ledgers.map(|(at, ledger)| ledger.improvable_cost(state.map(|state| &state.choices[at]))).sum();
+        let cost: f64 = ledgers
+            .map(|(at, ledger)| ledger.improvable_cost(state.map(|state| &state.choices[at])))
+            .sum();
         let price = (INDEX_SHARE * cost).max(LEAST_INDEX_PRICE);
         for ledger in self.ledgers.iter_mut() {
             ledger.index_price = price;
-            ledger.effort_left = if ledger.pool.table.has_rows() { EFFORT_WITH_A_SAMPLE } else { EFFORT_WITHOUT };
+            ledger.effort_left =
+                if ledger.pool.table.has_rows() { EFFORT_WITH_A_SAMPLE } else { EFFORT_WITHOUT };
         }
     }
 
@@ -87,10 +90,17 @@ impl Search<'_, '_> {
         let others = || (0..self.ledgers.len()).filter(move |other| *other != collection);
         let indexes_of = |at: usize| &state.choices[at].indexes;
         let own = self.ledgers[collection].room(&[]);
-        let left = |most: u64| (most as usize).saturating_sub(others().map(|at| indexes_of(at).len()).sum());
-        let bytes_left = |most: u64| most as f64 - others().map(|at| self.ledgers[at].bytes(indexes_of(at))).sum::<f64>();
+        let left = |most: u64| {
+            (most as usize).saturating_sub(others().map(|at| indexes_of(at).len()).sum())
+        };
+        let bytes_left = |most: u64| {
+            most as f64 - others().map(|at| self.ledgers[at].bytes(indexes_of(at))).sum::<f64>()
+        };
         Room {
-            indexes: self.budget.indexes.map_or(own, |most| own.min(left(most.min(u32::MAX.into())))),
+            indexes: self
+                .budget
+                .indexes
+                .map_or(own, |most| own.min(left(most.min(u32::MAX.into())))),
             bytes: self.budget.bytes.map(bytes_left),
             weighs_bytes: self.weighs_bytes,
         }
@@ -146,16 +156,20 @@ impl Search<'_, '_> {
         let mut has_gained = false;
         for collection in 0..self.ledgers.len() {
             for id in state.choices[collection].indexes.clone() {
-                if self.ledgers[collection].effort_left == 0 || !state.choices[collection].indexes.contains(&id) {
+                if self.ledgers[collection].effort_left == 0
+                    || !state.choices[collection].indexes.contains(&id)
+                {
                     continue;
                 }
                 let mut without = state.clone();
-                self.ledgers[collection].apply(&mut without.choices[collection], Change { out: &[id], into: &[] });
+                self.ledgers[collection]
+                    .apply(&mut without.choices[collection], Change { out: &[id], into: &[] });
                 without.growths[collection] = None;
                 // The others may take its work before the room is spent, or another index may take it.
                 let mut absorbed = without.clone();
                 self.refine(&mut absorbed, collection);
-                let has_absorbed = absorbed.choices[collection].indexes != without.choices[collection].indexes;
+                let has_absorbed =
+                    absorbed.choices[collection].indexes != without.choices[collection].indexes;
                 for start in has_absorbed.then_some(absorbed).into_iter().chain([without]) {
                     let trial = self.grown(start);
                     if self.total(&trial) < self.total(state) - LEAST_GAIN {
@@ -174,15 +188,20 @@ impl Search<'_, '_> {
         let mut wasteful = Vec::new();
         for (collection, ledger) in self.ledgers.iter_mut().enumerate() {
             ledger.count_lines(ledger.lines.len(), &mut state.choices[collection]);
-            let regrets = (0..ledger.lines.len()).map(|line| (ledger.regret(line, &state.choices[collection]), collection, line));
+            let regrets = (0..ledger.lines.len())
+                .map(|line| (ledger.regret(line, &state.choices[collection]), collection, line));
             wasteful.extend(regrets);
         }
         wasteful.sort_by(|(a, ..), (b, ..)| b.total_cmp(a));
         for (_, collection, line) in wasteful {
             let room = self.room(state, collection);
             let (ledger, choice) = (&mut self.ledgers[collection], &mut state.choices[collection]);
-            let (runs, least) = (ledger.lines[line].demand().shape.count as f64, ledger.lines[line].least);
-            let waste = Waste::of((ledger.cost_of(line, choice) / runs) as u64, (least / runs).ceil() as u64);
+            let (runs, least) =
+                (ledger.lines[line].demand().shape.count as f64, ledger.lines[line].least);
+            let waste = Waste::of(
+                (ledger.cost_of(line, choice) / runs) as u64,
+                (least / runs).ceil() as u64,
+            );
             if waste < Waste::Much || choice.indexes.len() >= room.indexes {
                 continue;
             }

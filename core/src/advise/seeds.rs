@@ -31,8 +31,11 @@ pub(super) fn rare_conditions<'a>(tests: &'a Tests, pool: &Pool<'a>) -> Vec<Cond
     let is_rare = |condition: &Condition<'a>| {
         // With no sample, only asking for nothing else suggests that a field is often missing.
         let is_plausible = pool.table.has_rows()
-            || condition.flag.unwrap_or_else(|| tests.present.contains(&(condition.path.to_owned(), true)));
-        let held = Design::on([Key::ascending("_id")], None).holding(Holds::all_of(vec![*condition]));
+            || condition
+                .flag
+                .unwrap_or_else(|| tests.present.contains(&(condition.path.to_owned(), true)));
+        let held =
+            Design::on([Key::ascending("_id")], None).holding(Holds::all_of(vec![*condition]));
         is_plausible && pool.table.keys_per_document(&held.index(&[]), &[]) <= MOST_HELD
     };
     tests.conditions().filter(|condition| is_rare(condition)).collect()
@@ -48,14 +51,24 @@ impl<'a> Sower<'_, 'a> {
         let rare = rare_conditions(own, pool);
         let mut seeds: Vec<Seed> = Vec::new();
         for design in self.designs(&[own]) {
-            let narrowed = rare.iter().map(|condition| design.holding(Holds::all_of(vec![*condition])));
+            let narrowed =
+                rare.iter().map(|condition| design.holding(Holds::all_of(vec![*condition])));
             let variants: Vec<Design> = [design.clone()].into_iter().chain(narrowed).collect();
-            seeds.extend(variants.into_iter().filter_map(|design| self.admitted(design, pool)).map(|id| vec![id]));
+            seeds.extend(
+                variants
+                    .into_iter()
+                    .filter_map(|design| self.admitted(design, pool))
+                    .map(|id| vec![id]),
+            );
         }
         // A longer form of an index that exists can take its place.
-        for design in pool.facts.indexes.iter().filter(|index| !index.is_id()).filter_map(Design::of_index) {
+        for design in
+            pool.facts.indexes.iter().filter(|index| !index.is_id()).filter_map(Design::of_index)
+        {
             if self.collation.is_none() && terms.leads.contains(design.keys[0].path) {
-                seeds.extend(self.admitted(design.followed_by(terms.keys()), pool).map(|id| vec![id]));
+                seeds.extend(
+                    self.admitted(design.followed_by(terms.keys()), pool).map(|id| vec![id]),
+                );
             }
         }
         for or in &terms.ors {
@@ -88,8 +101,11 @@ impl<'a> Sower<'_, 'a> {
         let gathered = |fields: fn(&'a Tests) -> &'a Vec<String>| -> Vec<Key<'a>> {
             tests.iter().flat_map(|tests| ascending(fields(tests))).collect()
         };
-        let (mut equal, ranges, sifters) =
-            (gathered(|tests| &tests.equal), gathered(|tests| &tests.ranges), gathered(|tests| &tests.sifters));
+        let (mut equal, ranges, sifters) = (
+            gathered(|tests| &tests.equal),
+            gathered(|tests| &tests.ranges),
+            gathered(|tests| &tests.sifters),
+        );
         equal.sort_by_key(|key| std::cmp::Reverse(self.popularity.get(key.path)));
         let on = |keys: &[&[Key<'a>]]| Design::on(keys.concat(), self.collation);
         let sort: Vec<Key> = terms.sort_keys().collect();
@@ -129,7 +145,10 @@ impl<'a> Sower<'_, 'a> {
             let designs = [
                 Design::on(own().take(1), self.collation),
                 Design::on(own(), self.collation),
-                Design::on(equal.chain(terms.sort_keys()).chain(own()).chain(terms.keys()), self.collation),
+                Design::on(
+                    equal.chain(terms.sort_keys()).chain(own()).chain(terms.keys()),
+                    self.collation,
+                ),
             ];
             for (seed, design) in seeds.iter_mut().zip(designs) {
                 // An existing index may serve this branch already.

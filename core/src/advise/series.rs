@@ -1,7 +1,11 @@
 //! A time series stores its rows in buckets, and its indexes hold buckets.
 
 use super::design::{Design, Holds};
-use crate::{index::{Index, Kind}, value, workload::TimeSeries};
+use crate::{
+    index::{Index, Kind},
+    value,
+    workload::TimeSeries,
+};
 
 /// Whether the server builds this index on a time series, and reads fewer buckets through it.
 ///
@@ -9,7 +13,8 @@ use crate::{index::{Index, Kind}, value, workload::TimeSeries};
 /// Of the time a bucket holds only the range, which narrows a scan once the metadata is given. A
 /// range of the time alone needs no index, since buckets are stored in that order.
 pub(super) fn suits(series: &TimeSeries, design: &Design) -> bool {
-    let is_meta = |path: &str| series.meta_field.as_ref().is_some_and(|meta| value::within(path, meta));
+    let is_meta =
+        |path: &str| series.meta_field.as_ref().is_some_and(|meta| value::within(path, meta));
     let meta = design.keys.iter().take_while(|key| is_meta(key.path)).count();
     let ends_well = match design.keys[meta..] {
         [] => true,
@@ -23,7 +28,8 @@ pub(super) fn suits(series: &TimeSeries, design: &Design) -> bool {
 pub(super) fn in_own_names(series: &TimeSeries, index: Index) -> Index {
     let mut fields: Vec<(String, Kind)> = Vec::new();
     for (path, kind) in index.fields {
-        let bounded = ["control.min.", "control.max."].iter().find_map(|bound| path.strip_prefix(bound));
+        let bounded =
+            ["control.min.", "control.max."].iter().find_map(|bound| path.strip_prefix(bound));
         let own = match (bounded, &series.meta_field) {
             (Some(measurement), _) => measurement.to_owned(),
             (None, Some(meta)) if value::within(&path, "meta") => path.replacen("meta", meta, 1),

@@ -25,21 +25,34 @@ const MAX_PATHS_SEARCHED: usize = 200;
 /// A server refuses views that nest more deeply.
 const MAX_VIEW_DEPTH: usize = 20;
 
-pub(super) fn advise_on(workload: &Workload, database: Option<&str>, existing: Catalog, budget: Budget) -> Job<Advice> {
+pub(super) fn advise_on(
+    workload: &Workload,
+    database: Option<&str>,
+    existing: Catalog,
+    budget: Budget,
+) -> Job<Advice> {
     let workload = database.map_or_else(|| workload.clone(), |database| workload.only(database));
     let database = database.map(str::to_owned);
     Job::new(|conn| async move {
         let hello = conn.hello().await?;
-        let catalog = Catalog { now: hello.now.map(DateTime::from_millis), stats: existing.stats.clone(), ..Catalog::default() };
-        let mut survey = Survey { conn: &conn, topology: hello.topology, version: hello.version, catalog };
+        let catalog = Catalog {
+            now: hello.now.map(DateTime::from_millis),
+            stats: existing.stats.clone(),
+            ..Catalog::default()
+        };
+        let mut survey =
+            Survey { conn: &conn, topology: hello.topology, version: hello.version, catalog };
         let views = survey.views(&workload).await?;
         let workload = workload.with_views_resolved(&views);
         let workload = workload.with_data_keys_folded();
         let queried: Vec<&Namespace> = workload.by_namespace().into_keys().collect();
-        let mut databases: BTreeSet<&str> = queried.iter().map(|namespace| namespace.database()).collect();
+        let mut databases: BTreeSet<&str> =
+            queried.iter().map(|namespace| namespace.database()).collect();
         databases.extend(database.as_deref());
         let given = existing.resolve(&queried)?;
-        let has_stats = |namespace: &Namespace| given.get(namespace).is_some_and(|facts| facts.sample.is_some());
+        let has_stats = |namespace: &Namespace| {
+            given.get(namespace).is_some_and(|facts| facts.sample.is_some())
+        };
         for database in databases {
             survey.add_database(database, &workload, has_stats).await?;
         }
@@ -74,21 +87,38 @@ impl Survey<'_> {
 
     /// The views that the workload reads, and those that they are on: each with its collection
     /// and its pipeline.
-    async fn views(&mut self, workload: &Workload) -> Result<Vec<(Namespace, Namespace, Vec<Document>)>> {
+    async fn views(
+        &mut self,
+        workload: &Workload,
+    ) -> Result<Vec<(Namespace, Namespace, Vec<Document>)>> {
         let mut views: Vec<(Namespace, Namespace, Vec<Document>)> = Vec::new();
         for mut name in workload.by_namespace().into_keys().cloned() {
             for _ in 0..MAX_VIEW_DEPTH {
                 let listed = optional(self.conn.describe(&name).await)?;
-                let Some(view) = listed.filter(|listed| listed.storage == Storage::View) else { break };
-                let on = Namespace::new(name.database(), view.options.get_str("viewOn").unwrap_or_default());
-                views.push((name, on.clone(), documents_at(&view.options, "pipeline").cloned().collect()));
+                let Some(view) = listed.filter(|listed| listed.storage == Storage::View) else {
+                    break;
+                };
+                let on = Namespace::new(
+                    name.database(),
+                    view.options.get_str("viewOn").unwrap_or_default(),
+                );
+                views.push((
+                    name,
+                    on.clone(),
+                    documents_at(&view.options, "pipeline").cloned().collect(),
+                ));
                 name = on;
             }
         }
         Ok(views)
     }
 
-    async fn add_database(&mut self, database: &str, workload: &Workload, has_stats: impl Fn(&Namespace) -> bool) -> Result<()> {
+    async fn add_database(
+        &mut self,
+        database: &str,
+        workload: &Workload,
+        has_stats: impl Fn(&Namespace) -> bool,
+    ) -> Result<()> {
         let listed = self.conn.collections(database).await;
         let collections = self.or_left_out("some of the databases", listed)?.unwrap_or_default();
         let by_namespace = workload.by_namespace();
@@ -98,14 +128,17 @@ impl Survey<'_> {
             if !by_namespace.contains_key(&namespace) && !workload.wants(&namespace.to_string()) {
                 continue;
             }
-            let mut facts = Facts { is_view: collection.storage == Storage::View, ..Facts::default() };
+            let mut facts =
+                Facts { is_view: collection.storage == Storage::View, ..Facts::default() };
             if !facts.is_view {
                 self.add_indexes(&namespace, &mut facts).await?;
             }
             facts.version = self.version;
             match (collection.storage, by_namespace.get(&namespace)) {
                 (Storage::View, _) | (_, None) => {}
-                (Storage::TimeSeries, _) => facts.time_series = self.time_series(&namespace).await?,
+                (Storage::TimeSeries, _) => {
+                    facts.time_series = self.time_series(&namespace).await?
+                }
                 (_, Some(shapes)) => {
                     let paths = mentioned_paths(shapes);
                     if !has_stats(&namespace) {
@@ -121,7 +154,9 @@ impl Survey<'_> {
     }
 
     async fn time_series(&self, namespace: &Namespace) -> Result<Option<TimeSeries>> {
-        let options = optional(self.conn.describe(namespace).await)?.map(|listed| listed.options).unwrap_or_default();
+        let options = optional(self.conn.describe(namespace).await)?
+            .map(|listed| listed.options)
+            .unwrap_or_default();
         let field = |path| value::at(&options, path).and_then(Bson::as_str).map(str::to_owned);
         let meta_field = field("timeseries.metaField");
         Ok(field("timeseries.timeField").map(|time_field| TimeSeries { time_field, meta_field }))
@@ -174,14 +209,22 @@ impl Survey<'_> {
         Ok(())
     }
 
-    async fn add_sample(&mut self, namespace: &Namespace, paths: &BTreeSet<String>, collections: usize, facts: &mut Facts) -> Result<()> {
+    async fn add_sample(
+        &mut self,
+        namespace: &Namespace,
+        paths: &BTreeSet<String>,
+        collections: usize,
+        facts: &mut Facts,
+    ) -> Result<()> {
         let mut kept: Vec<&str> = paths.iter().map(String::as_str).collect();
         for index in &facts.indexes {
             kept.extend(index.paths().chain(index.partial().map(query::paths).unwrap_or_default()));
         }
         kept.retain(|path| value::check_path(path).is_ok());
         let analysis = analyze_database(namespace.database()).paths(kept);
-        let sample = analysis.sample_of(self.conn, namespace.collection(), collections as u64, self.version).await;
+        let sample = analysis
+            .sample_of(self.conn, namespace.collection(), collections as u64, self.version)
+            .await;
         if let Some(sample) = self.or_left_out("a sample of the documents", sample)?.flatten() {
             facts.add_sample(Arc::new(sample));
         }
@@ -189,7 +232,12 @@ impl Survey<'_> {
     }
 
     /// One document with two arrays is enough to fail a build or a write, and a sample can miss it.
-    async fn add_rare_arrays(&mut self, namespace: &Namespace, paths: &BTreeSet<String>, facts: &mut Facts) -> Result<()> {
+    async fn add_rare_arrays(
+        &mut self,
+        namespace: &Namespace,
+        paths: &BTreeSet<String>,
+        facts: &mut Facts,
+    ) -> Result<()> {
         let steps: BTreeSet<&str> = paths.iter().flat_map(|path| value::steps(path)).collect();
         let is_open = |path: &&str| *path != "_id" && !value::within_any(path, &facts.array_paths);
         let open: Vec<&str> = steps.into_iter().filter(is_open).take(MAX_PATHS_SEARCHED).collect();
@@ -198,15 +246,27 @@ impl Survey<'_> {
         }
         let mut group = doc! { "_id": null };
         for (position, path) in open.iter().enumerate() {
-            group.insert(format!("at{position}"), doc! { "$max": { "$isArray": format!("${path}") } });
+            group.insert(
+                format!("at{position}"),
+                doc! { "$max": { "$isArray": format!("${path}") } },
+            );
         }
-        let holds_array = query::or(open.iter().map(|path| doc! { *path: { "$type": "array" } }).collect());
-        let pipeline = vec![doc! { "$limit": MAX_DOCUMENTS_SEARCHED as i64 }, doc! { "$match": holds_array }, doc! { "$group": group }];
+        let holds_array =
+            query::or(open.iter().map(|path| doc! { *path: { "$type": "array" } }).collect());
+        let pipeline = vec![
+            doc! { "$limit": MAX_DOCUMENTS_SEARCHED as i64 },
+            doc! { "$match": holds_array },
+            doc! { "$group": group },
+        ];
         let found = self.conn.read(namespace, pipeline).await;
-        let Some(found) = self.or_left_out("which fields hold arrays", found)? else { return Ok(()) };
-        let is_whole = optional(self.conn.estimated_count(namespace).await)?.is_some_and(|count| count <= MAX_DOCUMENTS_SEARCHED);
+        let Some(found) = self.or_left_out("which fields hold arrays", found)? else {
+            return Ok(());
+        };
+        let is_whole = optional(self.conn.estimated_count(namespace).await)?
+            .is_some_and(|count| count <= MAX_DOCUMENTS_SEARCHED);
         for (position, path) in open.into_iter().enumerate() {
-            let is_array = found.iter().any(|row| row.get_bool(format!("at{position}")).unwrap_or(false));
+            let is_array =
+                found.iter().any(|row| row.get_bool(format!("at{position}")).unwrap_or(false));
             // What lies under an array looks like one too.
             if is_array && !value::within_any(path, &facts.array_paths) {
                 facts.array_paths.push(path.to_owned());
@@ -221,12 +281,20 @@ impl Survey<'_> {
     async fn writes_per_second(&mut self, namespace: &Namespace) -> Result<Option<f64>> {
         // A secondary does not count the writes that it copies.
         let conn = self.conn.for_metadata().on_primary();
-        let counts = optional(conn.read(namespace, vec![doc! { "$collStats": { "latencyStats": {} } }]).await)?;
+        let counts = optional(
+            conn.read(namespace, vec![doc! { "$collStats": { "latencyStats": {} } }]).await,
+        )?;
         let uses = optional(conn.read(namespace, vec![doc! { "$indexStats": {} }]).await)?;
-        let (Some(counts), Some(uses), Some(now)) = (counts, uses, self.catalog.now) else { return Ok(None) };
-        let writes: u64 = counts.iter().filter_map(|shard| count_at(shard, "latencyStats.writes.ops")).sum();
-        let since = uses.iter().filter_map(|index| value::at(index, "accesses.since")?.as_datetime()).min();
-        let seconds = |since: &DateTime| now.timestamp_millis().saturating_sub(since.timestamp_millis()) as f64 / 1000.0;
+        let (Some(counts), Some(uses), Some(now)) = (counts, uses, self.catalog.now) else {
+            return Ok(None);
+        };
+        let writes: u64 =
+            counts.iter().filter_map(|shard| count_at(shard, "latencyStats.writes.ops")).sum();
+        let since =
+            uses.iter().filter_map(|index| value::at(index, "accesses.since")?.as_datetime()).min();
+        let seconds = |since: &DateTime| {
+            now.timestamp_millis().saturating_sub(since.timestamp_millis()) as f64 / 1000.0
+        };
         Ok(since.map(|since| writes as f64 / seconds(since).max(1.0)))
     }
 }
@@ -235,7 +303,9 @@ impl Survey<'_> {
 fn mentioned_paths(shapes: &[&Shape]) -> BTreeSet<String> {
     let mut paths = BTreeSet::new();
     for demand in shapes.iter().map(|shape| Demand::of(shape, false)) {
-        paths.extend(demand.terms.mentioned.iter().map(|path| path.trim_end_matches(".$**").to_owned()));
+        paths.extend(
+            demand.terms.mentioned.iter().map(|path| path.trim_end_matches(".$**").to_owned()),
+        );
         paths.extend(crate::stats::paths_of(&demand.runs[0].query));
     }
     paths.retain(|path| value::check_path(path).is_ok());

@@ -76,8 +76,10 @@ fn key_for(path: &str, shape: &Shape) -> Option<String> {
 
 impl Tests {
     fn of(leaves: &[Leaf], shape: &Shape) -> Tests {
-        let mut ranked: Vec<(Role, String)> =
-            leaves.iter().filter_map(|leaf| role_of(leaf).zip(key_for(&leaf.path, shape))).collect();
+        let mut ranked: Vec<(Role, String)> = leaves
+            .iter()
+            .filter_map(|leaf| role_of(leaf).zip(key_for(&leaf.path, shape)))
+            .collect();
         ranked.sort();
         let (mut tests, mut placed) = (Tests::default(), BTreeSet::new());
         for (role, path) in ranked {
@@ -114,7 +116,9 @@ impl Tests {
 impl Terms {
     /// `queries` are runs of the shape. They test the same fields, and may want others back.
     pub(super) fn of(shape: &Shape, queries: &[&Query]) -> Terms {
-        let Some((first, Ok(filter))) = queries.first().map(|first| (first, Conjunction::of(&first.filter))) else {
+        let Some((first, Ok(filter))) =
+            queries.first().map(|first| (first, Conjunction::of(&first.filter)))
+        else {
             return Terms::default();
         };
         let mut terms = Terms { own: Tests::of(&filter.leaves, shape), ..Terms::default() };
@@ -125,7 +129,9 @@ impl Terms {
             let branches = or.iter().flat_map(|branch| branches_of(branch, shape));
             let mut branches: Vec<Tests> = branches.collect();
             branches.sort_by(|a, b| a.paths().cmp(b.paths()));
-            if branches.len() <= MAX_BRANCHES && branches.iter().all(|tests| tests.paths().next().is_some()) {
+            if branches.len() <= MAX_BRANCHES
+                && branches.iter().all(|tests| tests.paths().next().is_some())
+            {
                 terms.ors.push(branches);
             }
         }

@@ -19,14 +19,27 @@ const CLOSE_SHARE: f64 = 0.9;
 const OTHER_TIMES: [&str; 6] = ["updat", "modif", "expir", "due", "birth", "last"];
 
 /// The finding for an index that holds nothing but one of `time_paths`, if `_id` may follow that.
-pub(super) fn time_index(index: &Index, time_paths: &[String], facts: &Facts, namespace: &Namespace) -> Option<Finding> {
+pub(super) fn time_index(
+    index: &Index,
+    time_paths: &[String],
+    facts: &Facts,
+    namespace: &Namespace,
+) -> Option<Finding> {
     let [(path, _)] = index.fields.as_slice() else { return None };
     if !time_paths.contains(path) || !index.options.is_empty() || !may_follow_id(path, facts) {
         return None;
     }
     let name = &index.name;
-    let finding = finding!(Info, TimeIndexCandidate, "if `{path}` is the time of insertion, `_id` could do the work of {name}");
-    Some(finding.with_hint(format!("only an audit can tell: keywise time audit {namespace} {path}")).on_index(name))
+    let finding = finding!(
+        Info,
+        TimeIndexCandidate,
+        "if `{path}` is the time of insertion, `_id` could do the work of {name}"
+    );
+    Some(
+        finding
+            .with_hint(format!("only an audit can tell: keywise time audit {namespace} {path}"))
+            .on_index(name),
+    )
 }
 
 fn may_follow_id(path: &str, facts: &Facts) -> bool {

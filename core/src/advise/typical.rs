@@ -28,11 +28,21 @@ impl Typical<'_> {
     }
 }
 
-pub(super) fn typical_runs<'a>(demand: &'a Demand, number: usize, collection: CollectionFacts<'a>, pool: &Pool<'a>) -> Vec<Typical<'a>> {
+pub(super) fn typical_runs<'a>(
+    demand: &'a Demand,
+    number: usize,
+    collection: CollectionFacts<'a>,
+    pool: &Pool<'a>,
+) -> Vec<Typical<'a>> {
     let (mut pricers, mut logged, mut estimated) = (Vec::new(), 0.0, 0.0);
     for run in demand.priced_runs() {
         let Ok(pricer) = Pricer::new(&run.query, number, collection, pool.table) else { continue };
-        if run.is_measured && !run.query.reduces && !run.query.is_joined && run.query.limit.is_none() && !run.left_cursor_open {
+        if run.is_measured
+            && !run.query.reduces
+            && !run.query.is_joined
+            && run.query.limit.is_none()
+            && !run.left_cursor_open
+        {
             logged += run.returned as f64;
             estimated += pricer.matches();
         }
@@ -43,8 +53,12 @@ pub(super) fn typical_runs<'a>(demand: &'a Demand, number: usize, collection: Co
     // A sample is of one moment. Where the workload changes a field that it also tests, as an update
     // that uses up its own matches does, the log shows better what that test lets through.
     let factor = logged.max(1.0) / estimated.max(1.0);
-    let is_clear = factor.max(1.0 / factor) > CLEAR_FACTOR && (logged - estimated).abs() > CLEAR_MATCHES;
-    if is_clear && pool.table.has_rows() && let Some(path) = demand.terms.own.paths().find(|path| pool.upkeep.changes(path)) {
+    let is_clear =
+        factor.max(1.0 / factor) > CLEAR_FACTOR && (logged - estimated).abs() > CLEAR_MATCHES;
+    if is_clear
+        && pool.table.has_rows()
+        && let Some(path) = demand.terms.own.paths().find(|path| pool.upkeep.changes(path))
+    {
         typical.iter_mut().for_each(|run| run.pricer.correct(path, factor));
     }
     typical

@@ -28,11 +28,15 @@ impl Upkeep {
         let logged = workload.writes.get(namespace).cloned().unwrap_or_default();
         let is_slow_only = workload.fastest_millis().is_some_and(|millis| millis >= SLOW_MILLIS);
         let may_lack_writes = is_slow_only || logged.operations == 0;
-        let millis = workload.span().map_or(0, |(first, last)| last.timestamp_millis().saturating_sub(first.timestamp_millis()));
+        let millis = workload.span().map_or(0, |(first, last)| {
+            last.timestamp_millis().saturating_sub(first.timestamp_millis())
+        });
         let seconds = (millis as f64 / 1000.0).max(LEAST_PERIOD_SECONDS);
-        let counted = facts.writes_per_second.filter(|_| may_lack_writes).map(|rate| rate * seconds);
+        let counted =
+            facts.writes_per_second.filter(|_| may_lack_writes).map(|rate| rate * seconds);
         Upkeep {
-            unlogged: counted.map_or(0.0, |counted| (counted - logged.operations as f64).max(0.0).floor()),
+            unlogged: counted
+                .map_or(0.0, |counted| (counted - logged.operations as f64).max(0.0).floor()),
             is_unknown: is_slow_only && counted.is_none(),
             logged,
         }
@@ -46,12 +50,17 @@ impl Upkeep {
     /// The documents whose writing must also write to `index`, were it to hold them all.
     fn changed(&self, index: &Index) -> f64 {
         let filtered = index.partial().map(query::paths).unwrap_or_default();
-        let paths: Vec<&str> = index.paths().map(|path| path.trim_end_matches(".$**")).chain(filtered).collect();
+        let paths: Vec<&str> =
+            index.paths().map(|path| path.trim_end_matches(".$**")).chain(filtered).collect();
         let touches = |written: &String| {
             let written = written.trim_end_matches(".*");
             paths.iter().any(|path| value::within(path, written) || value::within(written, path))
         };
-        let changes = self.logged.changed.iter().filter(|(written, _)| written.is_empty() || written.iter().any(touches));
+        let changes = self
+            .logged
+            .changed
+            .iter()
+            .filter(|(written, _)| written.is_empty() || written.iter().any(touches));
         changes.map(|(_, documents)| *documents as f64).sum()
     }
 
@@ -66,6 +75,8 @@ impl Upkeep {
 
     /// What those cost, in reads. A change takes one key out and puts another in.
     pub(super) fn cost(&self, index: &Index, keys_per_document: f64) -> f64 {
-        (self.added_or_removed() + 2.0 * self.changed(index)) * keys_per_document * READS_PER_KEY_WRITTEN
+        (self.added_or_removed() + 2.0 * self.changed(index))
+            * keys_per_document
+            * READS_PER_KEY_WRITTEN
     }
 }

@@ -10,7 +10,10 @@ use crate::{
     operation::{FindingReply, choice, findings, operations, reply, request},
     stats::Stats,
     value::ByteSize,
-    workload::{Workload, wire::{ReadCountsReply, ReadsReply, ShapeReadsReply, ShapeReply, Shared}},
+    workload::{
+        Workload,
+        wire::{ReadCountsReply, ReadsReply, ShapeReadsReply, ShapeReply, Shared},
+    },
 };
 
 operations! {

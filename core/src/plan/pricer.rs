@@ -99,7 +99,8 @@ pub(crate) fn accepted<'o, T: Copy>(
     if let Some((_, taken)) = outright {
         return Some(taken);
     }
-    let mut racing = offers.filter(|(_, offer)| offer.standing == Standing::Driven || !has_ordered_plan);
+    let mut racing =
+        offers.filter(|(_, offer)| offer.standing == Standing::Driven || !has_ordered_plan);
     let winner = first_in_race(racing.clone().map(|(_, offer)| &offer.entrant))?;
     racing.nth(winner)
 }
@@ -133,16 +134,26 @@ impl<'a> Pricer<'a> {
     fn with_planner<T>(&self, indexes: &[&Index], work: impl FnOnce(&Planner) -> T) -> T {
         let (question, filter) = (&self.question, &self.filter);
         // An index whose partial filter cannot be read serves no query.
-        let views = views(question, &self.collection, indexes.iter().copied(), filter).unwrap_or_default();
-        work(&Planner { question, filter, views: &views, rules: Rules::of(self.collection.version) })
+        let views =
+            views(question, &self.collection, indexes.iter().copied(), filter).unwrap_or_default();
+        work(&Planner {
+            question,
+            filter,
+            views: &views,
+            rules: Rules::of(self.collection.version),
+        })
     }
 
     /// The plans of one index or, given several, the plans that join more than one of them.
     pub(crate) fn offers(&self, indexes: &[&Index]) -> Vec<Offer> {
         let indexes = &indexes[..indexes.len().min(Index::MAX_COUNT)];
         let scanned_by = |plan: &Candidate| {
-            let is_scanned = |index: &Index| plan.scans().any(|scan| std::ptr::eq(scan.view.index, index));
-            indexes.iter().rev().fold(0, |bits: u64, index| bits << 1 | u64::from(is_scanned(index)))
+            let is_scanned =
+                |index: &Index| plan.scans().any(|scan| std::ptr::eq(scan.view.index, index));
+            indexes
+                .iter()
+                .rev()
+                .fold(0, |bits: u64, index| bits << 1 | u64::from(is_scanned(index)))
         };
         self.with_planner(indexes, |planner| {
             let (mut plans, is_outright) = planner.shortlist();
@@ -157,7 +168,11 @@ impl<'a> Pricer<'a> {
                     Standing::Driven
                 }
             };
-            let offer = |(plan, entrant)| Offer { standing: standing(plan), entrant, scanned: scanned_by(plan) };
+            let offer = |(plan, entrant)| Offer {
+                standing: standing(plan),
+                entrant,
+                scanned: scanned_by(plan),
+            };
             plans.iter().zip(entrants).map(offer).collect()
         })
     }
@@ -175,7 +190,8 @@ impl<'a> Pricer<'a> {
                 }
                 plans.push(Candidate::collection_scan(planner.filter));
             }
-            let Contest { plans, entrants, winner } = contest(planner, &self.estimator, &self.matched, plans);
+            let Contest { plans, entrants, winner } =
+                contest(planner, &self.estimator, &self.matched, plans);
             let is_scanned = |position: &usize| {
                 plans[winner].scans().any(|scan| std::ptr::eq(scan.view.index, indexes[*position]))
             };

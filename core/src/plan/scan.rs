@@ -260,7 +260,9 @@ fn intervals_of<'a>(leaves: &[&'a Leaf<'a>]) -> Option<Intervals<'a>> {
     match leaves {
         [] => None,
         [only] => Some(only.key_bounds()),
-        _ => Some(Intervals::common(&leaves.iter().map(|leaf| leaf.key_bounds()).collect::<Vec<_>>())),
+        _ => Some(Intervals::common(
+            &leaves.iter().map(|leaf| leaf.key_bounds()).collect::<Vec<_>>(),
+        )),
     }
 }
 

@@ -77,7 +77,8 @@ pub(crate) fn weigh<'a>(
             let table = Table::of_sample(sample);
             let estimator = Estimator::new(question, filter, collection, &table);
             let matched = estimator.matching(question.filter, filter);
-            let Contest { plans, entrants, winner } = contest(&planner, &estimator, &matched, candidates);
+            let Contest { plans, entrants, winner } =
+                contest(&planner, &estimator, &matched, candidates);
             let priced = plans
                 .iter()
                 .zip(entrants)

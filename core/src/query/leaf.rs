@@ -133,7 +133,10 @@ impl<'a> Leaf<'a> {
     /// element, or `undefined` for an empty one.
     pub(crate) fn keys_of_arrays(&self) -> impl Iterator<Item = &Bson> {
         let operands = if self.is_equality() { self.operands() } else { &[] };
-        operands.iter().filter_map(Bson::as_array).map(|items| items.first().unwrap_or(&Bson::Undefined))
+        operands
+            .iter()
+            .filter_map(Bson::as_array)
+            .map(|items| items.first().unwrap_or(&Bson::Undefined))
     }
 
     /// Its [`bounds`](Self::bounds), with those keys.

@@ -214,7 +214,13 @@ impl Analyze {
     }
 
     /// The sample of one of several `collections`, for a job that goes on to use it.
-    pub(crate) async fn sample_of(&self, conn: &Conn, name: &str, collections: u64, version: Version) -> Result<Option<Sample>> {
+    pub(crate) async fn sample_of(
+        &self,
+        conn: &Conn,
+        name: &str,
+        collections: u64,
+        version: Version,
+    ) -> Result<Option<Sample>> {
         let room_bytes = COLLECTION_BYTES.min(DATABASE_BYTES / collections.max(1));
         let turn = Turn { name, position: 0, collections: 0, room_bytes };
         Ok(self.take(&conn.unwatched(), turn, version).await?.map(|taken| taken.sample))

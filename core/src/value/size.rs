@@ -51,9 +51,14 @@ mod tests {
 
     #[test]
     fn a_size_is_read_with_or_without_its_unit() {
-        for (text, bytes) in
-            [("500MB", 500_000_000), (" 1.5 gb", 1_500_000_000), ("2KiB", 2048), ("7", 7), ("3M", 3_000_000), ("9 bytes", 9)]
-        {
+        for (text, bytes) in [
+            ("500MB", 500_000_000),
+            (" 1.5 gb", 1_500_000_000),
+            ("2KiB", 2048),
+            ("7", 7),
+            ("3M", 3_000_000),
+            ("9 bytes", 9),
+        ] {
             assert_eq!(ByteSize::parse(text), Some(ByteSize(bytes)), "{text}");
         }
     }

@@ -44,8 +44,8 @@ use crate::target::Namespace;
 
 pub use call::{Call, parse_query};
 pub(crate) use query::{OtherOrder, Query, Wanted};
-pub(crate) use run::Run;
 pub use reads::{Reads, ShapeReads};
+pub(crate) use run::Run;
 pub use shape::Shape;
 pub(crate) use time_series::TimeSeries;
 pub(crate) use writes::Writes;

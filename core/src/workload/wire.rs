@@ -76,7 +76,10 @@ fn open(request: Open) -> Result<Handle<Shared>> {
     for pattern in &patterns {
         workload = workload.namespace(pattern);
     }
-    Ok(Handle(Shared { state: Arc::new(Mutex::new(State { workload, failure: None })), stats: Vec::new() }))
+    Ok(Handle(Shared {
+        state: Arc::new(Mutex::new(State { workload, failure: None })),
+        stats: Vec::new(),
+    }))
 }
 
 fn end_file(shared: &Shared, _: NoArguments) -> Result<()> {
@@ -185,7 +188,15 @@ reply! {
 impl From<ShapeReads> for ShapeReadsReply {
     fn from(reads: ShapeReads) -> ShapeReadsReply {
         let ShapeReads { namespace, shape, runs, before, after, indexes, possible } = reads;
-        ShapeReadsReply { namespace: namespace.to_string(), shape, runs, before, after, indexes, possible }
+        ShapeReadsReply {
+            namespace: namespace.to_string(),
+            shape,
+            runs,
+            before,
+            after,
+            indexes,
+            possible,
+        }
     }
 }
 

@@ -146,7 +146,10 @@ impl<'a> Column<'a> {
     }
 
     /// The ranks at which the answer of a comparison with one of `operands` can change.
-    pub(super) fn turning_points<'o>(&self, operands: impl Iterator<Item = &'o Bson>) -> Vec<usize> {
+    pub(super) fn turning_points<'o>(
+        &self,
+        operands: impl Iterator<Item = &'o Bson>,
+    ) -> Vec<usize> {
         let mut points = Vec::new();
         for operand in operands {
             let (equal, class) = (self.ranks_of(operand), Class::of(operand));

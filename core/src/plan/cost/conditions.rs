@@ -38,7 +38,11 @@ pub(super) struct Tried {
 
 impl<'a> Estimator<'a> {
     /// The documents that a whole filter matches.
-    pub(in crate::plan) fn matching(&self, filter: &Document, conditions: &Conjunction) -> Selection {
+    pub(in crate::plan) fn matching(
+        &self,
+        filter: &Document,
+        conditions: &Conjunction,
+    ) -> Selection {
         let mut found = self.all(&self.parts_of(conditions));
         if !is_tried_in_part(conditions) {
             return found;
@@ -48,10 +52,12 @@ impl<'a> Estimator<'a> {
         let rows = RowSet::of(self.size(), |row| {
             found.rows.has(row)
                 && (is_guess
-                    || query::matches(filter, &self.table.rows()[row], false).unwrap_or_else(|_| {
-                        is_guess = true;
-                        true
-                    }))
+                    || query::matches(filter, &self.table.rows()[row], false).unwrap_or_else(
+                        |_| {
+                            is_guess = true;
+                            true
+                        },
+                    ))
         });
         if is_guess {
             found.count *= GUESSED_SHARE;
@@ -98,7 +104,9 @@ impl<'a> Estimator<'a> {
         }
         let mut selection = self.tried(leaves, role).unwrap_or_else(|| self.untried(leaves, role));
         if let Some((path, factor)) = &self.correction
-            && leaves.iter().any(|leaf| leaf.path == *path && !(leaf.is_open() && role == Role::Bounds))
+            && leaves
+                .iter()
+                .any(|leaf| leaf.path == *path && !(leaf.is_open() && role == Role::Bounds))
         {
             selection.count = (selection.count * factor).min(self.total());
             selection.guessed_share *= factor;
@@ -136,7 +144,8 @@ impl<'a> Estimator<'a> {
         let checks: Vec<Check> = leaves.iter().map(checked).collect::<Option<_>>()?;
         let tests = || leaves.iter().zip(&checks);
         let column = self.column(path);
-        let Found { rows, keys } = if role == Role::Filter || matches!(leaves[0].test, Test::Geo(_)) {
+        let Found { rows, keys } = if role == Role::Filter || matches!(leaves[0].test, Test::Geo(_))
+        {
             let passing = tests().map(|(leaf, check)| self.passing(leaf, check, &column));
             Found { rows: passing.reduce(|rows, more| rows.and(&more))?, keys: 0 }
         } else {
@@ -184,7 +193,9 @@ impl<'a> Estimator<'a> {
     fn turning_points(&self, leaves: &[&Leaf], column: &Column) -> Option<Vec<usize>> {
         let mut operands = vec![Cow::Owned(Bson::Null)];
         for leaf in leaves {
-            if self.ignores_case || !matches!(leaf.test, Test::In(_) | Test::Compare { .. } | Test::Exists) {
+            if self.ignores_case
+                || !matches!(leaf.test, Test::In(_) | Test::Compare { .. } | Test::Exists)
+            {
                 return None;
             }
             operands.extend(leaf.operands().iter().chain(leaf.keys_of_arrays()).map(shortened));
@@ -195,7 +206,9 @@ impl<'a> Estimator<'a> {
     /// Whether more rows may have lost their match to a cut than still show one.
     fn is_mostly_cut(&self, path: &str, counts_text: bool, found: &RowSet) -> bool {
         let mut cut = 0;
-        for step in value::steps(path).filter(|step| *step == path || self.table.holds_arrays_at(step)) {
+        for step in
+            value::steps(path).filter(|step| *step == path || self.table.holds_arrays_at(step))
+        {
             let column = self.column(step);
             cut += column.long_arrays.without(found).len();
             if counts_text {
@@ -311,7 +324,8 @@ fn is_read(leaf: &Leaf, check: &Check, key: &Bson) -> bool {
 /// How many rows would lie within a narrow range, if they were as dense there as around it.
 fn rows_between(column: &Column, bounds: &Intervals) -> Option<f64> {
     let (low, high) = bounds.ends()?;
-    let mut keys = column.keys_around(column.ranks_of(low).start..column.ranks_of(high).end, FEW_HITS);
+    let mut keys =
+        column.keys_around(column.ranks_of(low).start..column.ranks_of(high).end, FEW_HITS);
     keys.retain(|key| Class::of(key) == Class::of(low));
     let around: Vec<f64> = keys.into_iter().filter_map(place_of).collect();
     let (low, high) = (place_of(low)?, place_of(high)?);

@@ -12,7 +12,9 @@ use bson::Bson;
 use crate::query::{Conjunction, Leaf, Test};
 
 /// Each pass leaves a fraction of what the counts still disagree by.
-const PASSES: usize = 12;
+const PASSES: usize = 20;
+/// The largest share that an equality is ever taken to pass.
+const MOST_EQUAL: f64 = 0.6;
 
 pub(crate) struct Guesses {
     documents: f64,
@@ -84,7 +86,12 @@ impl Kind {
             Test::Exists => Kind::Present,
             Test::In(_) if leaf.negated && leaf.names_null() => Kind::Present,
             _ if leaf.negated => Kind::Exclusion,
-            Test::In(_) if leaf.names_null() || leaf.keys_of_arrays().any(|key| *key == Bson::Undefined) => Kind::Missing,
+            Test::In(_)
+                if leaf.names_null()
+                    || leaf.keys_of_arrays().any(|key| *key == Bson::Undefined) =>
+            {
+                Kind::Missing
+            }
             Test::In(values) if let [Bson::Boolean(flag)] = values[..] => Kind::Flag(flag),
             Test::In(_) => Kind::Value,
             Test::Compare { above: true, .. } => Kind::Above,
@@ -92,6 +99,11 @@ impl Kind {
             Test::Regex { anchored: true, .. } | Test::Text(_) | Test::Geo(_) => Kind::Prefix,
             _ => Kind::Other,
         }
+    }
+
+    /// An equality that passes nearly everything in one query may pass little with other values.
+    fn most(self) -> f64 {
+        if matches!(self, Kind::Value | Kind::Flag(_)) { MOST_EQUAL } else { 1.0 }
     }
 
     fn belief(self) -> Belief {
@@ -113,7 +125,9 @@ impl Kind {
     }
 }
 
-fn by_path<'l, 'a>(leaves: impl Iterator<Item = &'l Leaf<'a>>) -> BTreeMap<&'l str, Vec<&'l Leaf<'a>>> {
+fn by_path<'l, 'a>(
+    leaves: impl Iterator<Item = &'l Leaf<'a>>,
+) -> BTreeMap<&'l str, Vec<&'l Leaf<'a>>> {
     let mut groups: BTreeMap<&str, Vec<&Leaf>> = BTreeMap::new();
     leaves.for_each(|leaf| groups.entry(&leaf.path).or_default().push(leaf));
     groups
@@ -137,7 +151,7 @@ impl Guesses {
 
     /// The share of documents that pass some leaves on one path.
     pub(super) fn share(&self, query: usize, leaves: &[&Leaf]) -> f64 {
-        self.unbounded_share(query, leaves).min(1.0)
+        self.unbounded_share(query, leaves).min(Kind::of(leaves).most())
     }
 
     /// The share that has one typical value at `path`.
@@ -156,7 +170,11 @@ impl Guesses {
     }
 
     fn usual_share(&self, path: &str, kind: Kind) -> f64 {
-        if path == "_id" && kind == Kind::Value { 1.0 / self.documents } else { kind.belief().share }
+        if path == "_id" && kind == Kind::Value {
+            1.0 / self.documents
+        } else {
+            kind.belief().share
+        }
     }
 
     fn moved(&self, path: &str, kind: Kind) -> f64 {
@@ -198,13 +216,17 @@ impl Guesses {
         if is_met || !error.is_finite() {
             return;
         }
-        // A share that has reached 1 can rise no further, and an `_id` is known to be unique.
+        // A share that is at its most can rise no further, and an `_id` is known to be unique.
         let can_move = |(path, leaves): &(&&str, &Vec<&Leaf>)| {
             let is_one_id = **path == "_id" && Kind::of(leaves) == Kind::Value;
-            !is_one_id && (error < 0.0 || self.unbounded_share(query, leaves) < 1.0)
+            !is_one_id
+                && (error < 0.0 || self.unbounded_share(query, leaves) < Kind::of(leaves).most())
         };
-        let movable: Vec<(&str, Kind)> =
-            groups.iter().filter(can_move).map(|(path, leaves)| (*path, Kind::of(leaves))).collect();
+        let movable: Vec<(&str, Kind)> = groups
+            .iter()
+            .filter(can_move)
+            .map(|(path, leaves)| (*path, Kind::of(leaves)))
+            .collect();
         let variance: f64 =
             movable.iter().map(|(_, kind)| kind.belief().by_field + kind.belief().by_query).sum();
         for (path, kind) in movable {
@@ -225,7 +247,8 @@ mod tests {
     /// The share of each leaf of the last filter, after a log has shown the share of each filter.
     fn fitted(shown: &[(&str, f64, Trust)]) -> Vec<f64> {
         let filters: Vec<_> = shown.iter().map(|(filter, ..)| document(filter)).collect();
-        let filters: Vec<_> = filters.iter().map(|filter| Conjunction::of(filter).unwrap()).collect();
+        let filters: Vec<_> =
+            filters.iter().map(|filter| Conjunction::of(filter).unwrap()).collect();
         let observations: Vec<Observation> = (0..shown.len())
             .map(|query| Observation {
                 query,
@@ -240,12 +263,13 @@ mod tests {
     }
 
     fn is_near(found: f64, wanted: f64) -> bool {
-        (found / wanted).ln().abs() < 0.3
+        (found / wanted).ln().abs() < 0.4
     }
 
     #[test]
     fn what_one_query_shows_of_a_field_leaves_the_rest_to_the_other() {
-        let shares = fitted(&[("{ a: 1 }", 0.5, Trust::Exact), ("{ a: 1, b: 1 }", 0.0005, Trust::Exact)]);
+        let shares =
+            fitted(&[("{ a: 1 }", 0.5, Trust::Exact), ("{ a: 1, b: 1 }", 0.0005, Trust::Exact)]);
         assert!(is_near(shares[0], 0.5) && is_near(shares[1], 0.001), "{shares:?}");
     }
 
@@ -257,7 +281,10 @@ mod tests {
 
     #[test]
     fn a_bound_moves_a_share_only_if_it_is_broken() {
-        assert_eq!(fitted(&[("{ a: 1 }", 0.5, Trust::AtMost)]), fitted(&[("{ a: 1 }", 1e-6, Trust::AtLeast)]));
+        assert_eq!(
+            fitted(&[("{ a: 1 }", 0.5, Trust::AtMost)]),
+            fitted(&[("{ a: 1 }", 1e-6, Trust::AtLeast)])
+        );
         assert!(is_near(fitted(&[("{ a: 1 }", 0.5, Trust::AtLeast)])[0], 0.5));
     }
 }

@@ -12,16 +12,17 @@ mod selection;
 mod size;
 mod table;
 
-use std::{cell::RefCell, collections::HashMap, hash::{DefaultHasher, Hash, Hasher}, rc::Rc};
+use std::{
+    cell::RefCell,
+    collections::HashMap,
+    hash::{DefaultHasher, Hash, Hasher},
+    rc::Rc,
+};
 
 use bson::Document;
 
 use super::{CollectionFacts, Confidence, Question, candidate::Candidate, planner::Planner};
-use crate::{
-    index::Kind,
-    query::Conjunction,
-    value,
-};
+use crate::{index::Kind, query::Conjunction, value};
 
 use column::Column;
 use conditions::Tried;

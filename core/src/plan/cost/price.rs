@@ -4,8 +4,8 @@ use std::{cell::OnceCell, rc::Rc};
 
 use super::{
     Cost, Estimator,
-    conditions::Role,
     column::Column,
+    conditions::Role,
     pace::{Pace, Place},
     rows::RowSet,
     selection::Selection,
@@ -20,6 +20,8 @@ use crate::{
 const STRAY_KEYS_PER_GROUP: f64 = 1.5;
 /// A geo index reads whole cells, which reach beyond the shape.
 const GEO_OVERSHOOT: f64 = 1.5;
+/// With no sample, a plan that fetches 100 times its matches is priced as if that were 400.
+const DOUBT: f64 = 0.3;
 /// With no sample, an array is taken to hold this many elements.
 pub(super) const GUESSED_ELEMENTS: f64 = 3.0;
 /// With this many sampled rows behind it, a count is within a fifth two times in three.
@@ -72,6 +74,9 @@ impl<'p, 'sample> Priced<'p, 'sample> {
         };
         if !plan.legs.is_empty() {
             priced.read_legs();
+            if estimator.table.guesses().is_some() && !plan.is_settled() {
+                priced.allow_for_doubt();
+            }
         }
         priced
     }
@@ -115,6 +120,18 @@ impl<'p, 'sample> Priced<'p, 'sample> {
         }
     }
 
+    /// A log shows what conditions pass together, and not which of them does the work. It may well
+    /// be one that this plan leaves to the documents, so what those add is taken to be larger.
+    fn allow_for_doubt(&mut self) {
+        let fetched = self.documents.max(1.0);
+        let doubt = (fetched / self.matches.max(1.0))
+            .powf(DOUBT)
+            .min(self.estimator.total() / fetched)
+            .max(1.0);
+        self.keys *= doubt;
+        self.documents *= doubt;
+    }
+
     pub(super) fn matches(&self) -> f64 {
         self.matches
     }
@@ -132,7 +149,8 @@ impl<'p, 'sample> Priced<'p, 'sample> {
         if self.scanned.rows.len() == 0 && !self.estimator.is_whole() {
             return needed / self.matches;
         }
-        let asked = (self.order(), self.matched.rows.print(), needed.to_bits(), self.matches.to_bits());
+        let asked =
+            (self.order(), self.matched.rows.print(), needed.to_bits(), self.matches.to_bits());
         self.estimator.once(&self.scanned.rows, asked, || {
             let pace = self.pace.get_or_init(|| self.pace());
             if self.estimator.is_whole() && self.matched.guessed_share == 1.0 {
@@ -223,7 +241,10 @@ impl<'p, 'sample> Priced<'p, 'sample> {
     fn pace(&self) -> Pace {
         let is_near = self.plan.scans().flat_map(IndexScan::leaves).any(Leaf::needs_its_index);
         let order = self.order();
-        if is_near || order.is_empty() || !order.iter().all(|(path, _)| self.estimator.table.knows(path)) {
+        if is_near
+            || order.is_empty()
+            || !order.iter().all(|(path, _)| self.estimator.table.knows(path))
+        {
             return Pace::default();
         }
         let fields = order.iter().take(FIELDS_IN_A_PLACE);
@@ -238,7 +259,10 @@ impl<'p, 'sample> Priced<'p, 'sample> {
             place << u32::BITS | row as Place
         };
         let matches = self.scanned.rows.and(&self.matched.rows);
-        Pace::of(self.scanned.rows.iter().map(place_of).collect(), matches.iter().map(place_of).collect())
+        Pace::of(
+            self.scanned.rows.iter().map(place_of).collect(),
+            matches.iter().map(place_of).collect(),
+        )
     }
 }
 

@@ -43,8 +43,9 @@ pub(in crate::plan) fn first_in_race<'e>(
     entrants: impl Iterator<Item = &'e Entrant> + Clone,
 ) -> Option<usize> {
     let fewest = entrants.clone().map(|entrant| entrant.steps).fold(f64::INFINITY, f64::min);
-    let leaders =
-        entrants.enumerate().filter(|(_, entrant)| entrant.steps <= fewest * (1.0 + DEAD_HEAT) + 1.0);
+    let leaders = entrants
+        .enumerate()
+        .filter(|(_, entrant)| entrant.steps <= fewest * (1.0 + DEAD_HEAT) + 1.0);
     leaders.min_by_key(|(_, entrant)| entrant.tie_break).map(|(position, _)| position)
 }
 

@@ -16,7 +16,8 @@ impl Repeats {
     pub(super) fn of(columns: &[&Column], rows: impl Iterator<Item = usize>) -> Repeats {
         let add = |print: u64, rank: u32| print.wrapping_mul(SPREAD).wrapping_add(u64::from(rank));
         if columns.iter().all(|column| column.has_one_key_a_row()) {
-            let print_of = |row| columns.iter().fold(0, |print, column| add(print, column.first_rank(row)));
+            let print_of =
+                |row| columns.iter().fold(0, |print, column| add(print, column.first_rank(row)));
             return Repeats::of_prints(rows.map(print_of).collect());
         }
         let mut prints = Vec::new();
@@ -75,6 +76,9 @@ mod tests {
 
     #[test]
     fn values_that_all_repeat_are_taken_to_be_all_there_are() {
-        assert_eq!(Repeats::of_prints((0..100).map(|n| n % 4).collect()).distinct_in_all(20.0), 4.0);
+        assert_eq!(
+            Repeats::of_prints((0..100).map(|n| n % 4).collect()).distinct_in_all(20.0),
+            4.0
+        );
     }
 }

@@ -165,7 +165,8 @@ impl Estimator<'_> {
         let columns: Vec<&Column> = columns.iter().map(Rc::as_ref).collect();
         let is_unique =
             |column: &&Column| column.has_one_key_a_row() && column.distinct_keys() == self.size();
-        if columns.iter().any(is_unique) && columns.iter().all(|column| column.has_one_key_a_row()) {
+        if columns.iter().any(is_unique) && columns.iter().all(|column| column.has_one_key_a_row())
+        {
             return among.count;
         }
         let step = if self.is_whole() { 1 } else { hits.div_ceil(MAX_ROWS_GROUPED) };

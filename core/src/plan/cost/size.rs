@@ -41,7 +41,11 @@ impl<'a> Table<'a> {
 
     /// The bytes of a key for `path`, in a document that has one.
     pub(crate) fn key_bytes_at(&self, path: &str) -> f64 {
-        if self.rows_with(path) == 0 { GUESSED_VALUE_BYTES } else { self.column(path).mean_key_bytes(key_bytes) }
+        if self.rows_with(path) == 0 {
+            GUESSED_VALUE_BYTES
+        } else {
+            self.column(path).mean_key_bytes(key_bytes)
+        }
     }
 
     fn held_by(&'a self, index: &Index) -> Selection {
@@ -61,13 +65,16 @@ impl<'a> Table<'a> {
     pub(crate) fn bytes_of(&'a self, index: &Index, array_paths: &[String]) -> f64 {
         if let Some(root) = wildcard_root(index) {
             let Leaves { count, bytes } = self.leaves_under(root);
-            return LEAST_BYTES + self.total * (count * BYTES_PER_KEY + bytes * (1.0 - SHARED_START));
+            return LEAST_BYTES
+                + self.total * (count * BYTES_PER_KEY + bytes * (1.0 - SHARED_START));
         }
         let (paths, held) = (Vec::from_iter(index.paths()), self.held_by(index));
         let keys = self.keys_in(index, &held, array_paths);
         let (mut bytes, mut changes_before) = (keys * BYTES_PER_KEY, 0.0);
         for length in 1..=paths.len() {
-            let changes = self.distinct(&paths[..length], &held).clamp(changes_before, keys.max(changes_before));
+            let changes = self
+                .distinct(&paths[..length], &held)
+                .clamp(changes_before, keys.max(changes_before));
             let whole_values = changes_before + (changes - changes_before) * (1.0 - SHARED_START);
             bytes += whole_values * self.value_bytes(paths[length - 1], &held);
             changes_before = changes;
@@ -77,7 +84,10 @@ impl<'a> Table<'a> {
 
     fn leaves_under(&self, root: &str) -> Leaves {
         if !self.knows(root) || self.rows().is_empty() {
-            return Leaves { count: GUESSED_ELEMENTS, bytes: GUESSED_ELEMENTS * GUESSED_VALUE_BYTES };
+            return Leaves {
+                count: GUESSED_ELEMENTS,
+                bytes: GUESSED_ELEMENTS * GUESSED_VALUE_BYTES,
+            };
         }
         let mut leaves = Vec::new();
         for stored in self.rows().iter().filter_map(|row| value::at(row, root)) {
@@ -95,7 +105,8 @@ impl<'a> Table<'a> {
             return GUESSED_ELEMENTS;
         }
         let column = self.column(path);
-        held.rows.iter().map(|row| column.ranks(row).len()).sum::<usize>() as f64 / held.rows.len() as f64
+        held.rows.iter().map(|row| column.ranks(row).len()).sum::<usize>() as f64
+            / held.rows.len() as f64
     }
 
     fn distinct(&'a self, paths: &[&str], held: &Selection) -> f64 {

@@ -87,10 +87,13 @@ impl<'a> Table<'a> {
     /// A selection for each condition of an index's partial filter.
     pub(super) fn parts_of_partial(&'a self, index: &Index) -> Vec<Rc<Selection>> {
         let Some(filter) = index.partial() else { return Vec::new() };
-        if let Some((_, parts)) = self.partial_filters.borrow().iter().find(|(known, _)| known == filter) {
+        if let Some((_, parts)) =
+            self.partial_filters.borrow().iter().find(|(known, _)| known == filter)
+        {
             return parts.clone();
         }
-        let parts = Estimator::of_table(self).parts_of(&Conjunction::of(filter).unwrap_or_default());
+        let parts =
+            Estimator::of_table(self).parts_of(&Conjunction::of(filter).unwrap_or_default());
         self.partial_filters.borrow_mut().push((filter.clone(), parts.clone()));
         parts
     }
