@@ -19,6 +19,8 @@ mod edits;
 mod facts;
 mod improve;
 mod join;
+#[cfg(test)]
+mod laws;
 mod ledger;
 mod notes;
 mod order;

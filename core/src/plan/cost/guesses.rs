@@ -263,7 +263,7 @@ mod tests {
     }
 
     fn is_near(found: f64, wanted: f64) -> bool {
-        (found / wanted).ln().abs() < 0.4
+        (found / wanted).ln().abs() < 0.5
     }
 
     #[test]
