@@ -1,4 +1,4 @@
-"""Three applications: their documents, and their queries, each beside its one ideal index."""
+"""Applications: their documents and their queries. The first three give each its ideal index."""
 
 import random
 from datetime import datetime, timedelta
@@ -138,9 +138,90 @@ def fleet(r):
     return {"readings": map(reading, range(SIZE))}, queries
 
 
-def load(db, application):
-    """Fills the database, and gives ten runs of each query with the indexes that suit it."""
+def queue(r):
+    """Workers claim jobs, which changes the very field that they look for."""
+
+    def job(n):
+        state = "done" if n < SIZE * 0.9 else r.choice(["ready", "ready", "ready", "failed"])
+        return {
+            "_id": n,
+            "queue": r.choices(["mail", "video", "billing"], [20, 4, 1])[0],
+            "state": state,
+            "priority": r.randrange(5),
+            "runAt": START + n * DAY / 200,
+            "key": f"k{r.randrange(SIZE)}",
+            "errors": [{"code": r.randrange(40), "at": n}] if state == "failed" else [],
+            **({"lockedBy": r.randrange(8)} if state == "failed" else {}),
+        }
+
+    def commands():
+        it, now = job(r.randrange(SIZE)), START + 100 * DAY
+        ready = {"queue": it["queue"], "state": "ready", "runAt": {"$lte": now}}
+        claim = {
+            "findAndModify": "jobs",
+            "query": ready,
+            "sort": {"priority": -1, "runAt": 1},
+            "update": {"$set": {"state": "running", "lockedBy": 1}},
+        }
+        finish = {"q": {"state": "running", "lockedBy": 1}, "u": {"$set": {"state": "done"}}}
+        error = {"$elemMatch": {"code": r.randrange(40), "at": {"$gt": 0}}}
+        stuck = [{"state": "failed"}, {"state": "running", "runAt": {"$lt": now}}]
+        return [
+            claim,
+            {"update": "jobs", "updates": [finish]},
+            find("jobs", {"key": it["key"], "state": {"$in": ["ready", "running"]}}, limit=1),
+            find("jobs", {"errors": error}),
+            find("jobs", {"$or": stuck}, {"runAt": 1}, 10),
+            find("jobs", {"state": "done"}, {"runAt": -1}, 20, skip=20 * r.randrange(4)),
+            {"count": "jobs", "query": {"queue": it["queue"], "state": "ready"}},
+            {"distinct": "jobs", "key": "queue", "query": {}},
+        ]
+
+    return {"jobs": map(job, range(SIZE))}, commands
+
+
+def helpdesk(r):
+    """One tenant has most of the tickets, so a plan that suits it is cached for the others too."""
+
+    def ticket(n):
+        return {
+            "tenant": 0 if r.random() < 0.7 else r.randrange(1, 60),
+            "status": r.choices(["open", "waiting", "closed"], [1, 1, 18])[0],
+            "agent": r.randrange(100),
+            "watchers": r.sample(range(100), r.randrange(3)),
+            "email": f"User{r.randrange(2000)}@example.com",
+            "changed": START + r.random() * 300 * DAY,
+            "deleted": r.random() < 0.03,
+        }
+
+    def commands():
+        it = ticket(0)
+        tenant, newest = {"tenant": it["tenant"]}, {"changed": -1}
+        mine = {"$or": [{"agent": it["agent"]}, {"watchers": it["agent"]}]}
+        active = {"status": {"$in": ["open", "waiting"]}, "deleted": False}
+        caseless = {"collation": {"locale": "en", "strength": 2}}
+        return [
+            find("tickets", tenant | active, newest, 20),
+            find("tickets", tenant | mine, newest, 10),
+            find("tickets", tenant | {"email": it["email"].lower()}, **caseless),
+            find("tickets", tenant | {"agent": {"$in": r.sample(range(100), 5)}}, newest, 25),
+            find("tickets", tenant | {"deleted": True}, newest, 50),
+            find("tickets", {"changed": {"$gt": START + 298 * DAY}}, {"changed": 1}),
+            {"distinct": "tickets", "key": "agent", "query": tenant | {"status": "open"}},
+        ]
+
+    return {"tickets": map(ticket, range(SIZE))}, commands
+
+
+def fill(db, application):
+    """Fills the database, and gives the function that draws one run of each query."""
     collections, queries = application(random.Random(1))
     for name, documents in collections.items():
         db[name].insert_many(documents)
+    return queries
+
+
+def load(db, application):
+    """Fills the database, and gives ten runs of each query with the indexes that suit it."""
+    queries = fill(db, application)
     return list(zip(*(queries() for _ in range(10)), strict=True))

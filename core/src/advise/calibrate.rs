@@ -2,13 +2,13 @@
 
 use bson::{Bson, Document};
 
-use super::{Facts, demand::Demand};
+use super::{Facts, demand::Demand, join::documents_per_scan};
 use crate::{
     index::Index,
     plan::{Guesses, Observation, Trust},
     query::{Conjunction, Leaf, Test},
     syntax, value,
-    workload::Run,
+    workload::{Run, Shape},
 };
 
 /// The size of a collection of which the log shows no read at all, as a mongos's does not.
@@ -27,17 +27,16 @@ impl Run {
         self.plan == "COLLSCAN" && !self.query.is_joined
     }
 
-    /// The indexes that its logged plan used.
-    pub(super) fn used_indexes(&self) -> Vec<Index> {
+    /// The indexes that its logged plan used. It is a run of `shape`.
+    pub(super) fn used_indexes(&self, shape: &Shape) -> Vec<Index> {
         let field = |text: &str| {
             let (path, kind) = text.rsplit_once(':')?;
             Some((path.trim().to_owned(), syntax::parse(kind).ok()?))
         };
         let index = |scan: &str| {
             let (_, pattern) = scan.split_once('{')?;
-            let pattern: Document =
-                pattern.trim_end_matches('}').split(',').map(field).collect::<Option<_>>()?;
-            Index::of_pattern(pattern.into()).ok()
+            let fields = pattern.trim_end_matches('}').split(',').map(field);
+            Index::of_pattern(with_wildcard(fields.collect::<Option<_>>()?, shape).into()).ok()
         };
         let scans = self.plan.split_inclusive('}').filter(|_| !self.query.is_joined);
         scans.filter_map(index).collect()
@@ -59,6 +58,22 @@ impl Run {
     }
 }
 
+/// A plan shows a wildcard as `$_path`, and then the one path that it was read for. The index holds
+/// at least that path, or all those of its kind if its key is data.
+fn with_wildcard(fields: Vec<(String, Bson)>, shape: &Shape) -> Document {
+    let (mut pattern, mut is_wild) = (Document::new(), false);
+    for (path, kind) in fields {
+        if path == "$_path" {
+            is_wild = true;
+        } else if std::mem::take(&mut is_wild) {
+            pattern.insert(format!("{}.$**", shape.data_root_of(&path).unwrap_or(&path)), kind);
+        } else {
+            pattern.insert(path, kind);
+        }
+    }
+    pattern
+}
+
 /// The most documents that one scan of the collection read, with no join in its count.
 pub(super) fn longest_scan(demands: &[Demand]) -> Option<f64> {
     let runs = demands.iter().flat_map(|demand| &demand.runs);
@@ -66,26 +81,22 @@ pub(super) fn longest_scan(demands: &[Demand]) -> Option<f64> {
     scans.map(|run| run.documents as f64).reduce(f64::max).filter(|longest| *longest > 0.0)
 }
 
+/// The collection's size, from the surest sign of it that the log has.
 fn documents(demands: &[Demand]) -> f64 {
-    let mut least: f64 = 0.0;
-    let mut whole = None;
-    for run in demands.iter().flat_map(|demand| &demand.runs).filter(|run| run.is_measured) {
-        // Of the reads of a pipeline with a join, each row that it returns may have had a scan.
-        let scans = if run.has_join() { run.returned as f64 + 1.0 } else { 1.0 };
-        let read = run.documents.max(if run.has_join() { 0 } else { run.keys }) as f64 / scans;
-        least = least.max(read);
-        if run.scanned_collection()
-            && !run.has_join()
-            && (!run.is_cut_short() || !run.query.sort.0.is_empty())
-        {
-            whole = Some(read.max(whole.unwrap_or(0.0)));
-        }
+    let runs = demands.iter().flat_map(|demand| &demand.runs).filter(|run| run.is_measured);
+    let (joining, plain): (Vec<&Run>, Vec<&Run>) = runs.partition(|run| run.has_join());
+    let longest_read =
+        plain.iter().map(|run| run.documents.max(run.keys) as f64).fold(0.0, f64::max);
+    let has_whole_scan = plain.iter().any(|run| {
+        run.scanned_collection() && (!run.is_cut_short() || !run.query.sort.0.is_empty())
+    });
+    if has_whole_scan {
+        return longest_scan(demands).unwrap_or(1.0);
     }
-    match whole {
-        Some(whole) => whole.max(longest_scan(demands).unwrap_or(0.0)).max(1.0),
-        None => {
-            longest_scan(demands).unwrap_or(UNKNOWN_DOCUMENTS.max(least * UNSEEN_FACTOR)).max(least)
-        }
+    let in_joins = joining.into_iter().filter_map(documents_per_scan);
+    match longest_scan(demands).into_iter().chain(in_joins).reduce(f64::max) {
+        Some(scanned) => scanned.max(longest_read),
+        None => UNKNOWN_DOCUMENTS.max(longest_read * UNSEEN_FACTOR),
     }
 }
 
@@ -203,7 +214,7 @@ impl<'a> Observer<'a> {
     /// What the conditions on the fields of the logged index let through, and what the others then do.
     fn of_bounds(&self) -> Vec<Observation<'a>> {
         let Some(first) = self.runs().next() else { return Vec::new() };
-        let [index] = &first.used_indexes()[..] else { return Vec::new() };
+        let [index] = &first.used_indexes(self.demand.shape)[..] else { return Vec::new() };
         let runs = self.runs().filter(|run| run.plan == first.plan);
         let is_bound =
             |leaf: &&Leaf| !leaf.is_open() && index.paths().any(|path| path == leaf.path);

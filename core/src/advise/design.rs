@@ -3,7 +3,7 @@
 use bson::{Bson, Document, doc};
 
 use crate::{
-    index::{Collation, Index, Kind},
+    index::{Collation, Index, Kind, same_collation},
     query,
 };
 
@@ -83,12 +83,16 @@ impl<'a> Design<'a> {
         Design { keys: Vec::new(), holds: Holds::Every, collation }.followed_by(keys)
     }
 
-    /// The design of an index that exists, if it is one that could be advised.
-    pub(super) fn of_index(index: &'a Index) -> Option<Design<'a>> {
+    /// The design of an index that exists, hidden or not, if it is an ordinary one: of every
+    /// document, and with its collection's collation.
+    pub(super) fn of_index(index: &'a Index, inherited: Option<&Document>) -> Option<Design<'a>> {
         let key =
             |(path, kind): &'a (String, Kind)| Some(Key { path, descends: kind.direction()? < 0 });
         let keys: Vec<Key> = index.fields.iter().map(key).collect::<Option<_>>()?;
-        let is_ordinary = index.is_plain() && index.is_whole() && index.collation().is_none();
+        let is_ordinary = index.is_plain()
+            && !index.options.sparse
+            && index.partial().is_none()
+            && same_collation(index.collation(), inherited);
         is_ordinary.then(|| Design::on(keys, None))
     }
 

@@ -89,7 +89,7 @@ impl Facts {
     fn add_indexes_in_use(&mut self, demands: &[Demand]) {
         for demand in demands {
             let mut used: Vec<Index> =
-                demand.runs.iter().flat_map(|run| run.used_indexes()).collect();
+                demand.runs.iter().flat_map(|run| run.used_indexes(demand.shape)).collect();
             used.extend(index_behind_join(demand));
             for mut index in used {
                 if let Some(series) = &self.time_series {

@@ -79,7 +79,7 @@ impl<'a> Ledger<'a> {
             if !self.fits(&change.applied_to(&choice.indexes), room) {
                 continue;
             }
-            let taken = self.taken(&seed, room);
+            let taken = self.taken(&seed, room).max(1.0);
             let to_beat = best.get(SEEDS_SHAPED - 1).map_or(0.0, |(worth, _)| worth * taken);
             if let Some(gain) = self.gain(choice, change, to_beat + LEAST_GAIN) {
                 self.rank(&mut best, gain / taken, seed);

@@ -43,7 +43,6 @@ impl Join {
         let limits =
             before.iter().filter_map(|stage| stage.get("$limit")).filter_map(value::number);
         let field = body.get_str("foreignField").or(body.get_str("connectToField")).ok();
-        let is_unwound = from_it.get(1).is_some_and(|next| next.contains_key("$unwind"));
         let source = run.command.get_str("aggregate").ok().and_then(|name| {
             let queries = Query::all_in(&Namespace::new(foreign.database(), name), &run.command);
             queries.into_iter().find(|query| !query.is_joined)
@@ -53,9 +52,7 @@ impl Join {
             most_rows: limits.reduce(f64::min),
             is_per_row: run.query.operation == "$lookup"
                 && (position.is_none() || field.is_some() || body.contains_key("let")),
-            can_hash: body.contains_key("foreignField")
-                && !body.contains_key("pipeline")
-                && !is_unwound,
+            can_hash: position.is_some() && can_hash(from_it),
             foreign_field: field.map(str::to_owned),
         }
     }
@@ -80,6 +77,42 @@ impl Join {
         query.filter.iter_mut().for_each(|(_, condition)| fill_variables(condition, value_at));
         query
     }
+}
+
+/// How long a scan of its collection is, by a run of either side of a join. `None` if it made none.
+///
+/// The log has one count for the whole pipeline, so each scan is taken to be as long as the others.
+pub(super) fn documents_per_scan(run: &Run) -> Option<f64> {
+    // A document that is fetched through an index has a key.
+    let scanned = run.documents.saturating_sub(run.keys) as f64;
+    let source_scans = f64::from(run.plan == "COLLSCAN");
+    // Beside a scan of the source, any keys are the join's.
+    let join_scans = run.plan != "COLLSCAN" || run.keys == 0;
+    let has_scan = if run.query.is_joined { join_scans } else { run.scanned_collection() };
+    if !has_scan || scanned == 0.0 {
+        return None;
+    }
+    if !join_scans {
+        return Some(scanned);
+    }
+    let scanned_for_each_row = scanned / (source_scans + run.returned.max(1) as f64);
+    let stages: Vec<&Document> = documents_at(&run.command, "pipeline").collect();
+    let is_hashed = scanned_for_each_row <= MAX_HASHED_DOCUMENTS
+        && (0..stages.len()).any(|position| can_hash(&stages[position..]));
+    if !is_hashed {
+        return Some(scanned_for_each_row);
+    }
+    let scanned_once = scanned / (source_scans + 1.0);
+    Some(if run.query.is_joined { scanned_once.min(MAX_HASHED_DOCUMENTS) } else { scanned_once })
+}
+
+/// Whether these stages start with a `$lookup` that the server can run as a hash join.
+fn can_hash(stages: &[&Document]) -> bool {
+    let is_plain =
+        |body: &Document| body.contains_key("foreignField") && !body.contains_key("pipeline");
+    let is_unwound = stages.get(1).is_some_and(|next| next.contains_key("$unwind"));
+    stages.first().is_some_and(|stage| stage.get_document("$lookup").is_ok_and(is_plain))
+        && !is_unwound
 }
 
 /// Puts a value in the place of each variable that is compared with a field.

@@ -6,7 +6,7 @@ use super::{
     account::{Account, Bill, EFFORT_OF_A_PLAN},
     demand::Demand,
     design::{Condition, Design, Holds},
-    pool::{IndexId, Pool},
+    pool::{IndexId, Place, Pool},
     seeds::{Popularity, Seed, Sower, rare_conditions},
 };
 use crate::index::Index;
@@ -15,6 +15,12 @@ use crate::index::Index;
 const MAX_SHAPES_SEARCHED: usize = 120;
 /// A shape that gets worse counts this many times its loss, since its users feel that more.
 const HARM_WEIGHT: f64 = 2.0;
+/// A run that reads no more than this through an index spends its time on other things.
+const FEW_READS: f64 = 10.0;
+/// Unhiding an index costs this share of a new one, whatever its keys, since it is there already.
+const HIDDEN_SHARE: f64 = 0.25;
+/// And one that replaces another costs this share, beside its keys.
+const REPLACING_SHARE: f64 = 0.5;
 /// Each key past the first costs this share of an index.
 const KEY_SHARE: f64 = 0.12;
 /// A key of this many bytes costs a whole index more, and a shorter one by the square. A date then
@@ -77,8 +83,10 @@ impl<'a> Line<'a> {
         let mut account = Account::open(demand, number, pool)?;
         let before = account.bill(&[], pool)?;
         let collation = demand.collation(pool.facts).map(|stated| pool.collation_number(stated));
+        let is_quick = !before.indexes.is_empty() && before.cost() <= FEW_READS * demand.asked;
         // A rewrite of a filter on a whole subdocument serves it with the index that is there.
-        let needs_no_index = demand.is_hinted() || demand.missed_parts(pool.facts).is_some();
+        let needs_no_index =
+            is_quick || demand.is_hinted() || demand.missed_parts(pool.facts).is_some();
         let seeds = if needs_no_index {
             Vec::new()
         } else {
@@ -192,9 +200,13 @@ impl<'a> Ledger<'a> {
         lines
     }
 
-    /// What the shapes that some index can help cost in all: with `choice`, or else at their least.
+    /// What the shapes that an index can help cost in all: with `choice`, or else at their least.
+    ///
+    /// Those that one helps already count too. Else the price of an index would fall once advice
+    /// was followed, and asking again would give those that were not worth having.
     pub(super) fn improvable_cost(&self, choice: Option<&Choice>) -> f64 {
-        let improvable = (0..self.counted).filter(|line| self.lines[*line].best_seed.is_some());
+        let is_helped = |line: &Line| line.best_seed.is_some() || !line.before.indexes.is_empty();
+        let improvable = (0..self.counted).filter(|line| is_helped(&self.lines[*line]));
         improvable
             .map(|line| choice.map_or(self.lines[line].least, |choice| choice.costs[line]))
             .sum()
@@ -205,7 +217,11 @@ impl<'a> Ledger<'a> {
         let (Some(burden), Some(design)) = (self.pool.burden(id), &self.pool[id].design) else {
             return 0.0;
         };
-        let own = if burden.takes_a_place { 0.5 } else { 1.0 };
+        let own = match burden.place {
+            Place::New => 1.0,
+            Place::OfAnother => REPLACING_SHARE,
+            Place::Hidden => return self.index_price * HIDDEN_SHARE,
+        };
         let per_condition = if matches!(design.holds, Holds::AnyOf(_)) {
             ALTERNATIVE_SHARE
         } else {

@@ -226,6 +226,9 @@ fn caveats(case: &Case, ledger: &Ledger, chosen: &[Chosen]) -> Vec<Finding> {
             facts if facts.time_series.is_some() => {
                 "a sample cannot show the buckets of a time series"
             }
+            facts if facts.sample.as_ref().is_some_and(|sample| sample.rows.is_empty()) => {
+                "the collection was empty when it was sampled"
+            }
             facts if facts.sample.is_some() => {
                 "the statistics are of far less data than the log scanned"
             }

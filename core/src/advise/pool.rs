@@ -39,8 +39,17 @@ pub(super) struct Burden {
     pub keys_per_document: f64,
     /// The squares of the sizes of its fields after the first, summed.
     pub squared_bytes: f64,
-    /// Whether it makes the collection no longer: it replaces an index, or is there but hidden.
-    pub takes_a_place: bool,
+    pub place: Place,
+}
+
+/// The place that an index would have among those of its collection.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Place {
+    New,
+    /// That of an existing index, which it makes redundant.
+    OfAnother,
+    /// It is there, and only needs to be unhidden.
+    Hidden,
 }
 
 pub(super) struct Pool<'a> {
@@ -191,17 +200,17 @@ impl<'a> Pool<'a> {
                 return None;
             }
             let keys_per_document = self.table.keys_per_document(index, &self.facts.array_paths);
-            let replaced = self.replaced_by(id).next().or(twin);
+            let replaced = twin.or_else(|| self.replaced_by(id).next());
             let spared = replaced.map_or(0.0, |old| self.upkeep.cost(old, keys_per_document));
             let writes = (self.upkeep.cost(index, keys_per_document) - spared).max(0.0);
             let squared_bytes =
                 index.paths().skip(1).map(|path| self.table.key_bytes_at(path).powi(2)).sum();
-            Some(Burden {
-                writes,
-                keys_per_document,
-                squared_bytes,
-                takes_a_place: replaced.is_some(),
-            })
+            let place = match (twin, replaced) {
+                (Some(_), _) => Place::Hidden,
+                (None, Some(_)) => Place::OfAnother,
+                (None, None) => Place::New,
+            };
+            Some(Burden { writes, keys_per_document, squared_bytes, place })
         })
     }
 
@@ -218,7 +227,11 @@ impl<'a> Pool<'a> {
         })
     }
 
+    /// What it adds to the collection's indexes.
     pub(super) fn bytes(&self, id: IndexId) -> f64 {
+        if self.burden(id).is_some_and(|burden| burden.place == Place::Hidden) {
+            return 0.0;
+        }
         *self[id]
             .bytes
             .get_or_init(|| self.table.bytes_of(&self[id].index, &self.facts.array_paths))

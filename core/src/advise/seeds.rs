@@ -61,14 +61,15 @@ impl<'a> Sower<'_, 'a> {
                     .map(|id| vec![id]),
             );
         }
-        // A longer form of an index that exists can take its place.
-        for design in
-            pool.facts.indexes.iter().filter(|index| !index.is_id()).filter_map(Design::of_index)
-        {
+        // A longer form of an index that exists can take its place, and a hidden one be unhidden.
+        let facts = pool.facts;
+        let existing = facts.indexes.iter().filter(|index| !index.is_id());
+        for design in existing.filter_map(|index| Design::of_index(index, facts.collation())) {
             if self.collation.is_none() && terms.leads.contains(design.keys[0].path) {
-                seeds.extend(
-                    self.admitted(design.followed_by(terms.keys()), pool).map(|id| vec![id]),
-                );
+                let longer = design.clone().followed_by(terms.keys());
+                for design in [design, longer] {
+                    seeds.extend(self.admitted(design, pool).map(|id| vec![id]));
+                }
             }
         }
         for or in &terms.ors {

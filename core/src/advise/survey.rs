@@ -6,7 +6,10 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use bson::{Bson, DateTime, Document, doc};
 
-use super::{Advice, Budget, Catalog, Facts, advisor::advise_within, demand::Demand};
+use super::{
+    Advice, Budget, Catalog, Facts, advisor::advise_within, demand::Demand,
+    terms::without_reference_part,
+};
 use crate::{
     error::Result,
     index::Index,
@@ -299,13 +302,14 @@ impl Survey<'_> {
     }
 }
 
-/// The paths that could be keys for these shapes. A wildcard stands for its root.
+/// The paths that could be keys for these shapes. A wildcard stands for its root, and a part of a
+/// DBRef for the whole.
 fn mentioned_paths(shapes: &[&Shape]) -> BTreeSet<String> {
     let mut paths = BTreeSet::new();
     for demand in shapes.iter().map(|shape| Demand::of(shape, false)) {
-        paths.extend(
-            demand.terms.mentioned.iter().map(|path| path.trim_end_matches(".$**").to_owned()),
-        );
+        for key in &demand.terms.mentioned {
+            paths.insert(without_reference_part(key.trim_end_matches(".$**")).to_owned());
+        }
         paths.extend(crate::stats::paths_of(&demand.runs[0].query));
     }
     paths.retain(|path| value::check_path(path).is_ok());

@@ -9,8 +9,8 @@ use crate::{
     workload::{Query, Shape, Wanted},
 };
 
-/// The most branches of an `$or` that get an index each.
-const MAX_BRANCHES: usize = 16;
+/// The most branches of an `$or` that get an index each. Those that test the same fields are one.
+pub(super) const MAX_BRANCHES: usize = 16;
 /// The most fields of one role that are tried as keys.
 const MAX_FIELDS: usize = 8;
 
@@ -20,6 +20,8 @@ pub(super) struct Terms {
     pub own: Tests,
     /// The branches of each `$or` that an index could serve, each with only its own conditions.
     pub ors: Vec<Vec<Tests>>,
+    /// Whether some `$or` is left out of those for having too many.
+    pub has_wide_or: bool,
     pub sort: Vec<(String, bool)>,
     /// The other fields that an index must hold to spare the documents, if any could.
     pub wanted: Vec<String>,
@@ -30,7 +32,7 @@ pub(super) struct Terms {
 }
 
 /// The fields of some conditions that all hold, each in the best role that it has.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Tests {
     /// Those that have one value or a list of them.
     pub equal: Vec<String>,
@@ -68,10 +70,15 @@ fn role_of(leaf: &Leaf) -> Option<Role> {
 
 /// The key that serves a path: a wildcard, if the path is under a root whose keys are data.
 fn key_for(path: &str, shape: &Shape) -> Option<String> {
-    match shape.data_roots.iter().find(|root| value::below(path, root).is_some()) {
+    match shape.data_root_of(path) {
         Some(root) => Some(format!("{root}.$**")),
-        None => value::check_path(path).is_ok().then(|| path.to_owned()),
+        None => value::check_path(without_reference_part(path)).is_ok().then(|| path.to_owned()),
     }
+}
+
+/// The DBRef of which `path` names a part, or else `path`. No other name with a `$` can be a key.
+pub(super) fn without_reference_part(path: &str) -> &str {
+    [".$id", ".$ref", ".$db"].iter().find_map(|part| path.strip_suffix(part)).unwrap_or(path)
 }
 
 impl Tests {
@@ -125,14 +132,18 @@ impl Terms {
         let is_ordinary = |path: &str| key_for(path, shape).is_some_and(|key| key == path);
         terms.own.flags = shape.constant_flags().to_vec();
         terms.own.flags.retain(|(path, _)| is_ordinary(path));
-        for or in filter.ors.iter().filter(|or| or.len() <= MAX_BRANCHES) {
+        for or in &filter.ors {
             let branches = or.iter().flat_map(|branch| branches_of(branch, shape));
             let mut branches: Vec<Tests> = branches.collect();
-            branches.sort_by(|a, b| a.paths().cmp(b.paths()));
-            if branches.len() <= MAX_BRANCHES
-                && branches.iter().all(|tests| tests.paths().next().is_some())
-            {
+            if branches.iter().any(|tests| tests.paths().next().is_none()) {
+                continue;
+            }
+            branches.sort_by(|a, b| a.paths().cmp(b.paths()).then_with(|| a.cmp(b)));
+            branches.dedup();
+            if branches.len() <= MAX_BRANCHES {
                 terms.ors.push(branches);
+            } else {
+                terms.has_wide_or = true;
             }
         }
         if first.sort.paths().all(is_ordinary) {
@@ -151,7 +162,8 @@ impl Terms {
                 }
             }
         }
-        if wanted.len() <= MAX_FIELDS && wanted.iter().all(|path| is_ordinary(path)) {
+        let can_be_key = |path: &&String| is_ordinary(path) && !shape.may_be_data(path);
+        if wanted.len() <= MAX_FIELDS && wanted.iter().all(can_be_key) {
             terms.wanted = wanted.into_iter().cloned().collect();
         }
         terms.mentioned = terms.leads.iter().chain(&terms.wanted).cloned().collect();

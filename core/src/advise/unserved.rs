@@ -6,10 +6,11 @@ use super::{
     demand::Demand,
     ledger::{Ledger, Line},
     pool::IndexId,
+    terms::MAX_BRANCHES,
 };
 use crate::{
     finding::{Finding, counted, finding},
-    plan::{Waste, obstacle},
+    plan::{Waste, obstacle_showing},
     query::Conjunction,
     syntax::print_document,
 };
@@ -161,6 +162,7 @@ impl Ledger<'_> {
             return finding;
         }
         if let Some((path, index)) = demand.missed_parts(facts) {
+            let path = demand.shape.shown_path(&path);
             return finding!(
                 Warning,
                 WholeSubdocument,
@@ -177,7 +179,16 @@ impl Ledger<'_> {
             return finding!(Warning, ShouldPartition, "{shown} computes on every document, so workers that share a collection this way each read all of it")
                 .with_hint("give each worker a part from `hash_parts` or `split`");
         }
-        match obstacle(&filter) {
+        if self.pool.table.documents() <= 1.0 {
+            return no_advice(demand, "its collection is empty, or nearly so");
+        }
+        if demand.terms.has_wide_or {
+            let reason = format!(
+                "its $or has over {MAX_BRANCHES} kinds of branch, and each would need an index"
+            );
+            return no_advice(demand, &reason);
+        }
+        match obstacle_showing(&filter, |path| demand.shape.shown_path(path)) {
             None => no_advice(demand, "it asks for everything"),
             Some(obstacle)
                 if obstacle.is_specific

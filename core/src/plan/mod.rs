@@ -31,7 +31,7 @@ pub(crate) use cost::{Guesses, Observation, Table, Trust};
 pub use explain::{Explain, read_explain, read_explain_text};
 pub(crate) use foresee::foresee;
 use need::Need;
-pub(crate) use obstacle::{obstacle, whole_subdocument};
+pub(crate) use obstacle::{obstacle, obstacle_showing, whole_subdocument};
 pub use predict::{Predict, predict};
 pub use prediction::{Confidence, Plan, Prediction};
 pub(crate) use pricer::{Offer, Price, Pricer, accepted};

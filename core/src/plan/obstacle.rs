@@ -17,6 +17,14 @@ pub(crate) struct Obstacle {
 
 /// What keeps an index from narrowing a filter.
 pub(crate) fn obstacle(filter: &Conjunction) -> Option<Obstacle> {
+    obstacle_showing(filter, str::to_owned)
+}
+
+/// The same, with any path in its words as `shown` gives it.
+pub(crate) fn obstacle_showing(
+    filter: &Conjunction,
+    shown: impl Fn(&str) -> String,
+) -> Option<Obstacle> {
     if filter.is_empty() {
         return None;
     }
@@ -25,8 +33,10 @@ pub(crate) fn obstacle(filter: &Conjunction) -> Option<Obstacle> {
     let named =
         |reason, remedy: Cow<'static, str>| Some(Obstacle { reason, remedy, is_specific: true });
     if let Some(list) = leaves.iter().find(|leaf| leaf.is_expr_list) {
-        let remedy =
-            format!("write it as a plain $in, outside $expr: {{ {}: {{ $in: […] }} }}", list.path);
+        let remedy = format!(
+            "write it as a plain $in, outside $expr: {{ {}: {{ $in: […] }} }}",
+            shown(&list.path)
+        );
         return named("its $in is inside $expr", remedy.into());
     }
     if has(|leaf| matches!(leaf.test, Test::Regex { anchored, .. } if !anchored || leaf.negated)) {

@@ -180,6 +180,7 @@ mod tests {
             ("{ a: null }", "{ a: { $exists: true } }"),
             ("{ a: { $ne: 1 } }", "{ a: { $exists: true } }"),
             ("{ a: 1 }", "{ 'a.b': { $exists: true } }"),
+            ("{ a: { $elemMatch: { b: 1 } } }", "{ 'a.b': { $exists: true } }"),
             ("{ a: { $type: 'date' } }", "{ a: { $type: 'string' } }"),
             ("{ a: { $not: { $type: 'date' } } }", "{ a: { $type: 'date' } }"),
             ("{ $or: [{ a: 5 }, { b: 1 }] }", "{ a: { $gt: 1 } }"),

@@ -72,6 +72,7 @@ fn leaf<'a>(path: &'a str, inequality: Option<Inequality>, operand: &'a Bson) ->
         negated: false,
         element: None,
         in_expr: true,
+        array_bytes: None,
         is_expr_list: false,
     }
 }

@@ -70,6 +70,8 @@ pub(crate) struct Leaf<'a> {
     pub negated: bool,
     /// The `$elemMatch` that holds it. Leaves of the same one test the same element.
     pub element: Option<&'a Document>,
+    /// How many bytes of `path` name the array of the outermost `$elemMatch` around it.
+    pub array_bytes: Option<usize>,
     /// Whether it comes from an `$expr`, which compares across types.
     pub in_expr: bool,
     /// Whether it is an `$in` inside an `$expr`, which only the latest servers can index.
@@ -173,10 +175,9 @@ impl<'a> Leaf<'a> {
 
     /// Whether the server can see that `self` implies `other`, as it must to use a partial index.
     pub(super) fn implies(&self, other: &Leaf, same_collation: bool) -> bool {
-        // The server sees that `a.b` needs `a` only through an `$elemMatch` on `a`.
-        let tests_field = self.path == other.path
-            || (self.element.is_some() && value::within(&self.path, &other.path));
-        if matches!(other.test, Test::Exists) && tests_field {
+        // The server does not look into an `$elemMatch`. It sees only that the array must exist.
+        let seen_path = self.array_bytes.and_then(|end| self.path.get(..end)).unwrap_or(&self.path);
+        if matches!(other.test, Test::Exists) && seen_path == other.path {
             return self.implies_presence();
         }
         let is_plain = !self.negated && !self.in_expr && self.element.is_none();

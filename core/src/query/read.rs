@@ -51,22 +51,33 @@ struct Place<'a> {
     path: Cow<'a, str>,
     /// The `$elemMatch` that it is inside.
     element: Option<&'a Document>,
+    /// How many bytes of `path` name the array of the outermost one.
+    array_bytes: Option<usize>,
 }
 
 impl<'a> Place<'a> {
     fn field(&self, name: &'a str) -> Place<'a> {
         let path =
             if self.path.is_empty() { name.into() } else { format!("{}.{name}", self.path).into() };
-        Place { path, element: self.element }
+        Place { path, element: self.element, array_bytes: self.array_bytes }
     }
 
     fn inside(&self, element: Option<&'a Document>) -> Place<'a> {
-        Place { path: self.path.clone(), element }
+        let array_bytes = self.array_bytes.or(element.map(|_| self.path.len()));
+        Place { path: self.path.clone(), element, array_bytes }
     }
 
     fn leaf(&self, test: Test<'a>, negated: bool) -> Leaf<'a> {
-        let (path, element) = (self.path.clone(), self.element);
-        Leaf { path, test, negated, element, in_expr: false, is_expr_list: false }
+        let Place { element, array_bytes, .. } = *self;
+        Leaf {
+            path: self.path.clone(),
+            test,
+            negated,
+            element,
+            array_bytes,
+            in_expr: false,
+            is_expr_list: false,
+        }
     }
 }
 

@@ -6,6 +6,7 @@
 use std::{
     borrow::Cow,
     collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
 };
 
 use bson::{Bson, Document};
@@ -13,7 +14,7 @@ use bson::{Bson, Document};
 use super::{Query, Shape, Workload, Writes};
 use crate::{
     query::{self, Logic},
-    value::documents_at,
+    value::{self, documents_at},
 };
 
 const ANY_KEY: &str = "*";
@@ -205,6 +206,12 @@ impl Parents {
         }
     }
 
+    /// The parents that are below no other.
+    fn roots(&self) -> Arc<[String]> {
+        let is_root = |parent: &&String| parent.split('.').all(|step| step != ANY_KEY);
+        self.0.keys().filter(is_root).cloned().collect()
+    }
+
     fn shape(&self, shape: &Shape) -> Shape {
         let paths = paths_of(&shape.example);
         let roots: BTreeSet<String> = paths.iter().filter_map(|path| self.root_of(path)).collect();
@@ -225,6 +232,24 @@ impl Parents {
             folded.add_changed(&Vec::from_iter(paths), *documents);
         }
         folded
+    }
+}
+
+impl Shape {
+    /// The one of its `data_roots` that `path` is below.
+    pub(crate) fn data_root_of(&self, path: &str) -> Option<&str> {
+        self.data_roots.iter().map(String::as_str).find(|root| value::below(path, root).is_some())
+    }
+
+    /// A path of its filter as a report may show it.
+    pub(crate) fn shown_path(&self, path: &str) -> String {
+        self.data_root_of(path).map_or_else(|| path.to_owned(), |root| format!("{root}.{ANY_KEY}"))
+    }
+
+    /// Whether a path that it wants back may have a key that is data.
+    pub(crate) fn may_be_data(&self, path: &str) -> bool {
+        self.collection_data_roots.iter().any(|root| value::below(path, root).is_some())
+            || path.split('.').skip(1).any(looks_like_data)
     }
 }
 
@@ -280,7 +305,14 @@ impl Workload {
         if parents.values().all(|parents| parents.0.is_empty()) && all_writes == self.writes {
             return Cow::Borrowed(self);
         }
-        let folded = |shape: &Shape| parents[&shape.namespace.to_string()].shape(shape);
+        let roots: HashMap<&String, Arc<[String]>> =
+            parents.iter().map(|(namespace, parents)| (namespace, parents.roots())).collect();
+        let folded = |shape: &Shape| {
+            let namespace = shape.namespace.to_string();
+            let mut folded = parents[&namespace].shape(shape);
+            folded.collection_data_roots = roots[&namespace].clone();
+            folded
+        };
         let workload = self.with_shapes(self.shapes.iter().map(folded));
         Cow::Owned(Workload { writes: all_writes, ..workload })
     }

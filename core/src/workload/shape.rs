@@ -1,5 +1,7 @@
 //! A shape: the queries that one plan serves, and their total cost.
 
+use std::sync::Arc;
+
 use bson::{Bson, Document};
 
 use super::{
@@ -53,6 +55,8 @@ pub struct Shape {
     pub(crate) time_series: Option<TimeSeries>,
     /// The paths whose keys are data, once those are folded: `acl` for `acl.*`.
     pub(crate) data_roots: Vec<String>,
+    /// The same for all its collection's shapes. It may want such keys back, and test none.
+    pub(super) collection_data_roots: Arc<[String]>,
     pub(super) sample: Sample,
     /// The same as `count`, but zero if only its `getMore`s were logged.
     started: u64,
@@ -90,6 +94,7 @@ impl Shape {
             is_from_shard: false,
             time_series: None,
             data_roots: Vec::new(),
+            collection_data_roots: Arc::default(),
             sample: Sample::default(),
             started: 0,
             claim: None,

@@ -102,9 +102,13 @@ impl<'p, 'sample> Priced<'p, 'sample> {
             found = found.min(1.0);
         }
         if let (Some(at), Some(scan)) = (plan.hops_at, plan.only_scan()) {
-            let paths: Vec<&str> = (0..=at).map(|at| scan.view.path(at)).collect();
-            self.keys = self.keys.min(estimator.distinct(&paths, &self.scanned));
-            found = self.keys;
+            found = self.keys.min(estimator.hops(scan, at, &self.scanned));
+            // After each hop it must walk on to a key that the later bounds pass too.
+            let has_later_bounds =
+                scan.fields[at + 1..].iter().any(|field| !field.leaves.is_empty());
+            let keys_per_hop =
+                if has_later_bounds { self.keys / self.scanned.count.max(1.0) } else { 1.0 };
+            self.keys = self.keys.min(found * keys_per_hop.max(1.0));
             self.matches = found;
         }
         self.matches = self.matches.min(found);
@@ -298,6 +302,19 @@ impl Estimator<'_> {
             scan.leaves().filter(is_tried_on_keys).map(|leaf| self.on_path(&[leaf], Role::Filter)),
         );
         Reading { within, keys, passed: parts }
+    }
+
+    /// How many combinations of values a scan meets in its fields up to the one at `last`.
+    fn hops(&self, scan: &IndexScan, last: usize, scanned: &Selection) -> f64 {
+        let Some(guesses) = self.table.guesses() else {
+            let paths: Vec<&str> = (0..=last).map(|at| scan.view.path(at)).collect();
+            return self.distinct(&paths, scanned);
+        };
+        let values = |at: usize| match scan.points(at) {
+            Some(listed) => listed as f64,
+            None => 1.0 / guesses.share_of_value(scan.view.path(at)),
+        };
+        scanned.count.min((0..=last).map(values).product())
     }
 
     /// A clustered collection is read from the least of the listed ids to the greatest.
