@@ -8,6 +8,7 @@ import pytest
 from applications import aggregate, find, update
 from checks import codes
 from pymongo import MongoClient
+from pymongo.errors import OperationFailure
 from replays import built, keys, logged, reads_with, record, replay, send
 
 import keywise as kw
@@ -278,9 +279,30 @@ def test_a_call_that_failed_changes_no_later_advice(db, log):
     for failing in ({"indexes": "[{ key: "}, {"max_bytes": "much"}):
         with pytest.raises(kw.KeywiseError):
             kw.advise(workload, **failing)
-    with pytest.raises(kw.KeywiseError):
-        workload.add([log.with_name("missing")])
     assert str(kw.advise(workload)) == first
+
+    def cut_off():
+        yield log.read_bytes()[:40]
+        raise OSError("the disk went away")
+
+    resumed = kw.Workload(namespace=db.name)
+    with pytest.raises(OSError, match="went away"):
+        resumed.add(cut_off())
+    resumed.add([log.read_bytes()])
+    assert kw.advise(resumed).create == kw.advise(workload).create
+
+
+def test_a_query_that_failed_changes_no_advice(db, log):
+    add_orders(db)
+    commands = [find("orders", {"shop": shop}, {"total": -1}, 5) for shop in range(10)]
+    with logged(db, log):
+        for failing in ({"hint": "missing"}, {"projection": {"at": {"$divide": ["$total", 0]}}}):
+            with pytest.raises(OperationFailure):
+                send(db, commands[0] | failing)
+        before = replay(db, commands)
+    for advice in with_any_evidence(kw.Workload.from_log(log), db):
+        assert keys(advice) == [["shop", "total"]], str(advice)
+        assert reads_with(db, advice, commands) < before / 100
 
 
 def as_a_slow_log(log, days):

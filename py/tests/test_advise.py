@@ -147,7 +147,7 @@ def test_it_finds_what_the_maintainers_missed_and_harms_nothing_in_silence(db, l
     with built(db, advice):
         after = reads_by_shape()
         assert idle(db, advice) == [], str(advice)
-    assert after.total() < 0.6 * before.total(), str(advice)
+    assert after.total() < 0.8 * before.total(), str(advice)
     worse = [shape for shape in after if after[shape] > 1.1 * before[shape] + 100]
     assert len(worse) <= codes(advice.findings).count("regression"), worse
 

@@ -17,6 +17,9 @@ const MAX_SHAPES_SEARCHED: usize = 120;
 const HARM_WEIGHT: f64 = 2.0;
 /// A run that reads no more than this through an index spends its time on other things.
 const FEW_READS: f64 = 10.0;
+/// A shape that has an index gains from another only if that leaves at most this share of its cost.
+/// A smaller gain is within the error of the estimates, and the server may well keep its plan.
+const CLEAR_GAIN_SHARE: f64 = 0.85;
 /// Unhiding an index costs this share of a new one, whatever its keys, since it is there already.
 const HIDDEN_SHARE: f64 = 0.25;
 /// And one that replaces another costs this share, beside its keys.
@@ -117,8 +120,13 @@ impl<'a> Line<'a> {
     }
 
     fn cost(&mut self, new: &[IndexId], pool: &Pool) -> f64 {
-        let cost = self.account.bill(new, pool).map_or(self.before.cost(), |bill| bill.cost());
-        cost + (HARM_WEIGHT - 1.0) * (cost - self.before.cost()).max(0.0)
+        let before = self.before.cost();
+        let cost = self.account.bill(new, pool).map_or(before, |bill| bill.cost());
+        if cost > before {
+            return before + HARM_WEIGHT * (cost - before);
+        }
+        let is_unclear = !self.before.indexes.is_empty() && cost > CLEAR_GAIN_SHARE * before;
+        if is_unclear { before } else { cost }
     }
 
     pub(super) fn demand(&self) -> &'a Demand<'a> {

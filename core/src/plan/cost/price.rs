@@ -103,12 +103,7 @@ impl<'p, 'sample> Priced<'p, 'sample> {
         }
         if let (Some(at), Some(scan)) = (plan.hops_at, plan.only_scan()) {
             found = self.keys.min(estimator.hops(scan, at, &self.scanned));
-            // After each hop it must walk on to a key that the later bounds pass too.
-            let has_later_bounds =
-                scan.fields[at + 1..].iter().any(|field| !field.leaves.is_empty());
-            let keys_per_hop =
-                if has_later_bounds { self.keys / self.scanned.count.max(1.0) } else { 1.0 };
-            self.keys = self.keys.min(found * keys_per_hop.max(1.0));
+            self.keys = self.keys_when_hopping(scan, at, found);
             self.matches = found;
         }
         self.matches = self.matches.min(found);
@@ -122,6 +117,20 @@ impl<'p, 'sample> Priced<'p, 'sample> {
             self.keys *= GEO_OVERSHOOT;
             self.documents *= GEO_OVERSHOOT;
         }
+    }
+
+    /// The keys that it reads to find this many values of the field at `at`.
+    ///
+    /// A hop skips only keys that share a value that has been found. Where a bounded field follows
+    /// an open one, it still lands on those outside the bounds on its way to each next value.
+    fn keys_when_hopping(&self, scan: &IndexScan, at: usize, values: f64) -> f64 {
+        let last_bounded = scan.fields.iter().rposition(|field| !field.leaves.is_empty());
+        let Some(last_bounded) = last_bounded.filter(|last| *last > scan.point_prefix()) else {
+            return values;
+        };
+        let strays = (self.keys - self.scanned.count).max(0.0);
+        let share_met = if last_bounded > at { values / self.scanned.count.max(1.0) } else { 1.0 };
+        self.keys.min(values + strays * share_met)
     }
 
     /// A log shows what conditions pass together, and not which of them does the work. It may well
