@@ -174,10 +174,10 @@ def test_a_rare_second_array_is_never_indexed_beside_the_first(db, log, rare):
 
 def test_the_server_finds_a_second_array_that_the_sample_missed(db, log):
     commands = add_posts(db)
-    stats = kw.analyze(db)
+    stats = kw.analyze(db, sample=1000)
     db.posts.insert_one(dict(TWO_ARRAYS))
     workload, before = record(db, log, commands)
-    assert len(kw.advise(workload, stats=stats).create[0].key) == 2
+    assert "only a sample shows" in str(kw.advise(workload, stats=stats))
     assert_helps_and_takes_two_arrays(db, kw.advise(workload, db, stats=stats), commands, before)
 
 

@@ -217,6 +217,18 @@ def test_a_partial_filter_holds_a_constant_flag_and_never_a_value(db, log):
     ]
 
 
+def test_every_write_that_flips_its_flag_slows_a_partial_index(db, log):
+    add_events(db)
+    flips = [
+        {"q": {"_id": event["_id"]}, "u": {"$set": {"seen": False}}}
+        for event in db.events.find({"seen": True}).limit(30)
+    ]
+    commands = [find("events", {"seen": False}, {"at": 1})] * 20
+    workload, _ = record(db, log, [{"update": "events", "updates": flips}, *commands])
+    (index,) = kw.advise(workload, db).create
+    assert index.options == {"partialFilterExpression": {"seen": False}} and index.writes == 30
+
+
 @pytest.mark.parametrize(
     "filter",
     [{"$or": [{"user": at % 20, "at": at} for at in range(40)]}, {"from.$id": 7}],

@@ -200,7 +200,7 @@ pub(super) fn advise_within(
                 Outcome::of(&cases[collection], ledger, own_steps().map(|(_, step)| step.id));
             outcome.add_shapes(&demands[collection], budget, &mut advice);
             create.extend(
-                own_steps().filter_map(|(place, step)| Some((place, outcome.to_create(step)?))),
+                own_steps().filter_map(|(place, step)| Some((place, outcome.creation_at(step)?))),
             );
             outcome.finish(&demands[collection], catalog.now, &mut advice);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use bson::DateTime;
+use bson::{DateTime, doc};
 
 use super::{
     Advice, Budget, CreateIndex,
@@ -20,6 +20,8 @@ use crate::{
     finding::{Finding, counted, finding, thousands},
     index::Index,
     job::still_building,
+    syntax::print_document,
+    value,
     workload::{Shape, ShapeReads},
 };
 
@@ -142,7 +144,7 @@ impl<'o, 'a> Outcome<'o, 'a> {
     }
 
     /// The advice to build a step's index. `None` if it only needs to be unhidden.
-    pub(super) fn to_create(&mut self, step: &Step) -> Option<CreateIndex> {
+    pub(super) fn creation_at(&mut self, step: &Step) -> Option<CreateIndex> {
         let (namespace, pool) = (&self.case.namespace, &self.ledger.pool);
         let chosen = self.chosen.iter_mut().find(|chosen| chosen.id == step.id)?;
         chosen.users.sort_by(|(a, _), (b, _)| b.total_cmp(a));
@@ -216,6 +218,32 @@ fn shape_reads(shape: &Shape, before: u64, after: u64) -> ShapeReads {
     }
 }
 
+/// An index on an array makes a write fail if another of its fields is one too, and only a part of
+/// the collection has shown that none is.
+fn second_array(case: &Case, chosen: &Chosen) -> Option<Finding> {
+    let (facts, index) = (&case.facts, &chosen.index);
+    let is_part =
+        facts.sample.as_ref().is_some_and(|sample| (sample.rows.len() as u64) < sample.count);
+    let (arrays, others): (Vec<&str>, Vec<&str>) =
+        index.paths().partition(|path| value::within_any(path, &facts.array_paths));
+    let is_unchecked = |path: &&str| {
+        *path != "_id" && !facts.paths_without_arrays.iter().any(|checked| checked == path)
+    };
+    let (array, other) = (arrays.first()?, others.into_iter().find(is_unchecked)?);
+    if !is_part {
+        return None;
+    }
+    let finding = finding!(
+        Info,
+        Estimate,
+        "{} refuses a document with arrays at both `{array}` and `{other}`, and only a sample shows that there is none",
+        index.name
+    );
+    let hint =
+        format!("look for one with {}", print_document(&doc! { other: { "$type": "array" } }));
+    Some(finding.with_hint(hint).on_index(&index.name))
+}
+
 /// What the advice to build rests on that is not known.
 fn caveats(case: &Case, ledger: &Ledger, chosen: &[Chosen]) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -246,6 +274,7 @@ fn caveats(case: &Case, ledger: &Ledger, chosen: &[Chosen]) -> Vec<Finding> {
         let names = guessed.join(", ");
         findings.push(finding!(Info, Estimate, "what {names} would save is a guess, since some conditions cannot be tried on the sample as the server tries them"));
     }
+    findings.extend(chosen.iter().filter_map(|chosen| second_array(case, chosen)));
     if case.upkeep.is_unknown {
         let unknown = finding!(
             Info,

@@ -28,8 +28,23 @@ const EFFORT_WITHOUT: usize = 300_000;
 #[derive(Clone)]
 struct State {
     choices: Vec<Choice>,
-    /// How each could best grow, once that has been worked out.
-    growths: Vec<Option<Option<Growth>>>,
+    prospects: Vec<Prospect>,
+}
+
+/// How one collection's choice could best grow.
+#[derive(Clone)]
+enum Prospect {
+    /// That has not been worked out since the choice changed.
+    Unknown,
+    NoGain,
+    Best(Growth),
+}
+
+/// A line, and what it could still gain.
+struct Shortfall {
+    collection: usize,
+    line: usize,
+    regret: f64,
 }
 
 struct Search<'s, 'a> {
@@ -41,7 +56,7 @@ struct Search<'s, 'a> {
 /// The new indexes of each ledger's collection.
 pub(super) fn search(ledgers: &mut [Ledger], budget: Budget) -> Vec<Vec<IndexId>> {
     let choices: Vec<Choice> = ledgers.iter().map(Ledger::nothing_new).collect();
-    let nothing = State { growths: vec![None; choices.len()], choices };
+    let nothing = State { prospects: vec![Prospect::Unknown; choices.len()], choices };
     let mut search = Search { ledgers, budget, weighs_bytes: false };
     search.start_stage(None);
     let mut state = search.grown(nothing.clone());
@@ -63,6 +78,7 @@ pub(super) fn search(ledgers: &mut [Ledger], budget: Budget) -> Vec<Vec<IndexId>
         }
     }
     search.end_scans(&mut state);
+    search.remove_idle(&mut state);
     state.choices.into_iter().map(|choice| choice.indexes).collect()
 }
 
@@ -109,7 +125,7 @@ impl Search<'_, '_> {
     fn refine(&mut self, state: &mut State, collection: usize) {
         let room = self.room(state, collection);
         self.ledgers[collection].refine(&mut state.choices[collection], room);
-        state.growths[collection] = None;
+        state.prospects[collection] = Prospect::Unknown;
     }
 
     /// How a collection can best grow now. That is worked out again only if its room has changed.
@@ -119,15 +135,17 @@ impl Search<'_, '_> {
             return None;
         }
         let ledger = &mut self.ledgers[collection];
-        let is_current = match &state.growths[collection] {
-            Some(Some(growth)) => ledger.fits(&growth.choice.indexes, room),
-            Some(None) => room.bytes.is_none(),
-            None => false,
+        let is_current = match &state.prospects[collection] {
+            Prospect::Best(growth) => ledger.fits(&growth.choice.indexes, room),
+            Prospect::NoGain => room.bytes.is_none(),
+            Prospect::Unknown => false,
         };
         if !is_current {
-            state.growths[collection] = Some(ledger.growth(choice, room));
+            state.prospects[collection] =
+                ledger.growth(choice, room).map_or(Prospect::NoGain, Prospect::Best);
         }
-        state.growths[collection].as_ref()?.as_ref().map(|growth| growth.worth)
+        let Prospect::Best(growth) = &state.prospects[collection] else { return None };
+        Some(growth.worth)
     }
 
     /// Adds indexes for as long as one gains and fits.
@@ -142,7 +160,8 @@ impl Search<'_, '_> {
                 }
             }
             let Some((collection, _)) = best else { return state };
-            if let Some(Some(growth)) = state.growths[collection].take() {
+            let prospect = std::mem::replace(&mut state.prospects[collection], Prospect::Unknown);
+            if let Prospect::Best(growth) = prospect {
                 state.choices[collection] = growth.choice;
             }
             if !self.weighs_bytes && self.ledgers[collection].effort_left > 0 {
@@ -164,7 +183,7 @@ impl Search<'_, '_> {
                 let mut without = state.clone();
                 self.ledgers[collection]
                     .apply(&mut without.choices[collection], Change { out: &[id], into: &[] });
-                without.growths[collection] = None;
+                without.prospects[collection] = Prospect::Unknown;
                 // The others may take its work before the room is spent, or another index may take it.
                 let mut absorbed = without.clone();
                 self.refine(&mut absorbed, collection);
@@ -185,15 +204,16 @@ impl Search<'_, '_> {
     /// Gives its own index to each shape that still wastes most of its reads, however seldom it
     /// runs, if that saves more than the writes cost and there is room.
     fn end_scans(&mut self, state: &mut State) {
-        let mut wasteful = Vec::new();
+        let mut shortfalls = Vec::new();
         for (collection, ledger) in self.ledgers.iter_mut().enumerate() {
             ledger.count_lines(ledger.lines.len(), &mut state.choices[collection]);
-            let regrets = (0..ledger.lines.len())
-                .map(|line| (ledger.regret(line, &state.choices[collection]), collection, line));
-            wasteful.extend(regrets);
+            for line in 0..ledger.lines.len() {
+                let regret = ledger.regret(line, &state.choices[collection]);
+                shortfalls.push(Shortfall { collection, line, regret });
+            }
         }
-        wasteful.sort_by(|(a, ..), (b, ..)| b.total_cmp(a));
-        for (_, collection, line) in wasteful {
+        shortfalls.sort_by(|a, b| b.regret.total_cmp(&a.regret));
+        for Shortfall { collection, line, .. } in shortfalls {
             let room = self.room(state, collection);
             let (ledger, choice) = (&mut self.ledgers[collection], &mut state.choices[collection]);
             let (runs, least) =
@@ -212,7 +232,10 @@ impl Search<'_, '_> {
             }
             ledger.index_price = usual_price;
         }
-        // One of those may have taken all the work of an earlier index.
+    }
+
+    /// An index that ended a scan may have taken all the work of an earlier one.
+    fn remove_idle(&mut self, state: &mut State) {
         for (ledger, choice) in self.ledgers.iter_mut().zip(&mut state.choices) {
             ledger.index_price = LEAST_INDEX_PRICE;
             for id in choice.indexes.clone() {

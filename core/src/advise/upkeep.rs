@@ -47,36 +47,56 @@ impl Upkeep {
         self.logged.changed.keys().flatten().any(|written| value::within(path, written))
     }
 
-    /// The documents whose writing must also write to `index`, were it to hold them all.
-    fn changed(&self, index: &Index) -> f64 {
-        let filtered = index.partial().map(query::paths).unwrap_or_default();
-        let paths: Vec<&str> =
-            index.paths().map(|path| path.trim_end_matches(".$**")).chain(filtered).collect();
-        let touches = |written: &String| {
-            let written = written.trim_end_matches(".*");
-            paths.iter().any(|path| value::within(path, written) || value::within(written, path))
+    fn touching(&self, index: &Index) -> Touching {
+        let keys: Vec<&str> = index.paths().map(|path| path.trim_end_matches(".$**")).collect();
+        let deciding = match index.partial() {
+            Some(filter) => query::paths(filter),
+            None if index.options.sparse => keys.clone(),
+            None => Vec::new(),
         };
-        let changes = self
-            .logged
-            .changed
-            .iter()
-            .filter(|(written, _)| written.is_empty() || written.iter().any(touches));
-        changes.map(|(_, documents)| *documents as f64).sum()
-    }
-
-    fn added_or_removed(&self) -> f64 {
-        self.logged.inserted as f64 + self.logged.deleted as f64 + self.unlogged
+        let mut touching = Touching {
+            whole: self.logged.inserted as f64 + self.logged.deleted as f64 + self.unlogged,
+            keys: 0.0,
+            filter: 0.0,
+        };
+        for (written, documents) in &self.logged.changed {
+            if overlap(written, &deciding) {
+                touching.filter += *documents as f64;
+            } else if written.is_empty() || overlap(written, &keys) {
+                touching.keys += *documents as f64;
+            }
+        }
+        touching
     }
 
     /// The writes of a document that the index slows.
     pub(super) fn slowed(&self, index: &Index, keys_per_document: f64) -> f64 {
-        (self.added_or_removed() + self.changed(index)) * keys_per_document.min(1.0)
+        let Touching { whole, keys, filter } = self.touching(index);
+        (whole + keys) * keys_per_document.min(1.0) + filter
     }
 
-    /// What those cost, in reads. A change takes one key out and puts another in.
+    /// What those cost, in reads. A change of a key takes one out and puts another in.
     pub(super) fn cost(&self, index: &Index, keys_per_document: f64) -> f64 {
-        (self.added_or_removed() + 2.0 * self.changed(index))
-            * keys_per_document
+        let Touching { whole, keys, filter } = self.touching(index);
+        ((whole + 2.0 * keys) * keys_per_document + filter * keys_per_document.max(1.0))
             * READS_PER_KEY_WRITTEN
     }
+}
+
+/// The written documents that may need a write to one index too.
+struct Touching {
+    /// Those inserted or deleted.
+    whole: f64,
+    /// Those with a changed key, of which it holds its usual share.
+    keys: f64,
+    /// Those with a change to a field that decides whether it holds them. Each is taken to be in it
+    /// before or after, however few it holds at once, as every job passes through `done: false`.
+    filter: f64,
+}
+
+fn overlap(written: &[String], paths: &[&str]) -> bool {
+    let mut written = written.iter().map(|path| path.trim_end_matches(".*"));
+    written.any(|written| {
+        paths.iter().any(|path| value::within(path, written) || value::within(written, path))
+    })
 }
