@@ -152,6 +152,21 @@ def test_it_finds_what_the_maintainers_missed_and_harms_nothing_in_silence(db, l
     assert len(worse) <= codes(advice.findings).count("regression"), worse
 
 
+def test_a_plan_that_suits_only_some_values_is_not_cached_in_silence(db, log):
+    rng = random.Random(1)
+    db.offers.insert_many(
+        {"kind": "meet" if number % 25 == 0 else "host", "at": [rng.random(), rng.random()]}
+        for number in range(4000)
+    )
+    db.offers.create_index([("at", "2d")])
+    nearby = {"at": {"$geoWithin": {"$box": [[0.1, 0.1], [0.45, 0.45]]}}}
+    on_map = [find("offers", nearby | {"kind": kind}) for kind in ("meet", "meet", "host")] * 4
+    workload, _ = record(db, log, on_map + [find("offers", {"kind": "meet"})] * 12)
+    before, advice = replay(db, on_map), kw.advise(workload, db)
+    assert reads_with(db, advice, on_map) > before
+    assert "regression" in codes(advice.findings), str(advice)
+
+
 def add_events(db):
     db.events.insert_many(
         {

@@ -140,13 +140,38 @@ impl<'a> Account<'a> {
         Some(id)
     }
 
-    /// What it takes once `new` exist beside the existing indexes. `None` if it would fail.
-    pub(super) fn bill(&mut self, new: &[IndexId], pool: &Pool) -> Option<Bill> {
+    /// The indexes that bear on it once `new` exist.
+    fn seen_with(&self, new: &[IndexId], pool: &Pool) -> Vec<IndexId> {
         let mut indexes = self.existing.clone();
         indexes.extend(new.iter().filter_map(|id| self.view_of(*id, pool)));
         // The order decides a dead heat, and must not depend on how the search came to the set.
         indexes.sort_unstable();
         indexes.dedup();
+        indexes
+    }
+
+    /// What it reads if each run gets the plan of another, drawn at random. A server caches one plan
+    /// for a shape, and keeps it for any values with which it finds its first rows soon enough.
+    pub(super) fn reads_with_cached_plans(&self, new: &[IndexId], pool: &Pool) -> Option<f64> {
+        let indexes: Vec<&Index> =
+            self.seen_with(new, pool).iter().map(|id| &pool[*id].index).collect();
+        let mut weights_by_plan: BTreeMap<Vec<usize>, f64> = BTreeMap::new();
+        for run in &self.runs {
+            *weights_by_plan.entry(run.pricer.pick(&indexes)?.indexes).or_default() += run.weight;
+        }
+        let mut reads = 0.0;
+        for (positions, weight) in weights_by_plan {
+            let scanned: Vec<&Index> = positions.iter().map(|at| indexes[*at]).collect();
+            for run in &self.runs {
+                reads += run.pricer.pick(&scanned)?.price.reads * run.weight * weight;
+            }
+        }
+        Some(reads / self.demand.asked)
+    }
+
+    /// What it takes once `new` exist beside the existing indexes. `None` if it would fail.
+    pub(super) fn bill(&mut self, new: &[IndexId], pool: &Pool) -> Option<Bill> {
+        let indexes = self.seen_with(new, pool);
         self.effort += new.len() / 2 + (self.runs.len() + 2) * indexes.len();
         if self.is_irregular {
             return self.planned_as_a_whole(indexes, pool);

@@ -133,6 +133,10 @@ impl<'o, 'a> Outcome<'o, 'a> {
             chosen.users.push((line.before.reads - after.reads, shape));
             chosen.is_guess |= after.is_guess;
         }
+        let has_rival_plans = !used.is_empty() && after.indexes.len() > 1 && !reads.is_worse();
+        if has_rival_plans && let Some(cached) = line.account.reads_with_cached_plans(ids, pool) {
+            self.findings.extend(cached_plan_risk(&reads, cached.round() as u64));
+        }
         match self.ledger.unserved(&self.ledger.lines[position], &after, ids, budget) {
             Some(Unserved::OverBudget { possible }) => {
                 reads.possible = Some(possible.round() as u64)
@@ -216,6 +220,23 @@ fn shape_reads(shape: &Shape, before: u64, after: u64) -> ShapeReads {
         indexes: Vec::new(),
         possible: None,
     }
+}
+
+/// A warning for a shape that gains only while the server plans each run for its own values.
+fn cached_plan_risk(reads: &ShapeReads, cached: u64) -> Option<Finding> {
+    if !(ShapeReads { after: cached, ..reads.clone() }).is_worse() {
+        return None;
+    }
+    let finding = finding!(
+        Warning,
+        Regression,
+        "{} could read {} in place of {}, as {} each suit some of its values, and the server caches one plan for all",
+        reads.shape,
+        thousands(cached),
+        thousands(reads.before),
+        reads.indexes.join(" and ")
+    );
+    Some(finding.with_hint("watch this shape after the build, and hint it if it slows"))
 }
 
 /// An index on an array makes a write fail if another of its fields is one too, and only a part of
