@@ -102,9 +102,8 @@ impl<'p, 'sample> Priced<'p, 'sample> {
             found = found.min(1.0);
         }
         if let (Some(at), Some(scan)) = (plan.hops_at, plan.only_scan()) {
-            let paths: Vec<&str> = (0..=at).map(|at| scan.view.path(at)).collect();
-            self.keys = self.keys.min(estimator.distinct(&paths, &self.scanned));
-            found = self.keys;
+            found = self.keys.min(estimator.hops(scan, at, &self.scanned));
+            self.keys = self.keys_when_hopping(scan, at, found);
             self.matches = found;
         }
         self.matches = self.matches.min(found);
@@ -118,6 +117,20 @@ impl<'p, 'sample> Priced<'p, 'sample> {
             self.keys *= GEO_OVERSHOOT;
             self.documents *= GEO_OVERSHOOT;
         }
+    }
+
+    /// The keys that it reads to find this many values of the field at `at`.
+    ///
+    /// A hop skips only keys that share a value that has been found. Where a bounded field follows
+    /// an open one, it still lands on those outside the bounds on its way to each next value.
+    fn keys_when_hopping(&self, scan: &IndexScan, at: usize, values: f64) -> f64 {
+        let last_bounded = scan.fields.iter().rposition(|field| !field.leaves.is_empty());
+        let Some(last_bounded) = last_bounded.filter(|last| *last > scan.point_prefix()) else {
+            return values;
+        };
+        let strays = (self.keys - self.scanned.count).max(0.0);
+        let share_met = if last_bounded > at { values / self.scanned.count.max(1.0) } else { 1.0 };
+        self.keys.min(values + strays * share_met)
     }
 
     /// A log shows what conditions pass together, and not which of them does the work. It may well
@@ -298,6 +311,19 @@ impl Estimator<'_> {
             scan.leaves().filter(is_tried_on_keys).map(|leaf| self.on_path(&[leaf], Role::Filter)),
         );
         Reading { within, keys, passed: parts }
+    }
+
+    /// How many combinations of values a scan meets in its fields up to the one at `last`.
+    fn hops(&self, scan: &IndexScan, last: usize, scanned: &Selection) -> f64 {
+        let Some(guesses) = self.table.guesses() else {
+            let paths: Vec<&str> = (0..=last).map(|at| scan.view.path(at)).collect();
+            return self.distinct(&paths, scanned);
+        };
+        let values = |at: usize| match scan.points(at) {
+            Some(listed) => listed as f64,
+            None => 1.0 / guesses.share_of_value(scan.view.path(at)),
+        };
+        scanned.count.min((0..=last).map(values).product())
     }
 
     /// A clustered collection is read from the least of the listed ids to the greatest.
