@@ -29,13 +29,14 @@ def on_model(read):
     return lambda model, collection, **rest: read(kw.Model.parse(model)[collection], **rest)
 
 
-def advise(log, indexes=None):
+def advise(log, stats=None, **options):
     workload = kw.Workload()
     workload.add(["\n".join(log).encode()])
-    advice = kw.advise(workload, indexes=indexes)
+    advice = kw.advise(workload, stats=stats and kw.Stats.from_json(stats), **options)
     return {
         "shapes": [shape.description for shape in workload.shapes],
         "create": [it.key for it in advice.create],
+        "options": [it.options for it in advice.create],
         "drop": [it.name for it in advice.drop],
         "findings": codes(advice.findings),
     }

@@ -66,10 +66,13 @@ function operations(kw, take, options) {
     advise: () => {
       const workload = new kw.Workload();
       workload.add([Buffer.from(take("log").join("\n"))]);
-      const { create, drop, findings } = kw.advise(workload, options());
+      const saved = take("stats");
+      const stats = saved && kw.Stats.fromJson(saved);
+      const { create, drop, findings } = kw.advise(workload, { stats, ...options() });
       return {
         shapes: workload.shapes.map((it) => it.description),
         create: create.map((it) => it.key),
+        options: create.map((it) => it.options),
         drop: drop.map((it) => it.name),
         findings: codes(findings),
       };

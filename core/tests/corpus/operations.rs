@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use keywise::{
-    Catalog, Collection, Finding, IdKind, Index, Model, Part, Result, Sort, TimeKey, Workload,
+    Advisor, Catalog, Collection, CreateIndex, Finding, IdKind, Index, Model, Part, Result, Sort,
+    TimeKey, Workload,
     bson::{Bson, DateTime, Document, doc},
 };
 
@@ -252,10 +253,27 @@ fn call(op: &str, input: &mut Input) -> Result<Bson> {
                 .optional("indexes")
                 .map(|it| catalog.read(None, &keywise::print(&it)))
                 .transpose()?;
-            let advice = keywise::advise(&workload, &catalog)?;
+            let mut advisor = Advisor::new(&workload).existing(catalog);
+            if let Some(saved) = input.optional("stats") {
+                advisor = advisor.stats(&keywise::Stats::from_json(saved.as_str().unwrap())?);
+            }
+            if let Some(indexes) = input.optional("max_indexes") {
+                advisor = advisor.max_indexes(indexes.as_i32().unwrap() as u64);
+            }
+            if let Some(bytes) = input.optional("max_bytes") {
+                advisor = advisor.max_bytes(bytes.as_i32().unwrap() as u64);
+            }
+            let advice = advisor.advise()?;
+            let options = |create: &CreateIndex| {
+                let mut specification = create.index.to_document();
+                specification.remove("key");
+                specification.remove("name");
+                specification
+            };
             Bson::from(doc! {
                 "shapes": workload.shapes().iter().map(|it| &it.description).collect::<Bson>(),
                 "create": advice.create.iter().map(|it| it.index.key()).collect::<Bson>(),
+                "options": advice.create.iter().map(options).collect::<Bson>(),
                 "drop": advice.drop.iter().map(|it| &it.name).collect::<Bson>(),
                 "findings": codes(&advice.findings),
             })
