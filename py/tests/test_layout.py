@@ -25,6 +25,7 @@ RELEASED = """
     predict pull read_explain redundant scope split time_parts to_shell
     Call parse_query
     Stats analyze Plan
+    Reads ShapeReads
 """
 PICKLED = {
     "_advise": "Advice CreateIndex DropIndex",
@@ -38,7 +39,7 @@ PICKLED = {
     "_reports": "Finding",
     "_stats": "Stats",
     "_time": "Batch Enforcement TimeKey",
-    "_workload": "ReadCounts Shape",
+    "_workload": "ReadCounts Reads Shape ShapeReads",
 }
 
 
