@@ -2,11 +2,11 @@
 
 import type { Db } from "mongodb";
 import { host, named } from "./core.js";
+import { informed } from "./informed.js";
 import { run, type WithProgress, type WithSession } from "./job/live.js";
 import { Model } from "./model/model.js";
 import type { Indexes } from "./plan.js";
 import { type Report, report } from "./report.js";
-import { informed } from "./informed.js";
 import type { Stats } from "./stats.js";
 import type * as wire from "./wire.js";
 import type { Workload } from "./workload.js";

@@ -9,6 +9,7 @@ const CALLS: Calls = {
     ["why(db.orders.find({ status: 1 }))", "runs the cursor, and says why it is slow"],
     ["why(cursor, { with: { status: 1 } })", "its reads before and after a change of indexes"],
     ['slow(db), slow("mongod.log", db)', "advice from the profiler, or from a log"],
+    ["slow(db, { maxIndexes: 3 })", "the best three; maxBytes and stats go there too"],
   ],
   Time: [
     ['minId("2013-06-21"), idTime(id)', "a time as an id, and back"],
@@ -36,6 +37,7 @@ const CALLS: Calls = {
     ["readExplain(explain)", "an explain as a tree"],
     ["redundant(db.orders.getIndexes())", "the indexes that others replace"],
     ["Workload.fromLog(path), advise(workload, db)", "query shapes, and the indexes for them"],
+    ['advise(workload, { stats, maxBytes: "1GB" })', "the same from a sample, within a budget"],
     ["inspect(db.orders)", "the server's version, and the indexes"],
   ],
   Values: [

@@ -1,7 +1,7 @@
 // What a person at the prompt wants in one call.
 
 import type { Document } from "mongodb";
-import { type Advice, advise } from "../js/advise.js";
+import { type Advice, type AdviseOptions, advise } from "../js/advise.js";
 import { host } from "../js/core.js";
 import { badArgument } from "../js/error.js";
 import { idRange, type TimeOptions, type When } from "../js/id.js";
@@ -53,9 +53,12 @@ function* collectionOf(cursor: Shell, call: Call): Steps<Shell> {
   return yield database.getCollection(call.collection);
 }
 
-function* slow(source: Shell, db?: Shell): Steps<Advice> {
-  if (typeof source === "string") return yield advise(Workload.fromLog(source), db);
-  return yield advise(yield Workload.fromProfiler(source), source);
+/** Advice from a database's profiler, or from a log and perhaps its database. Options come last. */
+function* slow(source: Shell, ...rest: Shell[]): Steps<Advice> {
+  const hasDb = rest.length > 1 || host.nameOf(rest[0], "database") !== undefined;
+  const [db, options]: [Shell?, AdviseOptions?] = hasDb ? [rest[0], rest[1]] : [undefined, rest[0]];
+  if (typeof source === "string") return yield advise(Workload.fromLog(source), { db, ...options });
+  return yield advise(yield Workload.fromProfiler(source), { db: source, ...options });
 }
 
 export function shortcuts(wait: Wait) {
@@ -64,6 +67,6 @@ export function shortcuts(wait: Wait) {
     last: (collection: Shell, length = "24h", options?: Options) =>
       wait(between(collection, `${length} ago`, undefined, options)),
     why: (cursor: Shell, options?: WhatIf) => wait(why(cursor, options)),
-    slow: (source: Shell, db?: Shell) => wait(slow(source, db)),
+    slow: (source: Shell, ...rest: Shell[]) => wait(slow(source, ...rest)),
   };
 }

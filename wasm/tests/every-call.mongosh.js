@@ -87,8 +87,34 @@ function plan() {
   assert.throws(() => kw.why(shop.logs), { code: "bad_argument" });
 }
 
+function budgets() {
+  shop.orders.insertMany(Array.from({ length: 500 }, (_, n) => ({ a: n, b: n })));
+  const isRouted = kw.inspect(shop.orders).topology === "sharded";
+  const log = shop.adminCommand({ getCmdLineOpts: 1 }).parsed.systemLog.path;
+  shop.runCommand({ profile: isRouted ? 0 : 2, slowms: -1 });
+  // Enough of each to outweigh the insert, which a busy server logs as slow.
+  for (let n = 0; n < 15; n++) shop.orders.find(n < 10 ? { a: n } : { b: n }).toArray();
+  shop.runCommand({ profile: 0, slowms: 100 });
+  const workload = kw.Workload.fromLog(log, { namespace: `${shop.getName()}.orders` });
+  const keys = (advice) => advice.create.map((index) => index.key);
+  const stats = kw.analyze(shop.orders);
+  same(keys(kw.advise(workload, { stats })), [{ a: 1 }, { b: 1 }]);
+  for (const source of [{ stats }, { db: shop }, { db: shop, stats }]) {
+    const one = kw.advise(workload, { ...source, maxIndexes: 1 });
+    same([keys(one), one.create[0].isGuess, one.reads.before], [[{ a: 1 }], false, 7500]);
+    const maxBytes = `${one.create[0].bytes + 1} bytes`;
+    same(keys(kw.advise(workload, { ...source, maxBytes })), [{ a: 1 }]);
+  }
+  for (const sources of [[log], [log, shop], ...(isRouted ? [] : [[shop]])]) {
+    same(kw.slow(...sources, { maxIndexes: 1, stats }).create.length, 1);
+    same(kw.slow(...sources, { maxBytes: 1 }).create, []);
+  }
+  assert.throws(() => kw.slow(log, { maxBytes: "lots" }), { code: "bad_argument" });
+  assert.throws(() => kw.slow(log, shop, { maxIndex: 1 }), { code: "unknown_field" });
+}
+
 try {
-  for (const job of [time, partition, model, plan]) job();
+  for (const job of [time, partition, model, plan, budgets]) job();
   print("all calls agree");
 } finally {
   shop.dropDatabase();
