@@ -207,6 +207,11 @@ visit("plan: an explain is drawn as a tree", "plan/explain", async (page) => {
 visit("plan: logs become ranked advice", "plan/log", async (page) => {
   const ranked = () => page.locator("ol.ranked .head p").allTextContents();
   assert.equal((await ranked())[0], "shop.orders { shop: 1, status: 1, placed: -1 }");
+  await shows(page, /Reads before\s*[\d,]+\s*Reads after\s*[\d,]+/);
+  await shows(
+    page,
+    /Saves [\d,]+ reads \(a guess\) for 2 query shapes, and takes about [\d.]+ [kM]B/,
+  );
 
   const rotated = gzipSync(slowQuery("b", { y: 1 }).repeat(5));
   await pick(page, { "mongod.log": slowQuery("a", { x: 1 }), "mongod.log.1.gz": rotated });
@@ -224,6 +229,12 @@ visit("plan: logs become ranked advice", "plan/log", async (page) => {
   assert.deepEqual(await ranked(), []);
   await pick(page, { "joined.gz": Buffer.concat([rotated, rotated]) });
   await shows(page, /joined\.gz: .*unzip it first/, "#log-status");
+});
+
+visit("plan: a partial index is shown with its filter", "plan/log", async (page) => {
+  const lines = [1, 2, 3].map((owner) => slowQuery("tasks", { owner, urgent: true }));
+  await pick(page, { "mongod.log": lines.join("") });
+  await shows(page, "{ partialFilterExpression: { urgent: true } }", "ol.ranked .options");
 });
 
 visit("plan: a file may be dropped on any view", "time", async (page) => {

@@ -8,9 +8,16 @@ export type ToWorker =
   | { kind: "read"; wasm: Uint8Array; files: File[] }
   | { kind: "advise"; indexes: string | undefined };
 
+/** An advised index as shell text, which only the worker's core can print. */
+export interface Printed {
+  key: string;
+  /** Its partial filter and other options, if it has any. */
+  options?: string;
+}
+
 export type FromWorker =
   | { kind: "progress"; bytes: number }
   | { kind: "read" }
   | { kind: "unreadable"; message: string }
-  | { kind: "advice"; advice: Advice; keys: string[]; text: string }
+  | { kind: "advice"; advice: Advice; printed: Printed[]; text: string }
   | { kind: "refused"; problem: Problem };

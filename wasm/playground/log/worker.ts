@@ -1,11 +1,11 @@
 // Reads logs and advises on them, away from the page's thread.
 
-import { advise } from "../../js/advise.js";
+import { advise, type CreateIndex } from "../../js/advise.js";
 import { Workload } from "../../js/workload.js";
 import { printLine, startInBrowser } from "../browser.js";
 import type { Problem } from "../ui/field.js";
 import { chunks } from "./chunks.js";
-import type { FromWorker, ToWorker } from "./messages.js";
+import type { FromWorker, Printed, ToWorker } from "./messages.js";
 
 const send: (message: FromWorker) => void = (message) => postMessage(message);
 let workload: Workload;
@@ -27,11 +27,15 @@ async function read(files: File[]): Promise<FromWorker> {
   return { kind: "read" };
 }
 
+function printed({ key, options }: CreateIndex): Printed {
+  if (Object.keys(options).length === 0) return { key: printLine(key) };
+  return { key: printLine(key), options: printLine(options) };
+}
+
 function advised(indexes: string | undefined): FromWorker {
   try {
     const advice = advise(workload, { indexes });
-    const keys = advice.create.map(({ key }) => printLine(key));
-    return { kind: "advice", advice, keys, text: String(advice) };
+    return { kind: "advice", advice, printed: advice.create.map(printed), text: String(advice) };
   } catch (error) {
     // Copying an Error to the page would drop its place.
     const { message, line, column } = error as Problem;

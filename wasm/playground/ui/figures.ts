@@ -13,6 +13,14 @@ export function counted(count: number, one: string, many = `${one}s`): string {
   return `${thousands(count)} ${count === 1 ? one : many}`;
 }
 
+/** A size in decimal units, to two or three digits. */
+export function size(bytes: number): string {
+  const units = ["bytes", "kB", "MB", "GB", "TB"];
+  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), units.length - 1);
+  const scaled = bytes / 1000 ** power;
+  return `${scaled.toFixed(power > 0 && scaled < 10 ? 1 : 0)} ${units[power]}`;
+}
+
 export function duration(millis: number): string {
   if (millis < 1000) return `${millis} ms`;
   if (millis < 600_000) return `${(millis / 1000).toFixed(1)} s`;

@@ -1,17 +1,10 @@
 // Advice as a ranked list.
 
-import type { Advice, CreateIndex, DropIndex } from "../../js/advise.js";
+import type { Advice, CreateIndex, DropIndex, ShapeReads } from "../../js/advise.js";
+import type { Printed } from "../log/messages.js";
 import { card, coloured, copyButton, listing } from "../ui/code.js";
 import { type Child, el } from "../ui/element.js";
-import {
-  counted,
-  duration,
-  figures,
-  findingsList,
-  prose,
-  table,
-  thousands,
-} from "../ui/figures.js";
+import { counted, figures, findingsList, prose, size, table, thousands } from "../ui/figures.js";
 
 /** The page lists this many of anything. The script has every index. */
 const MOST = 50;
@@ -21,17 +14,25 @@ function more(all: unknown[]): Child {
   return left > 0 && el("p", { class: "note" }, `… and ${thousands(left)} more`);
 }
 
-function created(index: CreateIndex, key: string, rank: number, worst: number): HTMLElement {
+function shapesUsing(index: CreateIndex, advice: Advice): Child[][] {
+  const uses = ({ namespace, indexes }: ShapeReads) =>
+    namespace === index.namespace && indexes.includes(index.name);
+  const row = ({ shape, runs, before, after }: ShapeReads) => [
+    el("code", {}, shape),
+    ...[runs, before, after].map(thousands),
+  ];
+  return advice.shapes.filter(uses).slice(0, MOST).map(row);
+}
+
+function worth(index: CreateIndex): string {
+  const saves = `Saves ${counted(index.saves, "read")}${index.isGuess ? " (a guess)" : ""}`;
+  const shapes = counted(index.shapes.length, "query shape");
+  return `${saves} for ${shapes}, and takes about ${size(index.bytes)}`;
+}
+
+function created(index: CreateIndex, printed: Printed, rank: number, advice: Advice): HTMLElement {
   const share = el("div");
-  share.style.width = `${(index.wasted / worst) * 100}%`;
-  const shapes = index.shapes
-    .slice(0, MOST)
-    .map((shape) => [
-      el("code", {}, shape.description),
-      thousands(shape.count),
-      duration(shape.millis),
-    ]);
-  const cost = `${counted(index.wasted, "wasted read")} in ${duration(index.millis)}`;
+  share.style.width = `${Math.min(index.saves / Math.max(advice.reads.before, 1), 1) * 100}%`;
   return el(
     "li",
     {},
@@ -39,15 +40,16 @@ function created(index: CreateIndex, key: string, rank: number, worst: number): 
       "div",
       { class: "head" },
       el("span", { class: "rank" }, `${rank}`),
-      el("p", {}, el("b", {}, index.namespace), " ", coloured(key)),
+      el("p", {}, el("b", {}, index.namespace), " ", coloured(printed.key)),
       copyButton(`the command for index ${rank}`, index.command),
     ),
+    printed.options !== undefined && el("p", { class: "help options" }, coloured(printed.options)),
     el("div", { class: "share" }, share),
     el(
       "details",
       {},
-      el("summary", {}, `${cost}, by ${counted(index.shapes.length, "query shape")}`),
-      table(["Shape", ">Runs", ">Time"], shapes),
+      el("summary", {}, worth(index)),
+      table(["Shape", ">Runs", ">Reads before", ">After"], shapesUsing(index, advice)),
       more(index.shapes),
       listing(index.command),
     ),
@@ -60,19 +62,22 @@ function dropped({ namespace, name, reason, hide }: DropIndex): HTMLElement {
   return el("li", {}, head, el("p", { class: "help" }, ...prose(reason)));
 }
 
-/** `keys` are the key patterns of `create` as shell text, and `text` is the whole report. */
-export function adviceBlocks(advice: Advice, keys: string[], text: string): Child[] {
-  const { create, drop, findings, read } = advice;
-  const worst = create.reduce((most, index) => Math.max(most, index.wasted), 1);
+/** `printed` has each of `create` as shell text, and `text` is the whole report. */
+export function adviceBlocks(advice: Advice, printed: Printed[], text: string): Child[] {
+  const { create, drop, findings, read, reads } = advice;
   const ranked = create
     .slice(0, MOST)
-    .map((index, at) => created(index, keys[at] ?? "", at + 1, worst));
+    .map((index, at) => created(index, printed[at] ?? { key: "" }, at + 1, advice));
   return [
     figures(
       ["Lines", thousands(read.lines)],
       ["Queries", thousands(read.queries)],
       ["Unreadable", thousands(read.unreadable), read.unreadable > 0 ? "bad" : "plain"],
+    ),
+    figures(
       ["New indexes", thousands(create.length)],
+      ["Reads before", thousands(reads.before)],
+      ["Reads after", thousands(reads.after), reads.after < reads.before ? "good" : "plain"],
     ),
     card(
       "Indexes to create",

@@ -54,8 +54,8 @@ export class LogView {
       this.#status,
     );
     return frame(
-      "The fewest indexes for a whole workload",
-      "Slow queries are grouped into shapes, and indexes are ranked by the work they would save.",
+      "The best indexes for a whole workload",
+      "Slow queries are grouped into shapes, and indexes are ranked by the reads they would save.",
       [
         examplesRow([button("A sample log", () => this.#readSample())]),
         zone,
@@ -141,7 +141,7 @@ export class LogView {
       case "advice":
         this.#rest(`Read ${this.#files}.`);
         this.#indexes.clearProblem();
-        fill(this.#output, adviceBlocks(message.advice, message.keys, message.text));
+        fill(this.#output, adviceBlocks(message.advice, message.printed, message.text));
         markStale(this.#output, false);
         announce(`${counted(message.advice.create.length, "index", "indexes")} to create`);
         break;
