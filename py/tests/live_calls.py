@@ -237,7 +237,8 @@ def workload_of(collection, *filters):
 
 
 async def _advise(call):
-    workload = workload_of(call.db.c, {"serial": "S1"}, {"k": 1})
+    # Enough runs to outweigh the writes that the server has counted since `fill`.
+    workload = workload_of(call.db.c, *[{"serial": "S1"}] * 200, {"k": 1})
     return [index.key for index in (await call(call.api.advise, workload, call.db)).create]
 
 

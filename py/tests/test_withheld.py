@@ -12,15 +12,15 @@ APP = "withheld"
 
 
 class Refuser(Commands):
-    """Has the server refuse each command that has this name or starts with this stage."""
+    """Has the server refuse each command that has this name or this stage."""
 
     def __init__(self, admin, names, code):
         super().__init__()
         self.admin, self.names, self.code = admin, names, code
 
     def started(self, event):
-        first_stage = event.command.get("pipeline", [{}])[0]
-        if self.names & {event.command_name, *first_stage}:
+        stages = [name for stage in event.command.get("pipeline", []) for name in stage]
+        if self.names & {event.command_name, *stages}:
             data = {"failCommands": [event.command_name], "errorCode": self.code, "appName": APP}
             self.admin.command("configureFailPoint", "failCommand", mode={"times": 1}, data=data)
 
@@ -43,7 +43,7 @@ def refusing(own_server, own_db):
 @pytest.mark.parametrize("read", ["$indexStats", "$collStats", "$sample", "explain", "count"])
 def test_advice_says_what_it_left_out(refusing, read):
     db = refusing(read)
-    advice = kw.advise(workload_of(db.c, {"serial": "S1"}), db)
+    advice = kw.advise(workload_of(db.c, *[{"serial": "S1"}] * 200), db)
     assert [index.key for index in advice.create] == [{"serial": 1}]
     assert "left_out" in codes(advice.findings)
 
