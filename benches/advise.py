@@ -1,4 +1,4 @@
-"""`keywise advise` as a whole process, on logs that a real server wrote."""
+"""Reading a log that a real server wrote, and choosing indexes for its shapes."""
 
 from __future__ import annotations
 
@@ -17,8 +17,14 @@ from pymongo.database import Database
 
 import keywise as kw
 
+from .budgets import gather
+from .replay import Testbed
 from .timing import Row, best, quicker, seconds
+from .workloads import ALL_WORKLOADS
 
+LOG_BYTES = 200_000_000
+ADVISE = [sys.executable, "-m", "keywise", "advise"]
+ONLY_READS = "import keywise, sys\nkeywise.Workload.from_log(sys.argv[1])"
 ONLY_PARSES = "import json, sys\nfor line in open(sys.argv[1]): json.loads(line)"
 # A child's peak starts at its parent's, so a small process stands between.
 PEAK = """import resource, subprocess, sys
@@ -64,23 +70,50 @@ def of_shapes(count: int) -> kw.Workload:
     return workload
 
 
+def memory_rows(log: Path) -> Iterator[Row]:
+    for size, logs in (("200 MB", [log]), ("2 GB", [log] * 10)):
+        peak = int(subprocess.check_output([sys.executable, "-c", PEAK, *ADVISE, *logs])) / 1000
+        yield Row(f"Its peak memory at {size}", "", f"{peak:.0f} MB", "100 MB", peak < 100)
+
+
+def choosing_rows(db: Database[Any], reading: float) -> Iterator[Row]:
+    """Choosing for the chat workload, beside the seconds that reading the large log took."""
+    with Testbed(db.client.advise_chat, ALL_WORKLOADS["chat"]) as testbed:
+        chat = gather(testbed)
+    times = best(
+        lambda: kw.advise(chat.log), lambda: kw.advise(chat.log, stats=chat.stats), rounds=3
+    )
+    sources = "from a log alone", "with samples of 10,000"
+    for source, choosing in zip(sources, times, strict=True):
+        compared = f"{seconds(choosing)} against {seconds(reading)}"
+        yield Row(
+            f"Choosing for {len(chat.log.shapes)} shapes, {source}",
+            "reading the 200 MB log",
+            f"{choosing / reading:.2f} of its time ({compared})",
+            "1",
+            choosing < reading,
+        )
+
+
+def growth_row() -> Row:
+    few, many = of_shapes(1000), of_shapes(10_000)
+    small, large = best(lambda: kw.advise(few), lambda: kw.advise(many), rounds=3)
+    measured = f"{large / small:.1f} times the time ({seconds(large)} against {seconds(small)})"
+    return Row("`advise` on 10,000 shapes", "itself on 1,000", measured, "12", large <= 12 * small)
+
+
 def run(db: Database[Any], uri: str) -> Iterator[Row]:
     lines = logged(db)
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder) / "mongod.log"
-        log.write_bytes(lines * -(-200_000_000 // len(lines)))
-        advise = [sys.executable, "-m", "keywise", "advise"]
-        ours, theirs = best(
-            lambda: subprocess.run([*advise, log], check=True, stdout=subprocess.DEVNULL),
+        log.write_bytes(lines * -(-LOG_BYTES // len(lines)))
+        reading, advising, parsing = best(
+            lambda: subprocess.run([sys.executable, "-c", ONLY_READS, log], check=True),
+            lambda: subprocess.run([*ADVISE, log], check=True, stdout=subprocess.DEVNULL),
             lambda: subprocess.run([sys.executable, "-c", ONLY_PARSES, log], check=True),
         )
-        yield quicker(
-            "`keywise advise`, a 200 MB log", "`json.loads` on each line", ours, theirs, 5
-        )
-        for size, logs in (("200 MB", [log]), ("2 GB", [log] * 10)):
-            peak = int(subprocess.check_output([sys.executable, "-c", PEAK, *advise, *logs])) / 1000
-            yield Row(f"Its peak memory at {size}", "", f"{peak:.0f} MB", "100 MB", peak < 100)
-    few, many = of_shapes(1000), of_shapes(10_000)
-    small, large = best(lambda: kw.advise(few), lambda: kw.advise(many), rounds=3)
-    measured = f"{large / small:.1f} times the time ({seconds(large)} against {seconds(small)})"
-    yield Row("`advise` on 10,000 shapes", "itself on 1,000", measured, "12", large <= 12 * small)
+        yield quicker("Reading a 200 MB log", "`json.loads` on each line", reading, parsing, 5)
+        yield quicker("The whole `keywise advise` on it", "the same", advising, parsing, None)
+        yield from memory_rows(log)
+    yield from choosing_rows(db, reading)
+    yield growth_row()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
@@ -40,15 +40,24 @@ class Outcome:
 
     name: str
     budget: str
-    advice: Any
+    advice: kw.Advice
     advised: Replay
     best: Replay
     unindexed: dict[str, int]
     """By shape, the recorded reads with no index."""
 
     @property
+    def title(self) -> str:
+        limit = BUDGETS[self.budget]
+        return f"`{self.name}`, with " + (f"{limit} indexes" if limit else "no budget")
+
+    @property
     def reads_ratio(self) -> float:
         return self.advised.reads / self.best.reads
+
+    @property
+    def compared_reads(self) -> str:
+        return f"{self.reads_ratio:.2f} times ({self.advised.reads:,} against {self.best.reads:,})"
 
     @property
     def bytes_ratio(self) -> float:
@@ -59,9 +68,8 @@ class Outcome:
         return BUDGETS[self.budget] or len(self.best.indexes) + EXTRA_INDEXES_TARGET
 
     @property
-    def estimated_bytes(self) -> int | None:
-        sizes = [index.bytes for index in self.advice.create]
-        return None if None in sizes else sum(sizes)
+    def estimated_bytes(self) -> int:
+        return sum(index.bytes for index in self.advice.create)
 
     @property
     def worse_shapes(self) -> list[str]:
@@ -82,8 +90,7 @@ def gather(testbed: Testbed, log_only: bool = False, seed: int = LOG_SEED) -> Ev
 
 
 def judge(testbed: Testbed, name: str, budget: str, evidence: Evidence) -> Outcome:
-    advise: Callable[..., Any] = kw.advise
-    advice = advise(evidence.log, stats=evidence.stats, max_indexes=BUDGETS[budget])
+    advice = kw.advise(evidence.log, stats=evidence.stats, max_indexes=BUDGETS[budget])
     recorded, commands = recorded_sets(name), testbed.commands()
     advised = testbed.replay(advised_indexes(advice), commands)
     best = testbed.replay(recorded[budget].indexes, commands)
@@ -112,13 +119,11 @@ def outcomes(
 def rows(outcome: Outcome) -> Iterator[Row]:
     """One for each target, so a test can assert that every row `is_met`."""
     advised, best = outcome.advised, outcome.best
-    limit = BUDGETS[outcome.budget]
-    budget = f"{limit} indexes" if limit else "no budget"
     beside = "the best known set"
     yield Row(
-        f"Reads of the advice for `{outcome.name}`, with {budget}",
+        f"Reads of the advice for {outcome.title}",
         beside,
-        f"{outcome.reads_ratio:.2f} times ({advised.reads:,} against {best.reads:,})",
+        outcome.compared_reads,
         str(READS_TARGET),
         outcome.reads_ratio <= READS_TARGET,
     )
@@ -143,13 +148,25 @@ def rows(outcome: Outcome) -> Iterator[Row]:
     yield Row("Shapes that read more", "no index", ", ".join(worse) or "none", "none", not worse)
 
 
-def _estimate_row(estimated: int | None, real: int) -> Row:
-    work, beside, target = "Their estimated size", "the real one", f"within {ESTIMATE_TARGET}"
-    if not estimated:
-        return Row(work, beside, "no estimate", target, False)
+def _estimate_row(estimated: int, real: int) -> Row:
     ratio = estimated / real
-    is_met = 1 / ESTIMATE_TARGET <= ratio <= ESTIMATE_TARGET
-    return Row(work, beside, f"{ratio:.2f} times ({estimated:,} bytes)", target, is_met)
+    return Row(
+        "Their estimated size",
+        "the real one",
+        f"{ratio:.2f} times ({estimated:,} bytes)",
+        f"within {ESTIMATE_TARGET}",
+        1 / ESTIMATE_TARGET <= ratio <= ESTIMATE_TARGET,
+    )
+
+
+def log_only_row(outcome: Outcome) -> Row:
+    """Advice from a log alone rests on guesses, so it is measured and has no target."""
+    counts = (
+        f"{len(outcome.advised.indexes)} indexes, {len(outcome.advised.idle)} idle, "
+        f"{len(outcome.worse_shapes)} shapes worse"
+    )
+    work = f"Reads from a log alone for {outcome.title}"
+    return Row(work, "the best known set", f"{outcome.compared_reads}; {counts}", "", True)
 
 
 def details(outcome: Outcome) -> Iterator[str]:
@@ -183,6 +200,9 @@ def run(db: Database[Any], uri: str) -> Iterator[Row]:
     for name in NAMES:
         for outcome in outcomes(db.client[f"budgets_{name}"], name):
             yield from rows(outcome)
+    for name in NAMES:
+        for outcome in outcomes(db.client[f"budgets_{name}"], name, log_only=True):
+            yield log_only_row(outcome)
 
 
 def _arguments() -> argparse.Namespace:

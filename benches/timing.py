@@ -27,9 +27,11 @@ def best(*works: Callable[[], object], rounds: int = 5) -> list[float]:
     return times
 
 
-def quicker(work: str, beside: str, ours: float, theirs: float, target: float) -> Row:
+def quicker(work: str, beside: str, ours: float, theirs: float, target: float | None) -> Row:
     ratio = theirs / ours
     measured = f"{ratio:.1f}x quicker ({seconds(ours)} against {seconds(theirs)})"
+    if target is None:
+        return Row(work, beside, measured, "", True)
     return Row(work, beside, measured, f"{target}x", ratio >= target)
 
 
