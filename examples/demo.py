@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import random
 import sys
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta, timezone
@@ -83,30 +84,67 @@ def by_model(db: Database[Document]) -> bool:
     return rewritten(db.people, name, people.rewrite(name))
 
 
+def skewed(r: random.Random, count: int) -> int:
+    """One of `count` values, of which the first few are far the most common."""
+    return int(count ** r.random()) - 1
+
+
+def order(n: int) -> Document:
+    """A few shops take most orders, and few orders are open or flagged."""
+    r = random.Random(n)
+    return {
+        "shop": skewed(r, 200),
+        "buyer": r.randrange(5000),
+        "status": "open" if r.random() < 0.05 else "done",
+        "flagged": r.random() < 0.01,
+        "total": r.randrange(1000),
+        "coupon": r.randrange(2000),
+        "placed": START + timedelta(minutes=n),
+    }
+
+
+def shop_queries(orders: Collection[Document], seed: int) -> list[Cursor[Document]]:
+    """Six kinds of query, of which some run twenty times as often as others."""
+    r, newest = random.Random(seed), [("placed", -1)]
+    kinds: list[tuple[int, Callable[[], Cursor[Document]]]] = [
+        (20, lambda: orders.find({"shop": skewed(r, 200)}, sort=newest, limit=20)),
+        (12, lambda: orders.find({"buyer": r.randrange(5000)})),
+        (8, lambda: orders.find({"shop": skewed(r, 200), "status": "open"}, sort=newest, limit=20)),
+        (5, lambda: orders.find({"flagged": True}, sort=newest, limit=20)),
+        (3, lambda: orders.find({"buyer": r.randrange(5000), "total": {"$gt": 500}})),
+        (1, lambda: orders.find({"coupon": r.randrange(2000)})),
+    ]
+    return [query() for runs, query in kinds for _ in range(runs)]
+
+
+def replayed(db: Database[Document], label: str) -> list[str]:
+    """Runs the queries with other values than the log's, and prints what the profiler counts."""
+    db.system.profile.drop()
+    db.command("profile", 2)
+    cursors = shop_queries(db.orders, seed=2)
+    rows = sorted(str(row["_id"]) for cursor in cursors for row in cursor)
+    db.command("profile", 0)
+    entries = db.system.profile.find({"ns": db.orders.full_name})
+    reads = sum(entry["keysExamined"] + entry["docsExamined"] for entry in entries)
+    print(f"  {label:<7}{reads:,} keys and documents read by {len(cursors)} queries")
+    return rows
+
+
 def by_advice(db: Database[Document], log: Path) -> bool:
-    print("\nPlan: the server's log of four queries goes in, and indexes come out")
-    last, first = {"fullName.last": "last7"}, {"fullName.first": "first3"}
-    db.people.drop_indexes()
-
-    def queries() -> list[Cursor[Document]]:
-        return [
-            db.people.find(last),
-            db.people.find(last | first),
-            db.people.find(last).sort("fullName.first", -1).limit(5),
-            db.keys.find({"id": {"$regex": "^idr_123"}}),
-        ]
-
+    print("\nAdvice: keywise advise mongod.log --uri … --max-indexes 3, on a skewed shop")
     db.client.admin.command("profile", 0, slowms=-1)
-    since = datetime.now(timezone.utc)
-    before = side("before", "four queries", queries())
+    for cursor in shop_queries(db.orders, seed=1):
+        cursor.to_list()
+    db.orders.insert_many(order(-n) for n in range(1, 51))
     db.client.admin.command("profile", 0, slowms=100)
-    advice = kw.advise(kw.Workload.from_log(log, since=since), db)
+    workload = kw.Workload.from_log(log, namespace=db.orders.full_name)
+    advice = kw.advise(workload, db, max_indexes=3)
     print(indent(f"\n{advice}\n", "  | ", lambda _: True))
+    print("  The indexes are built, and the queries run again with other values:")
+    before = replayed(db, "before")
     for index in advice.create:
-        db[index.namespace.partition(".")[2]].create_index(
-            index.key, name=index.name, **index.options
-        )
-    return verdict(before, side("after", "the same four", queries()))
+        db.orders.create_index(index.key, name=index.name, **index.options)
+    return verdict(before, replayed(db, "after"))
 
 
 def run(uri: str, log: Path, size: int = 100_000) -> bool:
@@ -120,6 +158,7 @@ def run(uri: str, log: Path, size: int = 100_000) -> bool:
             size,
             lambda n: {"fullName": {"last": f"last{n // 50}", "first": f"first{n % 50}"}},
         )
+        load(db.orders, size // 5, order)
         agreed = [by_time(db), by_workers(db), by_model(db), by_advice(db, log)]
         return all(agreed)
 
