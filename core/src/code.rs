@@ -198,6 +198,20 @@ codes! {
     TimeIndexCandidate = "time_index_candidate",
     /// No query has used an index since the server began to count.
     UnusedIndex = "unused_index",
+    /// An index looks spare, but a query needs it or would read far more without it.
+    IndexNeeded = "index_needed",
+    /// A member of a replica set could not be asked which indexes it uses.
+    MemberUnreached = "member_unreached",
+    /// A rehearsal's scratch server is its source, or a part of it.
+    ScratchIsSource = "scratch_is_source",
+    /// A rehearsal has no scratch server, and cannot start one.
+    NoScratch = "no_scratch",
+    /// A query that ran before a change fails after it.
+    QueryFails = "query_fails",
+    /// A rehearsal could not replay a shape.
+    NotReplayed = "not_replayed",
+    /// A rehearsal ran on a part of the data, and its figures are scaled.
+    Scaled = "scaled",
 }
 
 impl fmt::Display for Code {

@@ -16,6 +16,8 @@ from ._page.read import *
 from ._partition.part import *
 from ._partition.parts import *
 from ._plan import *
+from ._rehearse.result import *
+from ._rehearse.run import *
 from ._reports import Finding as Finding
 from ._scope import *
 from ._stats import *

@@ -6,6 +6,7 @@ import gzip
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from urllib.parse import unquote
@@ -16,7 +17,7 @@ from ._files import naming, read_text
 from ._job import AnyDatabase, Live, Session, on_database
 from ._model import Model
 from ._plan import Indexes, specifications
-from ._reports import Finding, Report, report
+from ._reports import Finding, Page, report
 from ._stats import Stats, informed
 from ._workload import ReadCounts, Reads, Shape, ShapeReads, Workload
 
@@ -45,11 +46,16 @@ class CreateIndex:
     bytes: int = 0
     writes: int = 0
     is_guess: bool = False
+    undo: str = ""
 
 
 @dataclass(frozen=True)
 class DropIndex:
-    """An index to hide with `hide`, and later to drop with `command`."""
+    """An index to hide with `hide`, and later to drop with `command`.
+
+    `uses` are those on all members and shards, since `since`. `takeovers` are the shapes that would
+    use it, each with its reads with it and without, and the indexes that take over.
+    """
 
     namespace: str
     name: str
@@ -58,10 +64,15 @@ class DropIndex:
     bytes: int | None
     hide: str
     command: str
+    uses: int | None = None
+    since: datetime | None = None
+    takeovers: list[ShapeReads] = field(default_factory=list)
+    unhide: str = ""
+    undo: str = ""
 
 
 @dataclass(frozen=True)
-class Advice(Report):
+class Advice(Page):
     """What to build, in order; what can then go; and why other queries get nothing."""
 
     create: list[CreateIndex]
@@ -71,17 +82,45 @@ class Advice(Report):
     reads: Reads = field(default_factory=lambda: Reads(0, 0))
     shapes: list[ShapeReads] = field(default_factory=list)
 
+    def to_model(self, model: Model | None = None) -> Model:
+        """The model with this advice in it, and all its comments; or else a new model.
+
+        The indexes to build are added, and those to drop are marked as hidden.
+        """
+        text = None if model is None else model.to_toml()
+        existing = vars(self).get("existing", [])
+        return Model.parse(
+            core("advise.to_model", advice=change_in(self), existing=existing, model=text)
+        )
+
+
+def change_in(advice: Advice) -> Document:
+    """The parts of advice that say what to change. They may have been edited."""
+    return {
+        "create": [
+            {"namespace": new.namespace, "key": new.key, "name": new.name, "options": new.options}
+            for new in advice.create
+        ],
+        "drop": [{"namespace": old.namespace, "name": old.name} for old in advice.drop],
+        "findings": [vars(finding) for finding in advice.findings],
+    }
+
 
 def _advice(reply: _wire.Advice) -> Advice:
     def to_create(index: _wire.CreateIndex) -> CreateIndex:
         fields: Document = {**index, "shapes": [Shape(**shape) for shape in index["shapes"]]}
         return CreateIndex(**fields)
 
+    def to_drop(index: _wire.DropIndex) -> DropIndex:
+        takeovers = [ShapeReads(**shape) for shape in index["takeovers"]]
+        fields: Document = {**index, "takeovers": takeovers}
+        return DropIndex(**fields)
+
     return report(
         Advice,
         reply,
         create=[to_create(index) for index in reply["create"]],
-        drop=[DropIndex(**index) for index in reply["drop"]],
+        drop=[to_drop(index) for index in reply["drop"]],
         read=ReadCounts(**reply["read"]),
         reads=Reads(**reply["reads"]),
         shapes=[ShapeReads(**shape) for shape in reply["shapes"]],

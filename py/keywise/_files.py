@@ -52,6 +52,16 @@ def check_writable(path: FilePath, *, replace: bool) -> None:
             raise KeywiseError("its folder does not exist", "file")
 
 
+def replace_text(path: FilePath, text: str) -> None:
+    """Rewrites a file whole or not at all, and keeps who may read it."""
+    with naming(path):
+        Path(path).touch()
+        mode = Path(path).stat().st_mode
+    write_private(path, text, replace=True)
+    with naming(path):
+        Path(path).chmod(mode)
+
+
 def write_private(path: FilePath, text: str, *, replace: bool) -> None:
     """Writes a file that only its owner can read, and that appears whole or not at all."""
     import tempfile
@@ -62,7 +72,7 @@ def write_private(path: FilePath, text: str, *, replace: bool) -> None:
         final = Path(path).resolve()
         descriptor, draft = tempfile.mkstemp(dir=final.parent, prefix=".keywise-")
         try:
-            with open(descriptor, "w", encoding="utf-8") as file:
+            with open(descriptor, "w", encoding="utf-8", newline="") as file:
                 file.write(text)
                 file.flush()
                 os.fsync(file.fileno())

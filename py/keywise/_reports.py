@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
+from ._errors import KeywiseError
+
 R = TypeVar("R", bound="Report")
 T = TypeVar("T")
 
@@ -44,6 +46,17 @@ class Report:
 
     def __str__(self) -> str:
         return self.text
+
+
+@dataclass(frozen=True)
+class Page(Report):
+    """A report that is also a page to hand to a colleague."""
+
+    def to_html(self) -> str:
+        """One HTML page that needs no other file, and holds no value from a query."""
+        if "html" not in vars(self):
+            raise KeywiseError("only a report as keywise gave it has a page, and this is a copy")
+        return str(vars(self)["html"])
 
 
 def report(cls: type[R], reply: Mapping[str, Any], **converted: Any) -> R:

@@ -17,6 +17,8 @@ class Advice(TypedDict):
     reads: Reads
     shapes: list[ShapeReads]
     text: str
+    html: str
+    existing: list[Document]
 
 class Applied(TypedDict):
     done: list[Change]
@@ -38,6 +40,18 @@ class Bin(TypedDict):
     from_ms: int
     to_ms: int
     count: int
+
+class BuiltIndex(TypedDict):
+    namespace: str
+    key: Document
+    name: str
+    options: Document
+    bytes: int | None
+    estimated_bytes: int | None
+    build_millis: int
+    estimated_saves: int
+    command: str
+    undo: str
 
 class Call(TypedDict):
     database: str | None
@@ -82,6 +96,11 @@ class Command(TypedDict):
     route: Route
     pause_ms: int | None
 
+class CopiedCollection(TypedDict):
+    namespace: str
+    documents: int
+    copied: int
+
 class CreateIndex(TypedDict):
     namespace: str
     key: Document
@@ -95,6 +114,7 @@ class CreateIndex(TypedDict):
     wasted: int
     millis: int
     command: str
+    undo: str
 
 class Drawing(TypedDict):
     tree: Stage
@@ -106,8 +126,19 @@ class DropIndex(TypedDict):
     code: Literal["redundant_index", "unused_index"]
     reason: str
     bytes: int | None
+    uses: int | None
+    since: datetime | None
+    takeovers: list[ShapeReads]
     hide: str
+    unhide: str
     command: str
+    undo: str
+
+class DroppedIndex(TypedDict):
+    namespace: str
+    name: str
+    command: str
+    undo: str
 
 class Earlier(TypedDict):
     plans: list[Plan]
@@ -250,11 +281,38 @@ class Reads(TypedDict):
     before: int
     after: int
 
+class Rehearsal(TypedDict):
+    reads: Reads
+    estimated: Reads
+    shapes: list[RehearsedShape]
+    regressions: list[RehearsedShape]
+    failures: list[RehearsedShape]
+    unused: list[UnusedIndex]
+    create: list[BuiltIndex]
+    drop: list[DroppedIndex]
+    copied: list[CopiedCollection]
+    findings: list[Finding]
+    text: str
+    html: str
+
+class RehearsedShape(TypedDict):
+    namespace: str
+    shape: str
+    runs: int
+    before: int
+    after: int
+    indexes: list[str]
+    estimated: Reads | None
+    replayed: int
+
 class Route(TypedDict):
     primary: bool
     local: bool
     outside_session: bool
     enough_bytes: int | None
+    secondary: bool
+    scratch: bool
+    member: str | None
 
 class Segment(TypedDict):
     first: Any
@@ -322,6 +380,10 @@ class Unserved(TypedDict):
     finding: Finding
     entry: str
 
+class UnusedIndex(TypedDict):
+    namespace: str
+    name: str
+
 class Upsert(TypedDict):
     filter: Document
     update: Document
@@ -341,6 +403,13 @@ class Operations(Protocol):
         max_indexes: int | None = None,
         max_bytes: int | str | None = None,
     ) -> Advice: ...
+    @overload
+    def __call__(
+        self, operation: Literal["advise.to_model"], /, *,
+        advice: object,
+        existing: Sequence[Filter],
+        model: str | None = None,
+    ) -> str: ...
     @overload
     def __call__(
         self, operation: Literal["collection.describe"], /,
@@ -539,6 +608,11 @@ class Operations(Protocol):
         self, operation: Literal["plan.redundant"], /, *,
         indexes: object = None,
     ) -> Findings: ...
+    @overload
+    def __call__(
+        self, operation: Literal["rehearse.check"], /, *,
+        advice: object,
+    ) -> None: ...
     @overload
     def __call__(
         self, operation: Literal["stats.describe"], /,
@@ -781,6 +855,20 @@ class Jobs(Protocol):
         where: Filter | None = None,
         sample: bool | None = None,
     ) -> Live[Parts]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["rehearse.clean_up"], /, *,
+        checkpoint: str,
+    ) -> Live[None]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["rehearse.run"], /, *,
+        advice: object = None,
+        model: str | None = None,
+        max_documents: int | None = None,
+        max_bytes: int | str | None = None,
+        everywhere: bool | None = None,
+    ) -> Live[Rehearsal]: ...
     @overload
     def __call__(
         self, operation: Literal["stats.analyze"], /, *,

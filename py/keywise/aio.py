@@ -11,6 +11,7 @@ from ._model import deploy as _deploy
 from ._model import stamping as _stamping
 from ._page.read import page_async as page
 from ._partition import parts as _parts
+from ._rehearse.run import rehearse_async as rehearse
 
 analyze = _awaitable(_stats.analyze)
 audit_time = _awaitable(_time.audit_time)
@@ -31,5 +32,6 @@ __all__ = [
     "inspect",
     "page",
     "pull",
+    "rehearse",
     "split",
 ]

@@ -187,7 +187,7 @@ LATEST = [find("events", {"user": user}, {"at": -1}, 5) for user in range(20)]
 def test_a_longer_form_of_an_index_replaces_it(db, log):
     add_events(db)
     db.events.create_index("user")
-    commands = LATEST + [find("events", {"user": 1})]
+    commands = [*LATEST, find("events", {"user": 1})]
     advice = kw.advise(record(db, log, commands)[0], db)
     assert keys(advice) == [["user", "at"]]
     assert [(drop.name, drop.code) for drop in advice.drop] == [("user_1", "redundant_index")]

@@ -26,6 +26,7 @@ RELEASED = """
     Call parse_query
     Stats analyze Plan
     Reads ShapeReads
+    rehearse BuiltIndex CopiedCollection DroppedIndex Rehearsal RehearsedShape UnusedIndex
 """
 PICKLED = {
     "_advise": "Advice CreateIndex DropIndex",

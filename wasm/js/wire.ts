@@ -14,6 +14,10 @@ export interface Advice {
   reads: Reads;
   shapes: ShapeReads[];
   text: string;
+  /** The page. A host keeps it, and `existing`, out of the report's data. */
+  html: string;
+  /** For `advise.to_model`. */
+  existing: Document[];
 }
 
 /** The steps that ran, and those that were left because they need a drop. */
@@ -43,6 +47,20 @@ export interface Bin {
   fromMs: number;
   toMs: number;
   count: number;
+}
+
+/** An index that was built on the copy. Its size and time are scaled to all the data. */
+export interface BuiltIndex {
+  namespace: string;
+  key: Document;
+  name: string;
+  options: Document;
+  bytes: number | null;
+  estimatedBytes: number | null;
+  buildMillis: number;
+  estimatedSaves: number;
+  command: string;
+  undo: string;
 }
 
 /** The command that a call would send, and the parts of it that decide its plan. */
@@ -102,6 +120,12 @@ export interface Command {
   pauseMs: number | null;
 }
 
+export interface CopiedCollection {
+  namespace: string;
+  documents: number;
+  copied: number;
+}
+
 /** An index to build, what it saves beyond those before it, and what it costs. */
 export interface CreateIndex {
   namespace: string;
@@ -116,6 +140,7 @@ export interface CreateIndex {
   wasted: number;
   millis: number;
   command: string;
+  undo: string;
 }
 
 export interface Drawing {
@@ -131,8 +156,22 @@ export interface DropIndex {
   code: "redundant_index" | "unused_index";
   reason: string;
   bytes: number | null;
+  /** On all members and shards together, since `since`. */
+  uses: number | null;
+  since: Date | null;
+  /** The shapes that would use it, with it and without. */
+  takeovers: ShapeReads[];
   hide: string;
+  unhide: string;
   command: string;
+  undo: string;
+}
+
+export interface DroppedIndex {
+  namespace: string;
+  name: string;
+  command: string;
+  undo: string;
 }
 
 /** The plans before a change of indexes. */
@@ -331,6 +370,36 @@ export interface Reads {
   after: number;
 }
 
+/** What a change did on a copy of the data. */
+export interface Rehearsal {
+  reads: Reads;
+  estimated: Reads;
+  shapes: RehearsedShape[];
+  regressions: RehearsedShape[];
+  failures: RehearsedShape[];
+  unused: UnusedIndex[];
+  create: BuiltIndex[];
+  drop: DroppedIndex[];
+  copied: CopiedCollection[];
+  findings: Finding[];
+  text: string;
+  /** The page. A host keeps it out of the report's data. */
+  html: string;
+}
+
+/** What one shape read before and after the change, and the indexes that it then used. */
+export interface RehearsedShape {
+  namespace: string;
+  shape: string;
+  runs: number;
+  before: number;
+  after: number;
+  indexes: string[];
+  estimated: Reads | null;
+  /** How many of its runs were replayed. */
+  replayed: number;
+}
+
 /** Where a request must go, where that is not where the caller's own reads do. */
 export interface Route {
   primary: boolean;
@@ -338,6 +407,11 @@ export interface Route {
   outsideSession: boolean;
   /** The host may close the cursor once its documents pass this many bytes. */
   enoughBytes: number | null;
+  secondary: boolean;
+  /** It is for a rehearsal's scratch server. */
+  scratch: boolean;
+  /** The `host:port` of the one member that is to answer, for a host that can reach one. */
+  member: string | null;
 }
 
 /** A stretch of `_id` that holds documents outside the skew. Null stands for any date. */
@@ -431,6 +505,11 @@ export interface Unserved {
   entry: string;
 }
 
+export interface UnusedIndex {
+  namespace: string;
+  name: string;
+}
+
 export interface Upsert {
   filter: Document;
   update: Document;
@@ -453,6 +532,14 @@ export interface Operations {
       max_bytes?: number | string | null;
     };
     reply: Advice;
+  };
+  "advise.to_model": {
+    request: {
+      advice: unknown;
+      existing: readonly Document[];
+      model?: string | null;
+    };
+    reply: string;
   };
   "collection.describe": {
     request: Record<string, never>;
@@ -682,6 +769,12 @@ export interface Operations {
       indexes?: unknown;
     };
     reply: Findings;
+  };
+  "rehearse.check": {
+    request: {
+      advice: unknown;
+    };
+    reply: null;
   };
   "stats.describe": {
     request: Record<string, never>;
@@ -957,6 +1050,23 @@ export interface Jobs {
       sample?: boolean | null;
     };
     reply: Parts;
+  };
+  "rehearse.clean_up": {
+    request: {
+      checkpoint: string;
+    };
+    reply: null;
+  };
+  "rehearse.run": {
+    request: {
+      advice?: unknown;
+      model?: string | null;
+      max_documents?: number | null;
+      max_bytes?: number | string | null;
+      /** Whether to rehearse on each database in the workload, and not only on this one. */
+      everywhere?: boolean | null;
+    };
+    reply: Rehearsal;
   };
   "stats.analyze": {
     request: {

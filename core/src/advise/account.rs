@@ -115,6 +115,10 @@ impl<'a> Account<'a> {
         })
     }
 
+    pub(super) fn runs(&self) -> &[Typical<'a>] {
+        &self.runs
+    }
+
     /// A new index as this shape sees it: without the last keys, which it has no use for. Many
     /// indexes look the same to it, and are priced once. `None` if it cannot use the index.
     pub(super) fn view_of(&self, mut id: IndexId, pool: &Pool) -> Option<IndexId> {

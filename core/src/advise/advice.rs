@@ -1,5 +1,8 @@
 //! What advice says.
 
+use bson::DateTime;
+
+use super::into_model::Existing;
 use crate::{
     code::Code,
     finding::Finding,
@@ -45,6 +48,8 @@ pub struct CreateIndex {
     pub millis: u64,
     /// The mongosh command that builds it.
     pub command: String,
+    /// And the one that drops it again.
+    pub undo: String,
 }
 
 /// An index to hide, and later to drop.
@@ -69,10 +74,21 @@ pub struct DropIndex {
     pub reason: String,
     /// Its size, if a server told it.
     pub bytes: Option<u64>,
+    /// Its uses on all members and shards together, if a server told them.
+    pub uses: Option<u64>,
+    /// The start of the shortest period for which any of those has counted.
+    pub since: Option<DateTime>,
+    /// The shapes that would use it, each with its reads with it and without, and the indexes that
+    /// take over.
+    pub takeovers: Vec<ShapeReads>,
     /// The mongosh command that hides it, which can be undone at once.
     pub hide: String,
-    /// The mongosh command that drops it.
+    /// The one that undoes that.
+    pub unhide: String,
+    /// The one that drops it.
     pub command: String,
+    /// And the one that builds it again.
+    pub undo: String,
 }
 
 /// What to change, and why other slow queries get no index.
@@ -99,4 +115,6 @@ pub struct Advice {
     pub reads: Reads,
     /// The same for each shape, those that read most now first.
     pub shapes: Vec<ShapeReads>,
+    /// The collections whose indexes are all known.
+    pub(crate) existing: Vec<Existing>,
 }

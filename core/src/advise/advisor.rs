@@ -191,6 +191,7 @@ pub(super) fn advise_within(
             read: workload.read(),
             reads: Reads::default(),
             shapes: Vec::new(),
+            existing: Vec::new(),
         };
         let mut create = Vec::new();
         for (collection, ledger) in ledgers.iter_mut().enumerate() {

@@ -2,11 +2,12 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use bson::{Bson, DateTime, Document};
+use bson::{Bson, Document};
 
 use super::{arrays::tested_as_arrays, demand::Demand, design::Design, series, terms::ascending};
 use crate::{
     index::{Collation, Index, same_collation},
+    job::IndexUses,
     stats::Sample,
     target::Version,
     value,
@@ -25,8 +26,8 @@ pub(crate) struct Facts {
     pub paths_without_arrays: Vec<String>,
     pub sample: Option<Arc<Sample>>,
     pub sizes: HashMap<String, u64>,
-    /// The indexes that no query has used, each with the time since which that was counted.
-    pub unused: Vec<(String, DateTime)>,
+    /// It is empty unless a server has counted them.
+    pub uses: IndexUses,
     /// The names of the indexes that may be unfinished, and so must replace no other.
     pub unsure: Vec<String>,
     /// The names of the indexes that the workload hints.

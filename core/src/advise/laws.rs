@@ -28,7 +28,8 @@ struct Dice(u64);
 
 impl Dice {
     fn below(&mut self, count: u64) -> u64 {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        self.0 =
+            self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (self.0 >> 33) % count
     }
 
@@ -54,7 +55,8 @@ fn workload(dice: &mut Dice) -> Workload {
     let mut workload = Workload::new();
     for _ in 0..5 {
         let roles = FIELDS.map(|_| dice.below(6));
-        let (sorted, limit, is_or) = (dice.below(8) as usize, dice.below(2) * 10, dice.below(6) == 0);
+        let (sorted, limit, is_or) =
+            (dice.below(8) as usize, dice.below(2) * 10, dice.below(6) == 0);
         for _ in 0..=dice.below(3) {
             let (row, mut filter) = (dice.row(), Document::new());
             for (field, role) in FIELDS.into_iter().zip(roles) {
@@ -66,11 +68,14 @@ fn workload(dice: &mut Dice) -> Workload {
                 };
             }
             if is_or && filter.len() > 1 {
-                let branches: Vec<Document> = filter.into_iter().map(|(path, test)| doc! { path: test }).collect();
+                let branches: Vec<Document> =
+                    filter.into_iter().map(|(path, test)| doc! { path: test }).collect();
                 filter = doc! { "$or": branches };
             }
-            let sort: Document = FIELDS.get(sorted).map(|field| doc! { *field: 1 }).unwrap_or_default();
-            let command = doc! { "find": "c", "filter": filter, "sort": sort, "limit": limit as i32 };
+            let sort: Document =
+                FIELDS.get(sorted).map(|field| doc! { *field: 1 }).unwrap_or_default();
+            let command =
+                doc! { "find": "c", "filter": filter, "sort": sort, "limit": limit as i32 };
             let entry = doc! { "op": "query", "ns": "d.c", "command": command };
             workload.feed(format!("{}\n", print_document(&entry)).as_bytes()).unwrap();
         }
@@ -86,7 +91,8 @@ fn catalog(dice: &mut Dice) -> (Catalog, Arc<Sample>) {
         row
     };
     let rows = (0..ROWS).map(with_id).collect();
-    let sample = Arc::new(Sample { count: ROWS, rows, indexes: vec![Index::id()], ..Sample::default() });
+    let sample =
+        Arc::new(Sample { count: ROWS, rows, indexes: vec![Index::id()], ..Sample::default() });
     let (mut catalog, mut facts) = (Catalog::default(), Facts::default());
     facts.add_sample(sample.clone());
     catalog.facts.insert("d.c".into(), facts);
@@ -106,10 +112,19 @@ fn every_index(ledger: &mut Ledger) -> Vec<IndexId> {
 }
 
 fn reads(ledger: &mut Ledger, indexes: &[IndexId]) -> f64 {
-    ledger.lines.iter_mut().map(|line| line.account.bill(indexes, &ledger.pool).unwrap().reads).sum()
+    ledger
+        .lines
+        .iter_mut()
+        .map(|line| line.account.bill(indexes, &ledger.pool).unwrap().reads)
+        .sum()
 }
 
-fn least_reads(ledger: &mut Ledger, chosen: &mut Vec<IndexId>, others: &[IndexId], room: u64) -> f64 {
+fn least_reads(
+    ledger: &mut Ledger,
+    chosen: &mut Vec<IndexId>,
+    others: &[IndexId],
+    room: u64,
+) -> f64 {
     let mut least = reads(ledger, chosen);
     for (position, id) in others.iter().enumerate().filter(|_| room > 0) {
         chosen.push(*id);
@@ -146,21 +161,27 @@ fn picking_among_offers_reads_what_the_planner_predicts() {
         let check = with_ledgers(&workload, &catalog, |_, _, ledgers| {
             let ledger = &mut ledgers[0];
             let all = every_index(ledger);
-            let mut ids: Vec<IndexId> = (0..4).map(|_| all[dice.below(all.len() as u64) as usize]).collect();
+            let mut ids: Vec<IndexId> =
+                (0..4).map(|_| all[dice.below(all.len() as u64) as usize]).collect();
             ids.sort_unstable();
             ids.dedup();
             let indexes: Vec<Index> = ids.iter().map(|id| ledger.pool[*id].index.clone()).collect();
-            let collection = CollectionFacts { indexes: &indexes, ..CollectionFacts::of_sample(&sample) };
+            let collection =
+                CollectionFacts { indexes: &indexes, ..CollectionFacts::of_sample(&sample) };
             let mut predicted = 0;
             let mut runs = 0.0;
             for run in ledger.lines.iter().flat_map(|line| &line.demand().runs) {
-                let winner = foresee(&Question::of(&run.query), &collection).unwrap().winner.unwrap();
+                let winner =
+                    foresee(&Question::of(&run.query), &collection).unwrap().winner.unwrap();
                 predicted += winner.keys_examined.unwrap() + winner.docs_examined.unwrap();
                 runs += 1.0;
             }
             // A prediction rounds its counts, and may settle a dead heat otherwise.
             let (ours, predicted) = (reads(ledger, &ids), predicted as f64);
-            assert!((ours - predicted).abs() <= runs + 0.03 * predicted, "seed {seed}: {ours} and {predicted}");
+            assert!(
+                (ours - predicted).abs() <= runs + 0.03 * predicted,
+                "seed {seed}: {ours} and {predicted}"
+            );
         });
         check.unwrap();
     }

@@ -8,7 +8,8 @@ use super::{
     Advice, Budget, CreateIndex,
     case::Case,
     demand::Demand,
-    drops::drops,
+    drops::Drops,
+    into_model::Existing,
     ledger::Ledger,
     order::Step,
     pool::IndexId,
@@ -102,7 +103,7 @@ impl<'o, 'a> Outcome<'o, 'a> {
             } else {
                 demand.shape.keys_examined.saturating_add(demand.shape.docs_examined)
             };
-            advice.shapes.push(shape_reads(demand.shape, logged, logged));
+            advice.shapes.push(ShapeReads::of(demand.shape, logged as f64, logged as f64));
         }
         let left: Vec<u64> = advice.shapes[first..]
             .iter()
@@ -124,8 +125,7 @@ impl<'o, 'a> Outcome<'o, 'a> {
         let after = line.account.bill(ids, pool).unwrap_or_else(|| line.before.clone());
         let used = line.account.new_indexes_used(ids, pool);
         let shape = line.demand().shape;
-        let mut reads =
-            shape_reads(shape, line.before.reads.round() as u64, after.reads.round() as u64);
+        let mut reads = ShapeReads::of(shape, line.before.reads, after.reads);
         let existing = after.indexes.iter().filter(|id| pool[**id].design.is_none());
         reads.indexes.extend(existing.map(|id| pool[*id].index.name.clone()));
         for chosen in self.chosen.iter_mut().filter(|chosen| used.contains(&chosen.id)) {
@@ -174,6 +174,7 @@ impl<'o, 'a> Outcome<'o, 'a> {
         Some(CreateIndex {
             namespace: namespace.clone(),
             command: shell::create(namespace, index),
+            undo: shell::by_name(namespace, "dropIndex", index),
             index: index.clone(),
             saves,
             bytes: pool.bytes(step.id).round() as u64,
@@ -188,9 +189,8 @@ impl<'o, 'a> Outcome<'o, 'a> {
     /// Adds what can be dropped, and all the collection's findings.
     pub(super) fn finish(mut self, demands: &[Demand], now: Option<DateTime>, advice: &mut Advice) {
         let Case { namespace, facts, .. } = self.case;
-        let (unhidden, created): (Vec<&Chosen>, Vec<&Chosen>) =
-            self.chosen.iter().partition(|chosen| chosen.is_hidden);
-        let created: Vec<Index> = created.into_iter().map(|chosen| chosen.index.clone()).collect();
+        let created = self.chosen.iter().filter(|chosen| !chosen.is_hidden);
+        let created: Vec<Index> = created.map(|chosen| chosen.index.clone()).collect();
         let time_paths: Vec<String> = demands.iter().flat_map(Demand::time_paths).collect();
         let all = facts.indexes.iter().chain(&created);
         self.findings
@@ -199,26 +199,20 @@ impl<'o, 'a> Outcome<'o, 'a> {
             self.findings.extend(caveats(self.case, self.ledger, &self.chosen));
         }
         if facts.is_complete {
-            let mut dropped = drops(namespace, self.ledger, &created, now);
-            dropped.retain(|drop| !unhidden.iter().any(|chosen| chosen.index.name == drop.name));
-            advice.drop.extend(dropped);
+            let as_planned = |chosen: &Chosen| Index {
+                name: chosen.index.name.clone(),
+                ..self.ledger.pool[chosen.id].index.clone()
+            };
+            let coming: Vec<Index> = self.chosen.iter().map(as_planned).collect();
+            let drops = Drops::of(namespace, self.ledger, &coming, now);
+            advice.drop.extend(drops.listed);
+            self.findings.extend(drops.findings);
+            let (indexes, shard_key) = (facts.indexes.clone(), facts.shard_key.clone());
+            advice.existing.push(Existing { namespace: namespace.clone(), indexes, shard_key });
         }
         advice
             .findings
             .extend(self.findings.into_iter().map(|finding| finding.in_namespace(namespace)));
-    }
-}
-
-fn shape_reads(shape: &Shape, before: u64, after: u64) -> ShapeReads {
-    let (namespace, runs) = (shape.namespace.clone(), shape.count);
-    ShapeReads {
-        namespace,
-        shape: shape.description.clone(),
-        runs,
-        before,
-        after,
-        indexes: Vec::new(),
-        possible: None,
     }
 }
 

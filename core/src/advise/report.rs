@@ -14,7 +14,7 @@ use crate::{
 const MAX_SHAPES_LISTED: usize = 5;
 
 impl Advice {
-    fn opening(&self) -> String {
+    pub(super) fn opening(&self) -> String {
         let mut lines = vec![format!("Read {}.", self.read)];
         if self.reads.before > 0 {
             let (before, after) = (thousands(self.reads.before), thousands(self.reads.after));
@@ -135,7 +135,22 @@ fn described(shape: &ShapeReads) -> String {
 fn dropped(drop: &DropIndex) -> String {
     let size = drop.bytes.map(|size| format!(" ({})", bytes(size))).unwrap_or_default();
     let heading = one_line(&format!("{} {}{size}: {}", drop.namespace, drop.name, drop.reason));
-    format!("\n  {heading}\n    {}", drop.hide)
+    let mut lines = vec![format!("\n  {heading}")];
+    for shape in drop.takeovers.iter().take(MAX_SHAPES_LISTED) {
+        lines.push(one_line(&takeover(shape)));
+    }
+    lines.push(drop.hide.clone());
+    lines.join("\n    ")
+}
+
+pub(super) fn takeover(shape: &ShapeReads) -> String {
+    let plan = if shape.indexes.is_empty() {
+        "a scan of the collection".into()
+    } else {
+        shape.indexes.join(" and ")
+    };
+    let (before, after) = (thousands(shape.before), thousands(shape.after));
+    format!("{plan} takes over {}, which reads {after} in place of {before}", described(shape))
 }
 
 /// The reads before and after, the indexes to create and to hide with their commands, and the findings.

@@ -9,10 +9,10 @@ fn on(namespace: &Namespace) -> String {
 }
 
 /// A call of a method that takes an index's name, such as `hideIndex`.
-pub(super) fn by_name(namespace: &Namespace, method: &str, index: &Index) -> String {
+pub(crate) fn by_name(namespace: &Namespace, method: &str, index: &Index) -> String {
     format!("{}.{method}({})", on(namespace), print(&index.name().into()))
 }
 
-pub(super) fn create(namespace: &Namespace, index: &Index) -> String {
+pub(crate) fn create(namespace: &Namespace, index: &Index) -> String {
     index.create_command_on(&on(namespace))
 }

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     error::Result,
     index::Index,
-    job::{Conn, Job, Probe, Sharding, Storage, optional},
+    job::{Conn, Job, Members, Probe, Sharding, Storage, optional},
     query,
     stats::analyze_database,
     target::{Namespace, Topology, Version},
@@ -43,8 +43,13 @@ pub(super) fn advise_on(
             stats: existing.stats.clone(),
             ..Catalog::default()
         };
-        let mut survey =
-            Survey { conn: &conn, topology: hello.topology, version: hello.version, catalog };
+        let mut survey = Survey {
+            conn: &conn,
+            topology: hello.topology,
+            version: hello.version,
+            members: None,
+            catalog,
+        };
         let views = survey.views(&workload).await?;
         let workload = workload.with_views_resolved(&views);
         let workload = workload.with_data_keys_folded();
@@ -75,6 +80,8 @@ struct Survey<'a> {
     conn: &'a Conn,
     topology: Topology,
     version: Version,
+    /// They are looked for once, when the first collection needs them.
+    members: Option<Members>,
     catalog: Catalog,
 }
 
@@ -195,20 +202,22 @@ impl Survey<'_> {
         }
         let sharding = self.conn.sharding(namespace, self.topology).await?;
         facts.shard_key = sharding.key().cloned();
-        let uses = self.conn.for_metadata().read(namespace, vec![doc! { "$indexStats": {} }]).await;
-        let Some(uses) = self.or_left_out("$indexStats, which shows unused indexes", uses)? else {
+        if facts.indexes.iter().all(Index::is_id) {
             return Ok(());
-        };
+        }
         // An index that a shard key rests on can look unused.
         if matches!(sharding, Sharding::Unknown) {
             self.catalog.left_out.push("shard keys");
             return Ok(());
         }
-        for index in facts.indexes.iter().filter(|index| !index.is_building) {
-            if let Some(since) = idle_since(&uses, index.name()) {
-                facts.unused.push((index.name.clone(), since));
-            }
-        }
+        let members = match self.members.take() {
+            Some(members) => members,
+            None => self.conn.members(self.topology).await?,
+        };
+        let uses = self.conn.index_uses(namespace, &members).await;
+        self.members = Some(members);
+        facts.uses =
+            self.or_left_out("$indexStats, which shows unused indexes", uses)?.unwrap_or_default();
         Ok(())
     }
 
@@ -314,17 +323,4 @@ fn mentioned_paths(shapes: &[&Shape]) -> BTreeSet<String> {
     }
     paths.retain(|path| value::check_path(path).is_ok());
     paths
-}
-
-/// If no shard has used the index, the time since which all of them have been counting.
-fn idle_since(uses: &[Document], name: &str) -> Option<DateTime> {
-    let mut latest_start = None;
-    for on_shard in uses.iter().filter(|row| row.get_str("name").ok() == Some(name)) {
-        if count_at(on_shard, "accesses.ops") != Some(0) {
-            return None;
-        }
-        let since = *value::at(on_shard, "accesses.since")?.as_datetime()?;
-        latest_start = latest_start.max(Some(since));
-    }
-    latest_start
 }

@@ -1,15 +1,16 @@
 //! Advice, for Python and JavaScript.
 
-use bson::{Bson, Document};
+use bson::{Bson, DateTime, Document, doc};
 
-use super::{Advice, Advisor, Catalog, CreateIndex, DropIndex};
+use super::{Advice, Advisor, Catalog, CreateIndex, DropIndex, Proposal, into_model};
 use crate::{
     error::Result,
+    index::Index,
     job::Job,
     model::Model,
     operation::{FindingReply, choice, findings, operations, reply, request},
     stats::Stats,
-    value::ByteSize,
+    value::{ByteSize, Fields, FromValue},
     workload::{
         Workload,
         wire::{ReadCountsReply, ReadsReply, ShapeReadsReply, ShapeReply, Shared},
@@ -20,6 +21,7 @@ operations! {
     "advise.check" => check,
     "advise.offline" => offline,
     "advise.on_server" => on_server,
+    "advise.to_model" => to_model,
 }
 
 request! {
@@ -106,6 +108,7 @@ reply! {
         wasted: u64,
         millis: u64,
         command: String,
+        undo: String,
     }
 }
 
@@ -119,8 +122,15 @@ reply! {
         code: DropCode,
         reason: String,
         bytes: Option<u64>,
+        /// On all members and shards together, since `since`.
+        uses: Option<u64>,
+        since: Option<DateTime>,
+        /// The shapes that would use it, with it and without.
+        takeovers: Vec<ShapeReadsReply>,
         hide: String,
+        unhide: String,
         command: String,
+        undo: String,
     }
 }
 
@@ -134,6 +144,10 @@ reply! {
         reads: ReadsReply,
         shapes: Vec<ShapeReadsReply>,
         text: String,
+        /// The page. A host keeps it, and `existing`, out of the report's data.
+        html: String,
+        /// For `advise.to_model`.
+        existing: Vec<Document>,
     }
 }
 
@@ -151,6 +165,7 @@ fn advice(advice: Advice) -> AdviceReply {
         wasted: create.wasted,
         millis: create.millis,
         command: create.command,
+        undo: create.undo,
     };
     let drop = |drop: DropIndex| DropIndexReply {
         namespace: drop.namespace.to_string(),
@@ -158,11 +173,18 @@ fn advice(advice: Advice) -> AdviceReply {
         code: DropCode(drop.code.as_str()),
         reason: drop.reason,
         bytes: drop.bytes,
+        uses: drop.uses,
+        since: drop.since,
+        takeovers: drop.takeovers.into_iter().map(ShapeReadsReply::from).collect(),
         hide: drop.hide,
+        unhide: drop.unhide,
         command: drop.command,
+        undo: drop.undo,
     };
     AdviceReply {
         text: advice.to_string(),
+        html: advice.to_html(),
+        existing: advice.existing.iter().map(written).collect(),
         create: advice.create.into_iter().map(create).collect(),
         drop: advice.drop.into_iter().map(drop).collect(),
         findings: findings(advice.findings),
@@ -170,4 +192,37 @@ fn advice(advice: Advice) -> AdviceReply {
         reads: advice.reads.into(),
         shapes: advice.shapes.into_iter().map(ShapeReadsReply::from).collect(),
     }
+}
+
+fn written(existing: &into_model::Existing) -> Document {
+    doc! {
+        "namespace": existing.namespace.to_string(),
+        "indexes": existing.indexes.iter().map(Index::to_document).collect::<Vec<_>>(),
+        "shard_key": existing.shard_key.as_ref().map(Index::key),
+    }
+}
+
+fn read(existing: Document) -> Result<into_model::Existing> {
+    let mut fields = Fields::new(existing, &["namespace", "indexes", "shard_key"])?;
+    Ok(into_model::Existing {
+        namespace: fields.required("namespace")?,
+        indexes: fields.required("indexes")?,
+        shard_key: fields.optional("shard_key")?.map(Index::of_pattern).transpose()?,
+    })
+}
+
+request! {
+    struct ToModel {
+        advice: Bson,
+        existing: Vec<Document>,
+        model: Option<String>,
+    }
+}
+
+fn to_model(request: ToModel) -> Result<String> {
+    let model = request.model.as_deref().map(Model::parse).transpose()?;
+    let existing = request.existing.into_iter().map(read).collect::<Result<Vec<_>>>()?;
+    let amended =
+        into_model::into_model(&Proposal::from_value(request.advice)?, &existing, model.as_ref())?;
+    Ok(amended.to_toml().to_owned())
 }

@@ -13,7 +13,7 @@ use mongodb::{
 use crate::{
     code::Code,
     error::Error,
-    job::{Answer, Job, Settings, Step, refusal::CONNECTION_LOST},
+    job::{Answer, Job, Request, Settings, Step, refusal::CONNECTION_LOST},
 };
 
 use send::{Failure, send};
@@ -106,6 +106,7 @@ impl<D: Send + Sync> From<&Collection<D>> for Target {
 pub struct Runner<'a, T> {
     job: Job<T>,
     target: Target,
+    scratch: Option<Target>,
     session: Option<&'a mut ClientSession>,
     in_transaction: bool,
 }
@@ -149,11 +150,28 @@ impl<T: 'static> Job<T> {
     /// # Ok(()) }
     /// ```
     pub fn on<'a>(self, target: impl Into<Target>) -> Runner<'a, T> {
-        Runner { job: self, target: target.into(), session: None, in_transaction: false }
+        Runner {
+            job: self,
+            target: target.into(),
+            scratch: None,
+            session: None,
+            in_transaction: false,
+        }
     }
 }
 
 impl<'a, T: 'static> Runner<'a, T> {
+    /// Gives a [`rehearse`](crate::rehearse) job its scratch server.
+    ///
+    /// ```no_run
+    /// # async fn example(job: keywise::Job<keywise::Rehearsal>, client: mongodb::Client, scratch: mongodb::Client) {
+    /// let rehearsal = job.on(&client).scratch(&scratch).run().await;
+    /// # }
+    /// ```
+    pub fn scratch(self, scratch: &Client) -> Runner<'a, T> {
+        Runner { scratch: Some(scratch.into()), ..self }
+    }
+
     /// Reads and writes documents in this session.
     ///
     /// ```no_run
@@ -209,7 +227,7 @@ impl<'a, T: 'static> Runner<'a, T> {
     /// # }
     /// ```
     pub async fn run_watched(self, mut watch: impl FnMut(&Job<T>)) -> Result<T, RunError> {
-        let Runner { mut job, target, mut session, in_transaction } = self;
+        let Runner { mut job, target, scratch, mut session, in_transaction } = self;
         let level = target
             .read_concern
             .as_ref()
@@ -228,7 +246,12 @@ impl<'a, T: 'static> Runner<'a, T> {
             if let Some(pause) = job.pause() {
                 tokio::time::sleep(pause).await;
             }
-            answer = Some(match send(&target, session.as_deref_mut(), request).await {
+            let (Request::Command { route, .. } | Request::Aggregate { route, .. }) = &request;
+            let sent = match scratch.as_ref().filter(|_| route.scratch) {
+                Some(scratch) => send(scratch, None, request).await,
+                None => send(&target, session.as_deref_mut(), request).await,
+            };
+            answer = Some(match sent {
                 Ok(answer) => answer,
                 Err(Failure::Final(error)) => return Err(RunError::Driver(error)),
                 Err(Failure::Invalid(error)) => return Err(RunError::Keywise(error)),

@@ -3,21 +3,26 @@
 //! `list_indexes` and `list_collections` do not: they read only from the primary. Documents never
 //! pass through serde, which would turn a stored `{"$oid": …}` into an ObjectId.
 
+use std::{sync::Arc, time::Duration};
+
 use bson::{Bson, Document};
 use mongodb::{
-    ClientSession, Cursor, Database, SessionCursor,
+    ClientSession, Cursor, Database, ServerInfo, SessionCursor,
     error::{Error, ErrorKind, TRANSIENT_TRANSACTION_ERROR},
     options::{
         AggregateOptions, Collation, DatabaseOptions, FindOptions, Hint, ReadConcern,
-        ReadPreference,
+        ReadPreference, SelectionCriteria,
     },
 };
 
 use super::{Target, collation::typed_collation};
 use crate::{
-    job::{Answer, Request, Route, Row, WHOLE_BATCH},
+    job::{Answer, Request, Route, Row, WHOLE_BATCH, refusal::CONNECTION_LOST},
     value,
 };
+
+/// A member that has not answered by then is named in the report.
+const MEMBER_WAIT: Duration = Duration::from_secs(2);
 
 pub(super) enum Failure {
     /// The connection broke, and the driver has not tried again. The job decides what follows.
@@ -50,8 +55,28 @@ pub(super) async fn send(
     session: Option<&mut ClientSession>,
     request: Request,
 ) -> Result<Answer, Failure> {
+    let (Request::Command { member, .. } | Request::Aggregate { member, .. }) = &request;
+    let Some(address) = member.clone() else { return dispatch(target, session, request).await };
+    // A client cannot be opened anew with the same login, so this reaches the members that it sees.
+    let is_it = move |server: &ServerInfo| server.address().to_string() == address;
+    let member =
+        Target { selection: Some(SelectionCriteria::Predicate(Arc::new(is_it))), ..target.clone() };
+    match tokio::time::timeout(MEMBER_WAIT, dispatch(&member, None, request)).await {
+        Ok(Ok(answer)) => Ok(answer),
+        _ => Ok(Answer::Refused {
+            code: CONNECTION_LOST,
+            message: "the member does not answer".into(),
+        }),
+    }
+}
+
+async fn dispatch(
+    target: &Target,
+    session: Option<&mut ClientSession>,
+    request: Request,
+) -> Result<Answer, Failure> {
     match request {
-        Request::Aggregate { namespace, pipeline, options, route } => {
+        Request::Aggregate { namespace, pipeline, options, route, .. } => {
             let database = target.database(namespace.database(), route);
             let collection = database.collection::<Document>(namespace.collection());
             let aggregate =
@@ -61,7 +86,7 @@ pub(super) async fn send(
                 Err(error) => after_retry(error),
             }
         }
-        Request::Command { database, mut command, writes: true, route } => {
+        Request::Command { database, mut command, writes: true, route, .. } => {
             let concern = target.write_concern.as_ref().map(bson::serialize_to_document);
             if let Some(Ok(concern)) = concern
                 && concern.get("w").and_then(value::integer) != Some(0)
@@ -86,10 +111,14 @@ fn joins_session(route: Route) -> bool {
 
 impl Target {
     fn database(&self, name: &str, route: Route) -> Database {
-        let primary = ReadPreference::Primary.into();
         let mut options = DatabaseOptions::default();
-        options.selection_criteria =
-            if route.primary { Some(primary) } else { self.selection.clone() };
+        options.selection_criteria = match route {
+            Route { primary: true, .. } => Some(ReadPreference::Primary.into()),
+            Route { secondary: true, .. } => {
+                Some(ReadPreference::SecondaryPreferred { options: None }.into())
+            }
+            _ => self.selection.clone(),
+        };
         options.read_concern =
             if route.local { Some(ReadConcern::local()) } else { self.read_concern.clone() };
         self.client.database_with_options(name, options)

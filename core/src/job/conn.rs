@@ -37,6 +37,7 @@ pub(super) struct Mailbox {
 pub(crate) struct Conn {
     mailbox: Arc<Mutex<Mailbox>>,
     route: Route,
+    member: Option<String>,
     /// Whether it serves one step of a longer job, which reports its own progress.
     is_unwatched: bool,
 }
@@ -92,10 +93,59 @@ impl Conn {
     pub(crate) fn for_metadata(&self) -> Conn {
         let settings = self.settings();
         self.routed(Route {
-            primary: self.route.primary || settings.in_transaction,
+            primary: self.route.primary || (settings.in_transaction && !self.route.outside_session),
             local: true,
-            outside_session: settings.is_frozen(),
+            outside_session: self.route.outside_session || settings.is_frozen(),
             enough_bytes: None,
+            ..self.route
+        })
+    }
+
+    /// Reads of metadata from one member of a replica set, as `host:port`.
+    pub(crate) fn on_member(&self, address: &str) -> Conn {
+        Conn {
+            member: Some(address.to_owned()),
+            ..self.routed(Route { local: true, outside_session: true, ..Route::default() })
+        }
+    }
+
+    /// Reads of metadata from whichever secondary the driver, or a mongos, picks.
+    pub(crate) fn on_a_secondary(&self) -> Conn {
+        self.routed(Route {
+            secondary: true,
+            local: true,
+            outside_session: true,
+            ..Route::default()
+        })
+    }
+
+    /// For a job so long that it would outlive any transaction or snapshot.
+    pub(crate) fn outside_session(&self) -> Conn {
+        let settings = self.settings();
+        self.routed(Route {
+            outside_session: settings.is_frozen(),
+            local: settings.is_frozen(),
+            ..self.route
+        })
+    }
+
+    /// A pipeline that starts from no collection, whose rows fit in one batch.
+    pub(crate) async fn rows_of_database(
+        &self,
+        database: &str,
+        pipeline: Vec<Document>,
+    ) -> Result<Vec<Row>> {
+        let aggregate = doc! { "aggregate": 1, "pipeline": pipeline, "cursor": {} };
+        Ok(self.for_metadata().cursor(database, aggregate).await?.rows)
+    }
+
+    pub(crate) fn on_scratch(&self) -> Conn {
+        self.routed(Route {
+            scratch: true,
+            primary: true,
+            local: true,
+            outside_session: true,
+            ..Route::default()
         })
     }
 
@@ -142,7 +192,8 @@ impl Conn {
     async fn exchange_read(&self, request: Request) -> Answer {
         let settings = self.settings();
         let is_in_transaction = settings.in_transaction && !self.route.outside_session;
-        if !settings.retries_reads || is_in_transaction {
+        // A member that does not answer is named, and not waited for twice.
+        if !settings.retries_reads || is_in_transaction || self.member.is_some() {
             return self.exchange(request).await;
         }
         match self.exchange(request.clone()).await {
@@ -154,7 +205,8 @@ impl Conn {
     }
 
     fn request(&self, database: &str, command: Document, writes: bool) -> Request {
-        Request::Command { database: database.to_owned(), command, writes, route: self.route }
+        let (database, member) = (database.to_owned(), self.member.clone());
+        Request::Command { database, command, writes, route: self.route, member }
     }
 
     /// Runs a command that reads metadata, and that no driver has a helper for.
@@ -209,7 +261,13 @@ impl Conn {
         options: Document,
     ) -> Result<Found> {
         let namespace = namespace.clone();
-        let request = Request::Aggregate { namespace, pipeline, options, route: self.route };
+        let request = Request::Aggregate {
+            namespace,
+            pipeline,
+            options,
+            route: self.route,
+            member: self.member.clone(),
+        };
         let answer = self.exchange_read(request).await;
         self.found("aggregate", answer).await
     }

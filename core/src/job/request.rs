@@ -34,6 +34,9 @@ pub enum Request {
         writes: bool,
         /// Where it must go.
         route: Route,
+        /// The `host:port` of the one member that is to answer. A host that cannot reach a single
+        /// member may ignore this, since the job checks who has answered.
+        member: Option<String>,
     },
     /// Run a pipeline, drain its cursor, and reply with [`Reply::Documents`].
     #[non_exhaustive]
@@ -46,6 +49,9 @@ pub enum Request {
         options: Document,
         /// Where it must go.
         route: Route,
+        /// The `host:port` of the one member that is to answer. A host that cannot reach a single
+        /// member may ignore this, since the job checks who has answered.
+        member: Option<String>,
     },
 }
 
@@ -71,6 +77,11 @@ pub struct Route {
     pub outside_session: bool,
     /// The host may close the cursor once its documents pass this many bytes.
     pub enough_bytes: Option<usize>,
+    /// Send it to a secondary, if there is one.
+    pub secondary: bool,
+    /// Send it to a rehearsal's scratch server, with no session. If a host ignores this, the
+    /// rehearsal sees that both servers are one, and stops before it writes.
+    pub scratch: bool,
 }
 
 /// The server's answer to a [`Request`].

@@ -44,6 +44,11 @@ reply! {
         outside_session: bool,
         /// The host may close the cursor once its documents pass this many bytes.
         enough_bytes: Option<usize>,
+        secondary: bool,
+        /// It is for a rehearsal's scratch server.
+        scratch: bool,
+        /// The `host:port` of the one member that is to answer, for a host that can reach one.
+        member: Option<String>,
     }
 }
 
@@ -105,24 +110,28 @@ fn step(job: &mut Job<Bson>, host: HostAnswer) -> Result<StepReply> {
 }
 
 fn to_send(request: Request, pause_ms: Option<i64>) -> OneOf<CommandReply, PipelineReply> {
-    let routed = |Route { primary, local, outside_session, enough_bytes }| RouteReply {
-        primary,
-        local,
-        outside_session,
-        enough_bytes,
-    };
+    let routed =
+        |Route { primary, local, outside_session, enough_bytes, secondary, scratch }, member| {
+            RouteReply { primary, local, outside_session, enough_bytes, secondary, scratch, member }
+        };
     match request {
-        Request::Command { database, command, writes, route } => {
-            OneOf::First(CommandReply { database, command, writes, route: routed(route), pause_ms })
+        Request::Command { database, command, writes, route, member } => {
+            OneOf::First(CommandReply {
+                database,
+                command,
+                writes,
+                route: routed(route, member),
+                pause_ms,
+            })
         }
-        Request::Aggregate { namespace, pipeline, mut options, route } => {
+        Request::Aggregate { namespace, pipeline, mut options, route, member } => {
             options.insert("batchSize", WHOLE_BATCH);
             OneOf::Second(PipelineReply {
                 database: namespace.database().to_owned(),
                 collection: namespace.collection().to_owned(),
                 pipeline,
                 options,
-                route: routed(route),
+                route: routed(route, member),
                 pause_ms,
             })
         }

@@ -27,7 +27,7 @@ impl Deployed {
     }
 
     /// Whether the server makes this index by itself.
-    pub(super) fn is_automatic(&self, index: &Index) -> bool {
+    pub(crate) fn is_automatic(&self, index: &Index) -> bool {
         let series = self.options.get_document("timeseries").ok();
         let fields = ["metaField", "timeField"]
             .map(|name| series.and_then(|series| series.get_str(name).ok()));

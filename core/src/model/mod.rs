@@ -1,5 +1,6 @@
 //! Key models: keys are declared once, and the indexes, the shard key and the queries follow.
 
+mod amend;
 mod apply;
 mod backfill;
 mod changes;
@@ -25,12 +26,13 @@ mod write;
 
 use crate::error::{Result, error};
 
+pub(crate) use amend::Amendment;
 pub use apply::{Applied, Apply, apply};
 pub use backfill::{Backfill, Backfilled, backfill};
 pub(crate) use changes::Edit;
 pub use changes::{Action, Change, Changes};
 pub use collection::Collection;
-use deployed::Deployed;
+pub(crate) use deployed::Deployed;
 pub(crate) use derived::Derived;
 pub use diff::diff;
 pub use lint_data::lint;

@@ -150,7 +150,7 @@ impl Draft {
         for index in self.indexes.iter().filter(|index| !index.is_id()) {
             match as_key(index, shard_key) {
                 Some(key) => keys.push(key),
-                None => rows += &format!("  {},\n", inline(&declared(index).into())),
+                None => rows += &format!("  {},\n", declared_inline(index)),
             }
         }
         let mut entries = Vec::new();
@@ -212,6 +212,11 @@ fn fields(index: &Index) -> Bson {
         _ => path.clone(),
     };
     index.fields.iter().map(field).collect()
+}
+
+/// An index as an entry of `indexes`, on one line.
+pub(super) fn declared_inline(index: &Index) -> String {
+    inline(&declared(index).into())
 }
 
 fn declared(index: &Index) -> Document {

@@ -243,7 +243,7 @@ impl Paging {
         Tokens::of(query, "sort or filter")
     }
 
-    async fn run(self, conn: &Conn) -> Result<RawPage> {
+    pub(crate) async fn run(self, conn: &Conn) -> Result<RawPage> {
         self.check()?;
         let tokens = self.tokens()?;
         let read_gap = |token: &String| {

@@ -16,10 +16,10 @@ use crate::{
     error::{Error, Result, error},
     gate, job, model,
     operation::{Case, Object, Operation, Output, ToValue, reply},
-    page, partition, plan, stats, time, workload,
+    page, partition, plan, rehearse, stats, time, workload,
 };
 
-const FEATURES: [&[Operation]; 11] = [
+const FEATURES: [&[Operation]; 12] = [
     plan::wire::OPERATIONS,
     job::wire::OPERATIONS,
     value::OPERATIONS,
@@ -30,6 +30,7 @@ const FEATURES: [&[Operation]; 11] = [
     workload::wire::OPERATIONS,
     stats::wire::OPERATIONS,
     advise::wire::OPERATIONS,
+    rehearse::wire::OPERATIONS,
     gate::wire::OPERATIONS,
 ];
 

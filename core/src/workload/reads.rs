@@ -1,5 +1,6 @@
 //! What a workload reads before and after a change of its indexes.
 
+use super::Shape;
 use crate::target::Namespace;
 
 /// The keys and documents that are examined, over all runs.
@@ -63,6 +64,19 @@ impl Reads {
 }
 
 impl ShapeReads {
+    /// With no index named yet.
+    pub(crate) fn of(shape: &Shape, before: f64, after: f64) -> ShapeReads {
+        ShapeReads {
+            namespace: shape.namespace.clone(),
+            shape: shape.description.clone(),
+            runs: shape.count,
+            before: before.round() as u64,
+            after: after.round() as u64,
+            indexes: Vec::new(),
+            possible: None,
+        }
+    }
+
     pub(crate) fn is_worse(&self) -> bool {
         self.after as f64 > self.before as f64 * WORSE_FACTOR
             && self.after - self.before >= WORSE_READS_PER_RUN.saturating_mul(self.runs)

@@ -11,8 +11,8 @@ use super::{
     view::Resolution,
 };
 
-/// Enough to tell a shape's usual values from its rare ones.
-const MAX_RUNS: usize = 64;
+/// Enough for a rehearsal to know the mean reads of a skewed shape to within a few percent.
+const MAX_RUNS: usize = 1024;
 /// What all shapes' samples may hold. Repeated lines, and a file's undo, may each double it.
 const ALL_SAMPLES_BYTES: usize = 12 << 20;
 /// Copies are counted in a log of up to this many different lines, which takes 5 MB. A longer one

@@ -131,14 +131,14 @@ impl Shape {
         !self.example.reduces && !self.example.is_joined
     }
 
-    /// A uniform sample of its runs, which is never empty. Each prefix of it is uniform too.
-    ///
-    /// Each call parses them again.
+    #[cfg(test)]
     pub(crate) fn runs(&self) -> Vec<Run> {
         self.first_runs(usize::MAX)
     }
 
-    /// A prefix of [`Shape::runs`], which spares parsing the rest. It has at least one.
+    /// A uniform sample of its runs, which is never empty. A smaller one is a prefix of a larger.
+    ///
+    /// Each call parses them again.
     pub(crate) fn first_runs(&self, most: usize) -> Vec<Run> {
         let parsed = self.sample.kept().into_iter().filter_map(Run::of);
         let runs: Vec<Run> = parsed.take(most.max(1)).collect();

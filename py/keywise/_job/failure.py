@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pymongo.errors import PyMongoError
 
 
-_CONNECTION_LOST = 9001
+CONNECTION_LOST = 9001
 """The server's own code for a broken connection, under which we tell a job of one."""
 
 
@@ -27,7 +27,7 @@ def as_answer(failure: PyMongoError, *, was_retried: bool) -> dict[str, object] 
     was_sent = not isinstance(failure, ServerSelectionTimeoutError)
     if isinstance(failure, AutoReconnect) and was_sent and not was_retried:
         reason = str(failure).partition(" (configured timeouts")[0].partition(", full error")[0]
-        return {"code": _CONNECTION_LOST, "message": reason}
+        return {"code": CONNECTION_LOST, "message": reason}
     return None
 
 
@@ -39,7 +39,7 @@ def blamed(error: KeywiseError, failure: PyMongoError | None) -> Exception:
     """
     if failure is None or error.server_code is None:
         return error
-    is_lost = error.server_code == _CONNECTION_LOST
+    is_lost = error.server_code == CONNECTION_LOST
     if is_lost and error.code != "unconfirmed":
         return failure
     if is_lost or failure.timeout or failure.has_error_label("TransientTransactionError"):

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast
 
 from .._core import DECODING, Core, Document, opened
 from .._errors import KeywiseError
-from .failure import as_answer, blamed
+from .failure import CONNECTION_LOST, as_answer, blamed
+from .member import member_client
 from .send import RAW, Rows, Sender, opens_cursor
 from .target import (
     AnyCollection,
@@ -63,6 +64,7 @@ class Live(Generic[T]):
     def __init__(self, job: Core, sender: Sender) -> None:
         self._job = job
         self._sender = sender
+        self._scratch = sender
         self._finish: Callable[[Any], T] = lambda reply: cast(T, reply)
         self._progress: OnProgress | None = None
         self._checkpoint: Callable[[str], object] | None = None
@@ -83,50 +85,80 @@ class Live(Generic[T]):
         self._checkpoint = checkpoint
         return self
 
+    def with_scratch(self, client: Any) -> Live[T]:
+        self._scratch = Sender(client.admin, client, None)
+        return self
+
     def run(self) -> T:
-        sender = self._sender
-        if is_async(sender.target):
+        if is_async(self._sender.target):
             raise KeywiseError("this is an async client; call keywise.aio, and await it")
         while request := self._step():
             if request["pause_ms"]:
                 time.sleep(request["pause_ms"] / 1000)
-            if not opens_cursor(request):
-                with self._failures(None):
-                    self._answer = {"reply": sender.command(request)}
-                continue
-            rows = Rows(request)
-            with self._failures(rows):
-                open_cursor = sender.aggregate if "pipeline" in request else sender.find
-                with open_cursor(request) as cursor:
-                    for document in cursor:
-                        if not rows.add(document):
-                            break
-                self._answer = rows.to_answer()
+            if address := request["route"]["member"]:
+                with self._silence(), member_client(self._sender.client, address) as member:
+                    self._send(Sender(member.admin, member, None), request)
+            else:
+                self._send(self._sender_of(request), request)
         return self._result()
+
+    def _send(self, sender: Sender, request: Any) -> None:
+        if not opens_cursor(request):
+            with self._failures(None):
+                self._answer = {"reply": sender.command(request)}
+            return
+        rows = Rows(request)
+        with self._failures(rows):
+            open_cursor = sender.aggregate if "pipeline" in request else sender.find
+            with open_cursor(request) as cursor:
+                for document in cursor:
+                    if not rows.add(document):
+                        break
+            self._answer = rows.to_answer()
 
     async def run_async(self) -> T:
         import asyncio
 
-        sender = self._sender
-        if not is_async(sender.target):
+        if not is_async(self._sender.target):
             raise KeywiseError("keywise.aio needs an AsyncMongoClient; this client blocks")
         while request := self._step():
             if request["pause_ms"]:
                 await asyncio.sleep(request["pause_ms"] / 1000)
-            if not opens_cursor(request):
-                with self._failures(None):
-                    self._answer = {"reply": await sender.command(request)}
-                continue
-            rows = Rows(request)
-            with self._failures(rows):
-                is_pipeline = "pipeline" in request
-                cursor = await sender.aggregate(request) if is_pipeline else sender.find(request)
-                async with cursor:
-                    async for document in cursor:
-                        if not rows.add(document):
-                            break
-                self._answer = rows.to_answer()
+            if address := request["route"]["member"]:
+                with self._silence():
+                    async with member_client(self._sender.client, address) as member:
+                        await self._send_async(Sender(member.admin, member, None), request)
+            else:
+                await self._send_async(self._sender_of(request), request)
         return self._result()
+
+    async def _send_async(self, sender: Sender, request: Any) -> None:
+        if not opens_cursor(request):
+            with self._failures(None):
+                self._answer = {"reply": await sender.command(request)}
+            return
+        rows = Rows(request)
+        with self._failures(rows):
+            is_pipeline = "pipeline" in request
+            cursor = await sender.aggregate(request) if is_pipeline else sender.find(request)
+            async with cursor:
+                async for document in cursor:
+                    if not rows.add(document):
+                        break
+            self._answer = rows.to_answer()
+
+    def _sender_of(self, request: Any) -> Sender:
+        return self._scratch if request["route"]["scratch"] else self._sender
+
+    @contextmanager
+    def _silence(self) -> Iterator[None]:
+        """One member that cannot be reached is the job's to report, and no failure of the call."""
+        from pymongo.errors import PyMongoError
+
+        try:
+            yield
+        except PyMongoError:
+            self._answer = {"code": CONNECTION_LOST, "message": "the member does not answer"}
 
     def run_either(self) -> T | Awaitable[T]:
         """The result on a blocking client, and something to await on an async one."""

@@ -40,6 +40,9 @@ class Sender:
         """A cursor, which an async client gives when it is awaited."""
         collection = self._database(request)[request["collection"]]
         options = _as_keywords(request["options"])
+        # Unlike `find`, it sends a hint just as it is given.
+        if isinstance(options.get("hint"), list):
+            options["hint"] = dict(options["hint"])
         return collection.aggregate(request["pipeline"], self._session(request), **options)
 
     def find(self, request: Any) -> Any:
@@ -68,7 +71,11 @@ class Sender:
         from pymongo.read_concern import ReadConcern
 
         target, route = self.target, request["route"]
-        preference = ReadPreference.PRIMARY if route["primary"] else target.read_preference
+        preference = target.read_preference
+        if route["primary"]:
+            preference = ReadPreference.PRIMARY
+        elif route["secondary"]:
+            preference = ReadPreference.SECONDARY_PREFERRED
         concern = ReadConcern("local") if route["local"] else target.read_concern
         return self.client.get_database(request["database"], RAW, preference, read_concern=concern)
 

@@ -20,6 +20,7 @@ from . import (
     model,
     playground,
     predict,
+    rehearse,
     split,
     time,
 )
@@ -45,6 +46,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for module in (
         advise,
+        rehearse,
         analyze,
         predict,
         explain,
@@ -64,7 +66,7 @@ def _unmasked(masked: argparse.Namespace, words: list[str]) -> argparse.Namespac
     """The arguments as they were typed, once it is known that no URI is out of place."""
     with_uri = {name for name, value in vars(masked).items() if MASK in str(value)}
     misplaced = KeywiseError(f"found a URI where none belongs; {_WHERE_A_URI_GOES}")
-    if with_uri - {"uri", "where", "query"}:
+    if with_uri - {"uri", "scratch", "where", "query"}:
         raise misplaced
     args = _parser().parse_args(words)
     # A filter may well compare a field with a URI.

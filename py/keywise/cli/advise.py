@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING
 
 from .._advise import Advice, Request, sources_in
 from .._core import Document
-from .._errors import KeywiseError
-from .._job import on_database
+from .._files import check_writable, naming, replace_text
+from .._model import Model
 from .._stats import Stats
-from .._workload import Workload
-from . import server
+from . import logs, pages, server
 from .options import Commands, add_check, command, load_model
-from .output import progress_bar, show
+from .output import print_notice, progress_bar, show
 
 if TYPE_CHECKING:
     from .. import _wire
@@ -34,8 +33,7 @@ def register(commands: Commands) -> None:
         "mongod.log --indexes dump/",
         "--profiler --db shop",
     )
-    parser.add_argument("logs", nargs="*", metavar="LOG", help="JSON logs, .gz too; - for stdin")
-    parser.add_argument("--profiler", action="store_true", help="read the database's profiler")
+    logs.add_arguments(parser)
     parser.add_argument(
         "--indexes",
         action="append",
@@ -49,33 +47,26 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--max-indexes", type=int, metavar="N", help="at most N new indexes")
     parser.add_argument("--max-bytes", metavar="SIZE", help="at most this much, such as 500MB")
+    pages.add_argument(parser)
     parser.add_argument(
-        "--ns", "--namespace", action="append", help="only db.coll, db or a * pattern"
+        "--write-model", metavar="FILE", help="put the advice in this model file, or a new one"
     )
-    parser.add_argument("--since", metavar="TIME", help="only from this time, such as `2h ago`")
-    parser.add_argument("--until", metavar="TIME", help="only before this time")
-    parser.add_argument("--tz", metavar="ZONE", help="the zone of those times")
-    parser.add_argument(
-        "--db", metavar="NAME", help="only this database (default: the URI's, or all)"
-    )
-    server.add_uri(parser)
     add_check(parser, "an index to create or drop, or a warning")
-    parser.set_defaults(database=None)
 
 
 def run(args: argparse.Namespace) -> int:
     """Advise the best indexes for the queries in logs or the profiler."""
-    if not args.logs and not args.profiler:
-        raise KeywiseError("name a log, or give --profiler")
-    period = {"since": args.since, "until": args.until, "tz": args.tz}
-    with progress_bar("reading") as bar:
-        workload = Workload.from_log(
-            *args.logs, progress=bar, namespace=args.ns or args.db, **period
-        )
+    pages.check(args)
+    model = _model_to_write(args.write_model) if args.write_model else None
+    workload = logs.read(args)
     stats = [Stats.load(path) for path in args.stats]
     request = Request(workload, _existing(args), stats, args.max_indexes, args.max_bytes)
     has_server = server.uri_of(args) or args.profiler
     advice = _with_server(args, request) if has_server else request.offline()
+    if args.write_model:
+        replace_text(args.write_model, advice.to_model(model).to_toml())
+        print_notice(f"the advice is in {args.write_model}; see what it does with `keywise diff`")
+    pages.write(args, advice)
     report: Document = {"text": advice.text, "findings": [vars(found) for found in advice.findings]}
     return show(
         args, asdict(advice) if args.json else report, has_work=bool(advice.create or advice.drop)
@@ -90,10 +81,15 @@ def _existing(args: argparse.Namespace) -> list[_wire.Existing]:
     return sources
 
 
+def _model_to_write(path: str) -> Model | None:
+    """The model as it stands, with its own line ends, unless the file is to be made."""
+    check_writable(path, replace=True)
+    if not os.path.exists(path):
+        return None
+    with naming(path):
+        return Model.parse(Path(path).read_bytes().decode())
+
+
 def _with_server(args: argparse.Namespace, request: Request) -> Advice:
-    with server.database(args, default=None if args.profiler else "admin") as database:
-        if args.profiler:
-            on_database(request.workload._core, database, None)("workload.read_profiler").run()
-        with progress_bar("surveying") as bar:
-            job = request.on_server(database, everywhere=database.name == "admin")
-            return job.watched(bar).run()
+    with logs.database(args, request.workload) as database, progress_bar("surveying") as bar:
+        return request.on_server(database, everywhere=database.name == "admin").watched(bar).run()

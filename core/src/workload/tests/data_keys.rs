@@ -72,7 +72,7 @@ fn no_name_is_left_outside_the_runs() {
     assert!(!learnt(&folded, false).concat().contains("zed"));
     assert_eq!(learnt(&folded, true), learnt(&reversed.with_data_keys_folded(), true));
     let shape = &folded.shapes()[0];
-    assert_eq!((folded.shapes().len(), shape.count, shape.runs().len()), (3, 80, 64));
+    assert_eq!((folded.shapes().len(), shape.count, shape.runs().len()), (3, 80, 80));
     assert_eq!(shape.constant_flags(), [("on".to_owned(), true)]);
     assert!(shape.runs().iter().all(|run| run.query.filter.to_string().contains("acl.zed")));
 }

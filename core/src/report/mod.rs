@@ -1,5 +1,7 @@
 //! What the text reports of all features share: tables, bars and lists of findings.
 
+pub(crate) mod page;
+
 use comfy_table::{CellAlignment, Table, presets};
 
 use crate::finding::{Finding, counted, thousands};

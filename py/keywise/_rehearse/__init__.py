@@ -1,0 +1,1 @@
+"""Proves a change of indexes on a copy of the data."""
