@@ -5,10 +5,12 @@ needs only a row in `CALLS`.
 """
 
 import asyncio
+import atexit
+import functools
 import inspect
 import json
 from collections.abc import Callable
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import ExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any
@@ -20,6 +22,7 @@ from pymongo import AsyncMongoClient, MongoClient, monitoring
 from timed import at, make_id
 
 import keywise as kw
+from tools import servers
 
 START = datetime(2024, 1, 1, tzinfo=timezone.utc)
 
@@ -242,6 +245,20 @@ async def _advise(call):
     return [index.key for index in (await call(call.api.advise, workload, call.db)).create]
 
 
+@functools.cache
+def scratch_uri():
+    """A server for this process's rehearsals, which lasts as long as the process."""
+    stack = ExitStack()
+    atexit.register(stack.close)
+    return stack.enter_context(servers.standalone(*servers.FAIL_POINTS)).uri
+
+
+async def _rehearse(call):
+    workload = workload_of(call.db.c, {"serial": "S1"})
+    advice = {"create": [{"namespace": call.db.c.full_name, "key": {"serial": 1}}]}
+    return (await call(call.api.rehearse, workload, call.db, scratch_uri(), advice)).reads.after
+
+
 async def _from_profiler(call):
     return (await call(kw.Workload.from_profiler, call.db)).read.queries
 
@@ -329,6 +346,7 @@ CALLS = [
     ),
     LiveCall("Model.lint", _lint, lambda rows: ["duplicate_keys"] if LATER[0] in rows else []),
     LiveCall("advise", _advise, lambda _: [{"serial": 1}]),
+    LiveCall("rehearse", _rehearse, lambda _: 2),
     LiveCall("Workload.from_profiler", _from_profiler, lambda _: 1, roles=("dbAdmin",)),
 ]
 

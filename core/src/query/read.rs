@@ -104,7 +104,7 @@ impl<'a> Conjunction<'a> {
                 "$alwaysFalse" => self.is_impossible = true,
                 "$comment" | "$alwaysTrue" => {}
                 TEXT => self.leaves.push(place.field(name).leaf(Test::Text(condition), false)),
-                "$jsonSchema" => self.unmodelled = Some(name),
+                "$jsonSchema" | "$geoNear" => self.unmodelled = Some(name),
                 // The fields of a DBRef.
                 "$ref" | "$id" | "$db" => self.add_condition(&place.field(name), condition)?,
                 _ if is_internal(name) => self.unmodelled = Some(name),

@@ -19,7 +19,7 @@ use crate::{
 /// documents, and an expiry would delete them in mid-rehearsal.
 const KEPT_OPTIONS: [&str; 8] =
     ["collation", "capped", "size", "max", "clusteredIndex", "timeseries", "viewOn", "pipeline"];
-const DUPLICATE_KEY: i32 = 11000;
+pub(super) const DUPLICATE_KEY: i32 = 11000;
 const PARALLEL_ARRAYS: i32 = 171;
 
 /// A collection or view of the source.

@@ -2,10 +2,10 @@
 
 use bson::{Bson, Document, doc};
 
-use super::stage::Stage;
+use super::{build::DUPLICATE_KEY, stage::Stage};
 use crate::{
     error::Result,
-    job::{Conn, Row, refusal::is_lasting},
+    job::{Conn, Find, Row, refusal::is_lasting, unless},
     page::page,
     query::{self, Bound, Sort},
     target::Namespace,
@@ -17,7 +17,7 @@ const BATCH_BYTES: usize = 1 << 20;
 const MAX_BATCH_DOCUMENTS: usize = 10_000;
 const FIRST_BATCH_DOCUMENTS: usize = 16;
 /// This many documents tell whether a collection is stored in the order of its ids.
-const DOCUMENTS_PROBED: i32 = 500;
+const DOCUMENTS_PROBED: u64 = 500;
 /// Writers whose clocks differ swap a few neighbours, which changes no figure.
 const SHARE_IN_ORDER: f64 = 0.9;
 /// Where a document carries its place in the source while it is put in order.
@@ -40,6 +40,11 @@ fn next_size(rows: &[Row], size: usize) -> usize {
     (BATCH_BYTES * rows.len() / bytes.max(1)).clamp(1, MAX_BATCH_DOCUMENTS.min(2 * size))
 }
 
+/// A projection that adds to each document its place in the source. Only `find` can tell that.
+fn with_place() -> Document {
+    doc! { PLACE: { "$meta": "recordId" } }
+}
+
 impl Copier<'_> {
     /// Copies a collection, and says how many documents that was.
     ///
@@ -49,7 +54,7 @@ impl Copier<'_> {
         let copy = self.stage.copy_of(self.namespace);
         let is_clustered = options.contains_key("clusteredIndex");
         if is_clustered || self.is_stored_by_id().await? {
-            return self.by_id(&copy, is_clustered, None).await;
+            return self.by_id(&copy, is_clustered, Document::new()).await;
         }
         let unordered = Namespace::new(copy.database(), UNORDERED);
         let mut create = doc! { "create": UNORDERED };
@@ -57,9 +62,7 @@ impl Copier<'_> {
             options.get("collation").map(|collation| ("collation".to_owned(), collation.clone())),
         );
         self.stage.conn.write(copy.database(), create).await?;
-        let copied = self
-            .by_id(&unordered, false, Some(doc! { "$set": { PLACE: { "$meta": "recordId" } } }))
-            .await?;
+        let copied = self.by_id(&unordered, false, with_place()).await?;
         let merge = doc! { "$merge": { "into": copy.collection(), "whenMatched": "fail" } };
         let pipeline = vec![doc! { "$sort": { PLACE: 1 } }, doc! { "$unset": PLACE }, merge];
         self.stage.conn.pipeline(&unordered, pipeline, doc! { "allowDiskUse": true }).await?;
@@ -69,13 +72,15 @@ impl Copier<'_> {
 
     /// True also if the server will not tell.
     async fn is_stored_by_id(&self) -> Result<bool> {
-        let pipeline = vec![
-            doc! { "$sort": { "_id": 1 } },
-            doc! { "$limit": DOCUMENTS_PROBED },
-            doc! { "$project": { "_id": 0, PLACE: { "$meta": "recordId" } } },
-        ];
-        let places: Vec<Option<i64>> = match self.source.read(self.namespace, pipeline).await {
-            Ok(rows) => rows.iter().map(|row| row.get(PLACE).and_then(value::integer)).collect(),
+        let mut projection = doc! { "_id": 1 };
+        projection.extend(with_place());
+        let sort = Sort::ascending("_id")?;
+        let first = Find { sort, projection, limit: DOCUMENTS_PROBED, ..Find::default() };
+        let places: Vec<Option<i64>> = match self.source.find(self.namespace, first).await {
+            Ok(found) => {
+                let rows = Row::decode_all(&found.rows)?;
+                rows.iter().map(|row| row.get(PLACE).and_then(value::integer)).collect()
+            }
             Err(error) if is_lasting(&error) => return Ok(true),
             Err(error) => return Err(error),
         };
@@ -87,7 +92,7 @@ impl Copier<'_> {
         &self,
         into: &Namespace,
         is_clustered: bool,
-        last_stage: Option<Document>,
+        projection: Document,
     ) -> Result<u64> {
         let (mut last, mut size, mut copied): (Option<Bson>, _, _) =
             (None, FIRST_BATCH_DOCUMENTS, 0);
@@ -96,23 +101,15 @@ impl Copier<'_> {
                 let branches = query::range("_id", Some(Bound { value, inclusive: false }), None);
                 query::or(if is_clustered { query::for_clustered(branches) } else { branches })
             });
-            let filter = query::and(beyond.unwrap_or_default(), self.filter.clone());
-            let mut pipeline = vec![
-                doc! { "$match": filter },
-                doc! { "$sort": { "_id": 1 } },
-                doc! { "$limit": size as i64 },
-            ];
-            pipeline.extend(last_stage.clone());
-            let options = if is_clustered {
-                doc! {}
-            } else {
-                doc! { "hint": { "_id": 1 } }
+            let batch = Find {
+                filter: query::and(beyond.unwrap_or_default(), self.filter.clone()),
+                sort: Sort::ascending("_id")?,
+                projection: projection.clone(),
+                hint: (!is_clustered).then(|| "_id_".into()),
+                limit: size as u64,
+                ..Find::default()
             };
-            let found = self
-                .source
-                .up_to(2 * BATCH_BYTES)
-                .pipeline(self.namespace, pipeline, options)
-                .await?;
+            let found = self.source.find(self.namespace, batch).await?;
             let Some(row) = found.rows.last() else { return Ok(copied) };
             last = Some(row.id()?);
             copied += self.insert(into, &found.rows).await?;
@@ -143,8 +140,9 @@ impl Copier<'_> {
             return Ok(0);
         }
         let documents = rows.iter().map(Row::decode_lossy).collect::<Result<Vec<Document>>>()?;
-        let insert = doc! { "insert": into.collection(), "documents": documents };
-        self.stage.conn.write(into.database(), insert).await?;
+        let insert = doc! { "insert": into.collection(), "documents": documents, "ordered": false };
+        // Two shards can each hold a document with one `_id`, and the copy then has the first.
+        unless(&[DUPLICATE_KEY], self.stage.conn.write(into.database(), insert).await)?;
         Ok(rows.len() as u64)
     }
 }

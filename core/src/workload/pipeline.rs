@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The stages that take their documents from somewhere other than a scan that we could improve.
-const SOURCES: [&str; 13] = [
+const SOURCES: [&str; 12] = [
     "$changeStream",
     "$collStats",
     "$indexStats",
@@ -20,7 +20,6 @@ const SOURCES: [&str; 13] = [
     "$listSessions",
     "$listSearchIndexes",
     "$documents",
-    "$geoNear",
     "$sample",
     "$search",
     "$searchMeta",
@@ -77,6 +76,12 @@ impl Walk {
         match name {
             "$match" => self.add_match(fields),
             "$sort" => self.add_sort(fields),
+            "$geoNear" => {
+                // It need not name its field, so the stage itself stands in the filter.
+                let within = fields.get_document("query").cloned().unwrap_or_default();
+                self.query.filter = query::and(doc! { name: 1 }, within);
+                self.add_barrier(name, body, fields);
+            }
             "$unset" => {}
             "$project" => {
                 for (path, _) in fields.iter().filter(|(_, value)| !value::is_flag(value)) {
@@ -217,6 +222,7 @@ mod tests {
             ("{ $unwind: '$a' }, { $match: { a: 1 } }, { $sort: { s: 1 } }", "aggregate {}"),
             ("{ $limit: 5 }, { $match: { a: 1 } }", "aggregate {}"),
             ("{ $lookup: { from: 'o', foreignField: 'f' } }", "aggregate {}; $lookup { f: ? }"),
+            ("{ $geoNear: { query: { a: 1 } } }", "aggregate { $geoNear: ?, a: ? }"),
             ("{ $sample: { size: 1 } }, { $match: { a: 1 } }", ""),
         ] {
             assert_eq!(described(stages), wanted, "{stages}");

@@ -33,7 +33,7 @@ try:
 finally:
     shutil.rmtree(folder, ignore_errors=True)
 """
-"""It stops the server and removes the copy when its input closes, as that does even after a kill."""
+"""It stops the server and removes the copy when its input closes, as it does even after a kill."""
 
 
 @contextmanager

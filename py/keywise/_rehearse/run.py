@@ -12,7 +12,7 @@ from .._advise import Advice, change_in
 from .._core import Document, core, core_of
 from .._errors import KeywiseError
 from .._files import naming, read_text
-from .._job import AnyDatabase, Live, OnProgress, on_database
+from .._job import AnyDatabase, Live, OnProgress, Session, on_database
 from .._job.target import is_async, is_target
 from .._model import Model
 from .._workload import Workload
@@ -48,6 +48,7 @@ class Request:
     max_bytes: int | str | None = None
     progress: OnProgress | None = None
     everywhere: bool = False
+    session: Session | None = None
     _checkpoints: list[str] = field(default_factory=list)
 
     def run(self, db: AnyDatabase, scratch: Any) -> Rehearsal:
@@ -76,7 +77,7 @@ class Request:
                 raise
 
     def _job(self, db: AnyDatabase, scratch: Any) -> Live[Rehearsal]:
-        start = on_database(core_of(self.workload, Workload), db, None)
+        start = on_database(core_of(self.workload, Workload), db, self.session)
         if is_async(scratch) != is_async(db):
             raise KeywiseError("the scratch client must be async if the source's is, and only then")
         limits: Any = {"max_documents": self.max_documents, "max_bytes": self.max_bytes}
@@ -136,6 +137,7 @@ def rehearse(
     max_documents: int | None = None,
     max_bytes: int | str | None = None,
     progress: OnProgress | None = None,
+    session: Session | None = None,
 ) -> Rehearsal:
     """Measures the workload on a copy of `db`, makes the change there, and measures it again.
 
@@ -143,7 +145,9 @@ def rehearse(
     None for a private mongod from PATH. `advice` may also be its JSON, perhaps edited, or a model.
     Of a collection past `max_documents` (a million) or `max_bytes` (2 GB), a part is copied.
     """
-    return Request(workload, change_of(advice), max_documents, max_bytes, progress).run(db, scratch)
+    limits = max_documents, max_bytes
+    request = Request(workload, change_of(advice), *limits, progress, session=session)
+    return request.run(db, scratch)
 
 
 async def rehearse_async(
@@ -155,7 +159,9 @@ async def rehearse_async(
     max_documents: int | None = None,
     max_bytes: int | str | None = None,
     progress: OnProgress | None = None,
+    session: Session | None = None,
 ) -> Rehearsal:
     """`keywise.rehearse` for an async database."""
-    request = Request(workload, change_of(advice), max_documents, max_bytes, progress)
+    limits = max_documents, max_bytes
+    request = Request(workload, change_of(advice), *limits, progress, session=session)
     return await request.run_async(db, scratch)

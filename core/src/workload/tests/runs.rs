@@ -12,8 +12,9 @@ fn a_line_that_repeats_has_its_share_of_the_sample() {
     let value = |at: i32| if at % 4 == 0 { at } else { -1 };
     let workload = read((0..4000).map(|at| find(&format!(r#"{{"a":{}}}"#, value(at)))));
     let values = values(&workload.shapes()[0].runs());
-    assert_eq!(values.len(), 64);
-    assert!((38..58).contains(&values.iter().filter(|value| **value == -1).count()), "{values:?}");
+    assert_eq!(values.len(), 1024);
+    let repeats = values.iter().filter(|value| **value == -1).count();
+    assert!((728..808).contains(&repeats), "{repeats}");
 }
 
 #[test]
