@@ -71,7 +71,8 @@ class TestOnTheBoard:
     def test_a_harmful_and_an_idle_index_are_named(self, board, truth, log, cli, tmp_path):
         source = ["--uri", f"mongodb://{board.client.address[0]}:{board.client.address[1]}/board"]
         advice = json.loads(cli("advise", log, *source, "--json"))
-        advice["create"] = [index for index in advice["create"] if "starred" not in index["key"]]
+        for_starred = {"starred", "hidden"}
+        advice["create"] = [new for new in advice["create"] if not for_starred & set(new["key"])]
         advice["create"] += creating(board.messages, {"hidden": 1}, {"nothing": 1})["create"]
         (path := tmp_path / "advice.json").write_text(json.dumps(advice))
         arguments = ["rehearse", log, *source, "--advice", path, "--scratch", scratch_uri()]
@@ -83,6 +84,23 @@ class TestOnTheBoard:
         assert "through hidden_1" in cli(*arguments, "--html", page)
         assert "hidden_1" in page.read_text()
         assert "exists" in cli(*arguments, "--html", page, status=2)
+
+
+def test_a_cached_plan_that_suits_only_some_values_is_a_regression(own_db, scratch, tmp_path):
+    rng = random.Random(1)
+    own_db.offers.insert_many(
+        {"kind": "meet" if number % 25 == 0 else "host", "at": [rng.random(), rng.random()]}
+        for number in range(4000)
+    )
+    own_db.offers.create_index([("at", "2d")])
+    nearby = {"at": {"$geoWithin": {"$box": [[0.1, 0.1], [0.45, 0.45]]}}}
+    sent = [find("offers", nearby | {"kind": kind}) for kind in ("meet", "meet", "host")] * 4
+    workload, before = record(own_db, tmp_path / "log", sent)
+    found = kw.rehearse(workload, own_db, scratch, creating(own_db.offers, {"kind": 1}))
+    own_db.offers.create_index("kind")
+    after = replay(own_db, sent)
+    assert found.reads.after == pytest.approx(after, rel=0.05)
+    assert after > before and len(found.regressions) == 1
 
 
 def test_a_query_that_needs_a_dropped_index_fails(db, scratch):

@@ -1,11 +1,12 @@
 //! Proves a change of indexes on a copy of the data, before it is made in production.
 //!
 //! The source is only read. Every write goes to databases that the rehearsal itself creates on a
-//! scratch server, and the log's queries are only explained there, so none of them changes anything.
+//! scratch server, and the log's writes are only explained there, so none of them changes anything.
 
 mod act;
 mod apart;
 mod build;
+mod cached;
 mod change;
 mod copy;
 mod explained;

@@ -6,6 +6,7 @@ use bson::doc;
 
 use super::{
     CopiedCollection,
+    cached::{Tried, with_cached_plans},
     explained::Explained,
     script::{Script, command_for},
     stage::Stage,
@@ -82,35 +83,37 @@ pub(super) async fn measure(
         let source = Namespace::new(namespace.database(), collection);
         copied.iter().find(|copy| copy.namespace == source).map_or(1.0, CopiedCollection::share)
     };
+    let scaled = |Tried { run, explained }: &Tried| {
+        let share = share_of(namespace.collection());
+        let growth = Growth::of(explained, &run.query, share, script.meets_all_rows);
+        let joined = explained.joins.iter().map(|join| {
+            let rows = if join.is_per_row { growth.rows } else { 1.0 };
+            join.reads as f64 / share_of(&join.collection) * rows
+        });
+        growth.reads + joined.sum::<f64>()
+    };
+    let (copy, runs) = (stage.copy_of(namespace), script.runs());
     let mut measured = Measured::default();
-    for run in script.runs() {
+    let mut outcomes = Vec::new();
+    for run in &runs {
         if measured.replayed() >= earlier.replayed() && measured.is_precise() {
             break;
         }
-        let explain = doc! { "explain": command_for(&run), "verbosity": "executionStats" };
-        let explained =
-            match stage.conn.command(&stage.database_for(namespace.database()), explain).await {
-                Ok(reply) => Explained::of(&reply, namespace.collection()),
-                Err(error) if is_lasting(&error) => {
-                    measured.runs.push(Err(error.server_code().unwrap_or_default()));
-                    continue;
-                }
-                Err(error) => return Err(error),
-            };
-        let growth = Growth::of(
-            &explained,
-            &run.query,
-            share_of(namespace.collection()),
-            script.meets_all_rows,
-        );
-        let joined = explained.joins.iter().map(|join| {
-            join.reads as f64 / share_of(&join.collection)
-                * if join.is_per_row { growth.rows } else { 1.0 }
-        });
-        measured.runs.push(Ok(growth.reads + joined.sum::<f64>()));
-        measured.indexes.extend(explained.indexes);
+        let explain = doc! { "explain": command_for(run), "verbosity": "executionStats" };
+        let outcome = match stage.conn.command(copy.database(), explain).await {
+            Ok(reply) => Ok(Tried { run, explained: Explained::of(&reply, copy.collection()) }),
+            Err(error) if is_lasting(&error) => Err(error.server_code().unwrap_or_default()),
+            Err(error) => return Err(error),
+        };
+        measured.runs.push(outcome.as_ref().map(scaled).map_err(|code| *code));
+        outcomes.push(outcome);
     }
-    Ok(measured)
+    with_cached_plans(&stage.conn, &copy, outcomes.iter_mut().flatten().collect()).await?;
+    let indexes = outcomes.iter().flatten().flat_map(|tried| tried.explained.indexes.clone());
+    Ok(Measured {
+        indexes: indexes.collect(),
+        runs: outcomes.into_iter().map(|outcome| outcome.map(|tried| scaled(&tried))).collect(),
+    })
 }
 
 /// What a run would do on all the data, when it ran on a random share of it.

@@ -1,4 +1,4 @@
-//! The commands that stand for a shape's runs. None of them is ever run: each is only explained.
+//! The commands that stand for a shape's runs. They have no stage that writes.
 
 use std::collections::BTreeSet;
 

@@ -1,6 +1,6 @@
 //! One run of a shape, with its real values and what it cost.
 
-use bson::Document;
+use bson::{DateTime, Document};
 
 use super::{Query, entry::Entry, record, restore, sample::Kept};
 
@@ -10,6 +10,7 @@ pub(crate) struct Run {
     pub query: Query,
     /// The whole command, or the write's statement, as it was logged. It may name a view.
     pub command: Document,
+    pub time: Option<DateTime>,
     pub keys: u64,
     pub documents: u64,
     pub returned: u64,
@@ -38,6 +39,7 @@ impl Run {
         Some(Run {
             query,
             command: entry.statement(kept.ordinal)?.clone(),
+            time: entry.time,
             keys: cost.keys,
             documents: cost.documents,
             returned: cost.returned,
@@ -53,6 +55,7 @@ impl Run {
         Run {
             query,
             command: Document::new(),
+            time: None,
             keys: 0,
             documents: 0,
             returned: 0,
