@@ -86,6 +86,26 @@ class TestOnTheBoard:
         assert "exists" in cli(*arguments, "--html", page, status=2)
 
 
+JOIN = {"$lookup": {"from": "items", "localField": "item", "foreignField": "sku", "as": "found"}}
+BEST = [{"$group": {"_id": "$item", "item": {"$min": "$item"}}}, {"$sort": {"_id": 1}}]
+
+
+@pytest.mark.parametrize(
+    "stages",
+    [[JOIN], [JOIN, {"$unwind": "$found"}], [*BEST, {"$limit": 5}, JOIN]],
+    ids=["inside the read", "as a stage", "after a limit"],
+)
+def test_a_join_of_two_parts_is_scaled_by_both(own_db, scratch, stages):
+    own_db.sales.insert_many({"shop": n % 10, "item": n % 700} for n in range(2000))
+    own_db.items.insert_many({"sku": n % 700} for n in range(2000))
+    sent = [aggregate("sales", {"$match": {"shop": 1}}, *stages)]
+    change = creating(own_db.items, {"sku": 1})
+    found = kw.rehearse(workload_of(own_db, *sent), own_db, scratch, change, max_documents=400)
+    assert 0.5 < found.reads.before / replay(own_db, sent) < 2
+    own_db.items.create_index("sku")
+    assert 0.5 < found.reads.after / replay(own_db, sent) < 2
+
+
 def test_a_cached_plan_that_suits_only_some_values_is_a_regression(own_db, scratch, tmp_path):
     rng = random.Random(1)
     own_db.offers.insert_many(

@@ -29,6 +29,11 @@ pub(super) struct Explained {
     /// Whether it hopped from one distinct value to the next.
     pub hops: bool,
     pub joins: Vec<Joined>,
+    /// A join that the slot-based engine ran inside the read, whose counts are in the read's own.
+    inner_join: Option<Joined>,
+    scans_collection: bool,
+    /// Whether a stage so far would pass on no more rows if it were given more.
+    rows_are_bounded: bool,
     /// Each a collection's name and an index's.
     pub indexes: BTreeSet<(String, String)>,
 }
@@ -37,7 +42,7 @@ pub(super) struct Explained {
 pub(super) struct Joined {
     pub collection: String,
     pub reads: u64,
-    /// Whether it read once for each row that reached it, as a `$lookup` does.
+    /// Whether it reads more as its own collection grows, as a `$lookup` of every row does.
     pub is_per_row: bool,
 }
 
@@ -57,6 +62,19 @@ impl Explained {
         explained
     }
 
+    /// Moves the counts of a join inside the read to `joins`. They are all but what the read itself
+    /// takes, which for a scan is the collection's `documents`.
+    pub(super) fn with_joins_apart(mut self, documents: u64) -> Explained {
+        let Some(join) = self.inner_join.take() else { return self };
+        let (own_keys, own_documents) =
+            if self.scans_collection { (0, documents) } else { (self.found, self.found) };
+        let total = self.keys + self.documents;
+        self.keys = self.keys.min(own_keys);
+        self.documents = self.documents.min(own_documents);
+        self.joins.push(Joined { reads: total - self.keys - self.documents, ..join });
+        self
+    }
+
     fn add<'a>(&mut self, part: &'a Document, mut place: Place<'a>) {
         let text_at = |path| value::at(part, path).and_then(Bson::as_str);
         let qualified = text_at("foreignCollection").and_then(|name| Some(name.split_once('.')?.1));
@@ -65,8 +83,12 @@ impl Explained {
         if let Some(collection) = looked_up.or(text_at("$unionWith.coll")).or(qualified) {
             place = Place { collection, is_joined: true, ..place };
         }
+        if let Some(collection) = qualified {
+            let is_per_row = text_at("strategy") != Some("HashJoin");
+            self.inner_join = Some(Joined { collection: collection.into(), reads: 0, is_per_row });
+        }
         if !place.is_counted && part.contains_key("totalDocsExamined") {
-            self.add_totals(part, place, looked_up.is_some());
+            self.add_totals(part, place, looked_up.is_some() && !self.rows_are_bounded);
             place.is_counted = true;
         }
         let used = ["indexName", "indexesUsed"]
@@ -112,9 +134,15 @@ impl Explained {
     fn note_stage(&mut self, stage: &Document, collection: &str) {
         match stage.get_str("stage").unwrap_or_default() {
             "SORT" => self.sorts_in_memory = true,
+            "COLLSCAN" => self.scans_collection = true,
             "DISTINCT_SCAN" => self.hops = true,
             "IDHACK" => _ = self.indexes.insert((collection.to_owned(), "_id_".to_owned())),
             _ => {}
+        }
+        if let Some(passed_on) = count_at(stage, "nReturned") {
+            let limit = count_at(stage, "$limit").or(count_at(stage, "$sort.limit"));
+            let has_few_groups = stage.contains_key("$group") && passed_on * 2 < self.found;
+            self.rows_are_bounded |= has_few_groups || limit.is_some_and(|most| passed_on >= most);
         }
         // A write and a count return no rows.
         let acted_on = ["nMatched", "nWouldDelete", "nCounted"]

@@ -93,6 +93,8 @@ pub(super) async fn measure(
         growth.reads + joined.sum::<f64>()
     };
     let (copy, runs) = (stage.copy_of(namespace), script.runs());
+    let own_documents =
+        copied.iter().find(|own| own.namespace == *namespace).map_or(0, |own| own.copied);
     let mut measured = Measured::default();
     let mut outcomes = Vec::new();
     for run in &runs {
@@ -101,7 +103,10 @@ pub(super) async fn measure(
         }
         let explain = doc! { "explain": command_for(run), "verbosity": "executionStats" };
         let outcome = match stage.conn.command(copy.database(), explain).await {
-            Ok(reply) => Ok(Tried { run, explained: Explained::of(&reply, copy.collection()) }),
+            Ok(reply) => {
+                let explained = Explained::of(&reply, copy.collection());
+                Ok(Tried { run, explained: explained.with_joins_apart(own_documents) })
+            }
             Err(error) if is_lasting(&error) => Err(error.server_code().unwrap_or_default()),
             Err(error) => return Err(error),
         };
