@@ -7,7 +7,7 @@ from typing import Any
 
 from pymongo import MongoClient
 
-from . import accuracy, advise, budgets, calls, costs, partition, window
+from . import accuracy, advise, budgets, calls, costs, partition, rehearsals, window
 
 SUITES = {
     "accuracy": accuracy.run,
@@ -16,6 +16,7 @@ SUITES = {
     "calls": calls.run,
     "costs": costs.run,
     "partition": partition.run,
+    "rehearsals": rehearsals.run,
     "window": window.run,
 }
 

@@ -14,8 +14,9 @@ import pytest
 from checks import ROOT
 
 import keywise as kw
+from tools import servers
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -23,6 +24,7 @@ LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 def test_page(page, db, uri, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MONGODB_URI", uri)
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}{servers.binaries()}")
     for name in ("dist", "examples"):
         os.symlink(ROOT / name, name)
     db.client.drop_database("shop")
@@ -58,7 +60,6 @@ def test_page(page, db, uri, tmp_path, monkeypatch):
 
 def test_the_demo_finds_the_same_rows():
     from examples import demo
-    from tools import servers
 
     with servers.standalone() as server:
         assert demo.run(server.uri, server.log, size=5000)

@@ -169,7 +169,7 @@ KINDS = {
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_copy_reads_as_its_source_does(own_db, scratch, kind):
-    """The ids are of several types and out of order, so a scan with a limit depends on the copy's."""
+    """The ids are of several types and shuffled, and a limit ends a scan in that order."""
     numbers = random.Random(3).sample(range(600), 600)
     own_db.create_collection("c", **KINDS[kind])
     own_db.c.insert_many(
