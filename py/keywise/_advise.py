@@ -85,7 +85,8 @@ class Advice(Page):
     def to_model(self, model: Model | None = None) -> Model:
         """The model with this advice in it, and all its comments; or else a new model.
 
-        The indexes to build are added, and those to drop are marked as hidden.
+        The indexes to build are added, and those to drop are marked as hidden. So that `apply`
+        drops nothing, each collection that changes also gets the existing indexes that it lacks.
         """
         text = None if model is None else model.to_toml()
         existing = vars(self).get("existing", [])

@@ -371,10 +371,10 @@ def test_a_shard_log_gives_one_index_under_a_default_collation(cluster, log):
     commands += [aggregate("people", {"$match": filter}) for filter in by_name]
     config = cluster.client.config
     home = config.shards.find_one(config.databases.find_one(cluster.name)["primary"])
-    with MongoClient(home["host"].partition("/")[2], directConnection=True) as shard:
-        with logged(shard[cluster.name], log):
-            for command in commands:
-                send(cluster, command)
+    address = home["host"].partition("/")[2]
+    with MongoClient(address, directConnection=True) as shard, logged(shard[cluster.name], log):
+        for command in commands:
+            send(cluster, command)
     workload = kw.Workload.from_log(log, namespace=cluster.name)
     for advice in with_any_evidence(workload, cluster):
         assert keys(advice) == [["name"]], str(advice)

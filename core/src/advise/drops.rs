@@ -5,7 +5,13 @@
 
 use bson::DateTime;
 
-use super::{DropIndex, Facts, ledger::Ledger, shell, trial::Trial};
+use super::{
+    DropIndex, Facts,
+    demand::Demand,
+    ledger::{Ledger, Line},
+    shell,
+    trial::Trial,
+};
 use crate::{
     code::Code,
     finding::{Finding, counted, finding, thousands},
@@ -26,6 +32,8 @@ pub(super) struct Drops<'d, 'a> {
     now: Option<DateTime>,
     /// What the collection has once the new indexes are built, less what is listed so far.
     staying: Vec<Index>,
+    /// The indexes of `listed`.
+    going: Vec<Index>,
     pub listed: Vec<DropIndex>,
     pub findings: Vec<Finding>,
 }
@@ -48,6 +56,7 @@ impl<'d, 'a> Drops<'d, 'a> {
             facts,
             now,
             staying,
+            going: Vec::new(),
             listed: Vec::new(),
             findings: Vec::new(),
         };
@@ -59,7 +68,7 @@ impl<'d, 'a> Drops<'d, 'a> {
         let mut held_back = Vec::new();
         // An index that is to go cannot stand in for another, so those that nothing uses go first.
         for index in unused {
-            if !facts.uses.unreached.is_empty() {
+            if !facts.uses.unreached.is_empty() && drops.duty(index).is_none() {
                 held_back.push(index.name());
             } else if !drops.is_replaced(index, coming) {
                 drops.consider(index, Code::UnusedIndex, drops.unused_since(index));
@@ -76,30 +85,45 @@ impl<'d, 'a> Drops<'d, 'a> {
                 drops.consider(&short, Code::RedundantIndex, reason);
             }
         }
+        // Only now is it known what is left to take over.
+        let takeovers = Vec::from_iter(drops.going.iter().map(|index| drops.takeovers(index)));
+        for (drop, takeovers) in drops.listed.iter_mut().zip(takeovers) {
+            drop.takeovers = takeovers;
+        }
         drops.listed.sort_by_key(|drop| drop.code != Code::RedundantIndex);
         drops.findings.extend(unreached(facts, &held_back));
         drops
     }
 
-    /// Whether no member that answered has used it, and it has no duty but to serve queries.
+    /// Whether no member that answered has used it.
     fn is_unused(&self, index: &Index) -> bool {
-        let has_a_duty = index.is_id()
-            || index.options.unique
-            || index.options.prepare_unique
-            || index.ttl().is_some()
-            || self.facts.shard_key.as_ref().is_some_and(|key| index.supports(key));
         let has_no_use =
             self.facts.uses.counts.get(&index.name).is_some_and(|count| count.uses == 0);
-        has_no_use && !has_a_duty && !index.is_building
+        has_no_use && !index.is_id() && !index.is_building
     }
 
+    /// What it does beside serving queries, which no count of uses shows.
+    fn duty(&self, index: &Index) -> Option<&'static str> {
+        // A longer index holds a shard key up only until a document brings an array into it.
+        let holds_up = |key: &Index| {
+            let is_exact = |own: &Index| own.supports(key) && own.fields == key.fields;
+            is_exact(index) || (index.supports(key) && !self.facts.indexes.iter().any(is_exact))
+        };
+        if index.options.unique || index.options.prepare_unique {
+            Some("it refuses duplicates")
+        } else if index.ttl().is_some() {
+            Some("it expires documents")
+        } else if self.facts.shard_key.as_ref().is_some_and(holds_up) {
+            Some("the shard key rests on it")
+        } else {
+            None
+        }
+    }
+
+    /// Hints are left out, so that an index which only they keep is explained.
     fn needs(&self) -> Needs<'a> {
         let facts = self.facts;
-        Needs {
-            shard_key: facts.shard_key.as_ref(),
-            array_paths: &facts.array_paths,
-            hinted: &facts.hinted,
-        }
+        Needs { shard_key: facts.shard_key.as_ref(), array_paths: &facts.array_paths, hinted: &[] }
     }
 
     fn is_replaced(&self, index: &Index, coming: &[Index]) -> bool {
@@ -113,24 +137,23 @@ impl<'d, 'a> Drops<'d, 'a> {
 
     /// Lists the index, or says what needs it.
     fn consider(&mut self, index: &Index, code: Code, reason: String) {
-        let takeovers = match self.takeovers(index) {
-            Ok(takeovers) => takeovers,
-            Err(need) => {
-                let kept = finding!(
-                    Info,
-                    IndexNeeded,
-                    "{} is kept, although {}: {need}",
-                    index.name,
-                    looks_spare(code, &reason)
-                );
-                let undo = index
-                    .options
-                    .hidden
-                    .then(|| shell::by_name(self.namespace, "unhideIndex", index));
-                return self.findings.push(Finding { hint: undo, ..kept.on_index(&index.name) });
-            }
-        };
+        if self.findings.iter().any(|kept| kept.index.as_ref() == Some(&index.name)) {
+            return;
+        }
+        let duty = self.duty(index);
+        if let Some(need) = duty.map(str::to_owned).or_else(|| self.need_of_queries(index)) {
+            let looks = match code {
+                Code::UnusedIndex => "it has no counted use",
+                _ => "another index starts with its keys",
+            };
+            let kept =
+                finding!(Info, IndexNeeded, "{} is kept, although {looks}: {need}", index.name);
+            let undo = (index.options.hidden && duty.is_none())
+                .then(|| shell::by_name(self.namespace, "unhideIndex", index));
+            return self.findings.push(Finding { hint: undo, ..kept.on_index(&index.name) });
+        }
         self.staying.retain(|other| other.name != index.name);
+        self.going.push(index.clone());
         let count = self.facts.uses.counts.get(&index.name);
         self.listed.push(DropIndex {
             namespace: self.namespace.clone(),
@@ -140,7 +163,7 @@ impl<'d, 'a> Drops<'d, 'a> {
             bytes: self.facts.sizes.get(&index.name).copied(),
             uses: count.map(|count| count.uses),
             since: count.map(|count| count.since),
-            takeovers,
+            takeovers: Vec::new(),
             hide: shell::by_name(self.namespace, "hideIndex", index),
             unhide: shell::by_name(self.namespace, "unhideIndex", index),
             command: shell::by_name(self.namespace, "dropIndex", index),
@@ -148,41 +171,55 @@ impl<'d, 'a> Drops<'d, 'a> {
         });
     }
 
-    /// What each shape that would use the index reads without it, or else why it must stay.
-    fn takeovers(&self, index: &Index) -> Result<Vec<ShapeReads>, String> {
+    /// Why queries could not do without it, if they could not.
+    fn need_of_queries(&self, index: &Index) -> Option<String> {
         if !index.is_plain() && !index.is_wildcard() {
-            let operators = if index.is_text() { "$text" } else { "$near and $geoNear" };
-            return Err(format!(
+            let operators = if index.is_text() { "$text" } else { "$near or $geoNear" };
+            return Some(format!(
                 "a query with {operators} fails without it, so drop it only if no code has one"
             ));
         }
         if self.facts.hinted.contains(&index.name) {
-            return Err("a query hints it, and would fail without it".into());
+            return Some("a query hints it, and would fail without it".into());
         }
-        let mut shown = index.clone();
-        shown.options.hidden = false;
+        let shown = visible(index);
         let without: Vec<&Index> =
             self.staying.iter().filter(|other| other.name != index.name).collect();
         let with = [&without[..], &[&shown]].concat();
-        let mut takeovers = Vec::new();
+        // Losses that are each too small to count must not add up, from one drop to the next.
+        let with_all: Vec<&Index> = with.iter().copied().chain(&self.going).collect();
         for line in self.ledger.lines.iter().filter(|line| line.could_use(index)) {
-            let Some(before) =
-                Trial::of(line, &with).filter(|trial| trial.indexes.contains(&index.name))
-            else {
-                continue;
-            };
+            let Some(before) = trial_through(index, line, &with) else { continue };
             let shape = line.demand().shape;
             let Some(after) = Trial::of(line, &without) else {
-                return Err(format!("{} fails without it", shape.description));
+                return Some(format!("{} fails without it", shape.description));
             };
-            let reads = before.followed_by(after, shape);
+            let at_first = Trial::of(line, &with_all).map_or(before.reads, |trial| trial.reads);
+            let reads = ShapeReads::of(shape, before.reads.min(at_first), after.reads);
             if reads.is_worse() {
                 let (before, after) = (thousands(reads.before), thousands(reads.after));
-                return Err(format!("{} reads {before} with it and {after} without", reads.shape));
+                return Some(format!("{} reads {before} with it and {after} without", reads.shape));
             }
-            takeovers.push(reads);
         }
-        Ok(takeovers)
+        None
+    }
+
+    /// What each shape that would use a listed index reads with it, and once all of those are gone.
+    fn takeovers(&self, index: &Index) -> Vec<ShapeReads> {
+        let shown = visible(index);
+        let without: Vec<&Index> = self.staying.iter().collect();
+        let with = [&without[..], &[&shown]].concat();
+        let takeover = |line: &Line| {
+            let Demand { runs, shape, .. } = line.demand();
+            // The log may show it in use where a new index would win, or an old one ties with it.
+            let mut logged = runs.iter().flat_map(|run| run.used_indexes(shape));
+            let before = trial_through(index, line, &with).or_else(|| {
+                logged.find(|used| used.fields == index.fields)?;
+                trial_through(index, line, &[&shown])
+            })?;
+            Some(before.followed_by(Trial::of(line, &without)?, shape))
+        };
+        self.ledger.lines.iter().filter(|line| line.could_use(index)).filter_map(takeover).collect()
     }
 
     /// A log of slow queries does not show the quick ones that hint an index.
@@ -204,6 +241,9 @@ impl<'d, 'a> Drops<'d, 'a> {
     fn unused_since(&self, index: &Index) -> String {
         let Some(count) = self.facts.uses.counts.get(&index.name) else { return "unused".into() };
         let place = match self.facts.uses.servers {
+            seen if self.facts.uses.may_miss_hidden => {
+                format!("the {} that this client can list", counted(seen as u64, "member"))
+            }
             1 => "the server".into(),
             several => format!("all {several} members"),
         };
@@ -234,12 +274,15 @@ impl<'d, 'a> Drops<'d, 'a> {
     }
 }
 
-fn looks_spare(code: Code, reason: &str) -> String {
-    if code == Code::UnusedIndex {
-        format!("it is {reason}")
-    } else {
-        "another index starts with its keys".into()
-    }
+fn visible(index: &Index) -> Index {
+    let mut shown = index.clone();
+    shown.options.hidden = false;
+    shown
+}
+
+/// What a shape reads with `indexes`, if its plan then scans `index`.
+fn trial_through(index: &Index, line: &Line, indexes: &[&Index]) -> Option<Trial> {
+    Trial::of(line, indexes).filter(|trial| trial.indexes.contains(&index.name))
 }
 
 /// `held_back` are the indexes that no other member has used.

@@ -21,17 +21,20 @@ pub(crate) struct Existing {
 impl Advice {
     /// The model with this advice in it, and all its comments. With `None` it is a new model.
     ///
-    /// The indexes to build are added, and those to drop are marked as hidden. A collection that the
-    /// model lacks comes with its existing indexes, if they are known, so that `apply` drops none.
+    /// The indexes to build are added, and those to drop are marked as hidden. So that `apply` drops
+    /// nothing, each collection that changes also gets the existing indexes that the model lacks.
     ///
     /// Fails with [`Code::BadArgument`](crate::Code::BadArgument) if the advice is for several
-    /// databases, since a model is of one.
+    /// databases, since a model is of one, or if neither the advice nor the model knows the existing
+    /// indexes of a collection.
     ///
     /// ```
     /// let mut workload = keywise::Workload::new();
     /// workload.feed(br#"{"op": "query", "ns": "shop.orders", "command": {"find": "orders", "filter": {"to": "Ann"}}}"#)?;
     /// workload.end_file()?;
-    /// let model = keywise::advise(&workload, &keywise::Catalog::default())?.to_model(None)?;
+    /// let mut catalog = keywise::Catalog::default();
+    /// catalog.insert("shop.orders", Vec::new());
+    /// let model = keywise::advise(&workload, &catalog)?.to_model(None)?;
     /// assert!(model.to_toml().contains(r#"{ fields = ["to"] }"#));
     /// # Ok::<(), keywise::Error>(())
     /// ```
@@ -62,6 +65,13 @@ pub(super) fn into_model(
             list.iter().filter(|(own, _)| own == namespace).map(|(_, name)| name.clone()).collect()
         };
         let known = existing.iter().find(|known| known.namespace == *namespace);
+        if known.is_none() && model.collection(namespace.collection()).is_err() {
+            return Err(error!(
+                BadArgument,
+                "the existing indexes of {namespace} are not known, and a model without them would have them dropped"
+            )
+            .with_hint("advise with a server, statistics or a list of indexes, or start from the model that `keywise pull` writes"));
+        }
         let new = proposal.create.iter().filter(|(own, _)| own == namespace);
         model = model.amended(&Amendment {
             collection: namespace.collection(),

@@ -139,6 +139,11 @@ fn dropped(drop: &DropIndex) -> String {
     for shape in drop.takeovers.iter().take(MAX_SHAPES_LISTED) {
         lines.push(one_line(&takeover(shape)));
     }
+    match drop.takeovers.len().saturating_sub(MAX_SHAPES_LISTED) {
+        0 if drop.takeovers.is_empty() => lines.push("no query in the log would use it".into()),
+        0 => {}
+        others => lines.push(format!("and {}", counted(others as u64, "more shape"))),
+    }
     lines.push(drop.hide.clone());
     lines.join("\n    ")
 }

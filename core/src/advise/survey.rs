@@ -218,6 +218,11 @@ impl Survey<'_> {
         self.members = Some(members);
         facts.uses =
             self.or_left_out("$indexStats, which shows unused indexes", uses)?.unwrap_or_default();
+        if facts.uses.may_miss_hidden {
+            self.catalog
+                .left_out
+                .push("the list of hidden members, whose queries also use indexes");
+        }
         Ok(())
     }
 

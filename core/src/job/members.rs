@@ -20,8 +20,16 @@ use crate::{
 const TRIES_PER_MEMBER: usize = 12;
 
 /// The members that hold data, by shard. A replica set is one shard with no name.
-#[derive(Default)]
-pub(crate) struct Members(BTreeMap<String, Vec<Member>>);
+pub(crate) struct Members {
+    sets: BTreeMap<String, Set>,
+    is_cluster: bool,
+}
+
+struct Set {
+    members: Vec<Member>,
+    /// Whether its configuration was read, which alone lists the hidden members.
+    is_whole: bool,
+}
 
 struct Member {
     address: String,
@@ -37,6 +45,8 @@ pub(crate) struct IndexUses {
     pub servers: usize,
     /// The addresses of the members that did not.
     pub unreached: Vec<String>,
+    /// Whether some replica set may have hidden members that are not counted.
+    pub may_miss_hidden: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -46,13 +56,18 @@ pub(crate) struct Count {
     pub since: DateTime,
 }
 
-/// The rows of `$indexStats`, by the name that each server gives itself.
+/// One server's rows of `$indexStats`. There is at least one.
+#[derive(Clone)]
+struct Answer(Vec<Document>);
+
+/// What reads through the caller's own client have brought, by shard and by server.
 #[derive(Default)]
-struct Answers(BTreeMap<String, Vec<Document>>);
+struct Relayed(BTreeMap<String, BTreeMap<String, Answer>>);
 
 impl Conn {
     pub(crate) async fn members(&self, topology: Topology) -> Result<Members> {
-        let mut members = Members::default();
+        let mut members =
+            Members { sets: BTreeMap::new(), is_cluster: topology == Topology::Sharded };
         match topology {
             Topology::ReplicaSet => {
                 let hello = self.command("admin", doc! { "hello": 1 }).await?;
@@ -60,7 +75,7 @@ impl Conn {
                 let listed = ["hosts", "passives", "me"]
                     .into_iter()
                     .flat_map(|field| texts(hello.get(field)));
-                members.0.insert(
+                members.sets.insert(
                     String::new(),
                     self.members_of(name, listed.collect(), Some(self)).await,
                 );
@@ -79,7 +94,7 @@ impl Conn {
                     let found = self
                         .members_of(name, hosts.split(',').map(str::to_owned).collect(), None)
                         .await;
-                    members.0.insert(shard.get_str("_id").unwrap_or_default().to_owned(), found);
+                    members.sets.insert(shard.get_str("_id").unwrap_or_default().to_owned(), found);
                 }
             }
             Topology::Standalone => {}
@@ -88,12 +103,7 @@ impl Conn {
     }
 
     /// Only a set's configuration lists its hidden members, and `insider` may be able to read it.
-    async fn members_of(
-        &self,
-        set: &str,
-        listed: BTreeSet<String>,
-        insider: Option<&Conn>,
-    ) -> Vec<Member> {
+    async fn members_of(&self, set: &str, listed: BTreeSet<String>, insider: Option<&Conn>) -> Set {
         let mut members = Vec::new();
         for address in listed {
             members.push(Member { is_direct: self.reaches(&address, set).await, address });
@@ -102,7 +112,9 @@ impl Conn {
             .iter()
             .find(|member| member.is_direct)
             .map(|member| self.on_member(&member.address));
-        let Some(conn) = insider.cloned().or(direct) else { return members };
+        let Some(conn) = insider.cloned().or(direct) else {
+            return Set { members, is_whole: false };
+        };
         let config =
             conn.command("admin", doc! { "replSetGetConfig": 1 }).await.unwrap_or_default();
         for entry in documents_at(&config, "config.members") {
@@ -112,7 +124,7 @@ impl Conn {
                 members.push(Member { is_direct: self.reaches(&address, set).await, address });
             }
         }
-        members
+        Set { members, is_whole: config.contains_key("config") }
     }
 
     /// Behind a tunnel, the address of a member may well be another server's.
@@ -128,33 +140,20 @@ impl Conn {
         namespace: &Namespace,
         members: &Members,
     ) -> Result<IndexUses> {
-        let ask = |conn: Conn| async move {
-            conn.read(namespace, vec![doc! { "$indexStats": {} }]).await
-        };
-        let mut answers = Answers::default();
-        answers.add(ask(self.for_metadata()).await?, None);
-        let mut unreached = Vec::new();
-        for (shard, members) in members
-            .0
-            .iter()
-            .filter(|(shard, _)| answers.of_shard(shard).next().is_some())
-            .collect::<Vec<_>>()
-        {
-            let mut silent: Vec<&Member> = Vec::new();
-            for member in members {
-                let rows = if member.is_direct {
-                    ask(self.on_member(&member.address)).await.ok()
-                } else {
-                    None
-                };
-                match rows {
-                    Some(rows) if !rows.is_empty() => answers.add(rows, Some(shard)),
-                    _ => silent.push(member),
+        let mut relayed = Relayed::default();
+        relayed.add(self.for_metadata().index_stats(namespace).await?, members.is_cluster);
+        let (mut uses, mut answers) = (IndexUses::default(), Vec::new());
+        for shard in Vec::from_iter(relayed.0.keys().cloned()) {
+            let Some(set) = members.sets.get(&shard) else {
+                if members.is_cluster {
+                    uses.unreached.push(format!("the other members of {shard}"));
                 }
-            }
+                answers.extend(relayed.others(&shard, &[]));
+                continue;
+            };
+            let (direct, mut silent) = self.ask_directly(namespace, &set.members).await;
             for attempt in 0..=TRIES_PER_MEMBER * silent.len() {
-                if answers.of_shard(shard).count() >= members.len() {
-                    silent.clear();
+                if relayed.others(&shard, &direct).len() >= silent.len() {
                     break;
                 }
                 let conn = if attempt == 0 {
@@ -162,16 +161,43 @@ impl Conn {
                 } else {
                     self.on_a_secondary()
                 };
-                answers.add(ask(conn).await.unwrap_or_default(), None);
+                relayed
+                    .add(conn.index_stats(namespace).await.unwrap_or_default(), members.is_cluster);
             }
-            if answers.of_shard(shard).count() < members.len() {
+            let others = relayed.others(&shard, &direct);
+            if others.len() < silent.len() {
                 silent.retain(|member| {
-                    !answers.of_shard(shard).any(|server| is_same_server(server, member, members))
+                    !others.iter().any(|other| is_same_server(other.server(), member, &set.members))
                 });
-                unreached.extend(silent.into_iter().map(|member| member.address.clone()));
+                uses.unreached.extend(silent.into_iter().map(|member| member.address.clone()));
             }
+            uses.may_miss_hidden |= !set.is_whole;
+            answers.extend(direct.into_iter().chain(others));
         }
-        Ok(IndexUses { counts: answers.counts(), servers: answers.0.len(), unreached })
+        Ok(IndexUses { counts: counts(&answers), servers: answers.len(), ..uses })
+    }
+
+    /// The answers, and the members that gave none. Two servers may give themselves one name, so
+    /// these are never told apart by it.
+    async fn ask_directly<'m>(
+        &self,
+        namespace: &Namespace,
+        members: &'m [Member],
+    ) -> (Vec<Answer>, Vec<&'m Member>) {
+        let (mut answers, mut silent) = (Vec::new(), Vec::new());
+        for member in members {
+            let rows = if member.is_direct {
+                self.on_member(&member.address).index_stats(namespace).await.unwrap_or_default()
+            } else {
+                Vec::new()
+            };
+            if rows.is_empty() { silent.push(member) } else { answers.push(Answer(rows)) }
+        }
+        (answers, silent)
+    }
+
+    async fn index_stats(&self, namespace: &Namespace) -> Result<Vec<Document>> {
+        self.read(namespace, vec![doc! { "$indexStats": {} }]).await
     }
 }
 
@@ -191,47 +217,50 @@ fn is_same_server(server: &str, member: &Member, all: &[Member]) -> bool {
         && (with_its_port == 1 || label(server) == label(&member.address))
 }
 
-impl Answers {
-    /// A member that is asked directly may not say which `shard` it is of.
-    fn add(&mut self, rows: Vec<Document>, shard: Option<&str>) {
-        let mut by_server: BTreeMap<String, Vec<Document>> = BTreeMap::new();
-        for mut row in rows {
-            if let Some(shard) = shard {
-                row.insert("shard", shard);
-            }
-            by_server
-                .entry(row.get_str("host").unwrap_or_default().to_owned())
-                .or_default()
-                .push(row);
+impl Answer {
+    /// The name that the server gives itself.
+    fn server(&self) -> &str {
+        self.0[0].get_str("host").unwrap_or_default()
+    }
+}
+
+impl Relayed {
+    /// Outside a cluster, the one shard has no name.
+    fn add(&mut self, rows: Vec<Document>, is_cluster: bool) {
+        let mut by_server: BTreeMap<[String; 2], Vec<Document>> = BTreeMap::new();
+        for row in rows {
+            let server = ["shard", "host"].map(|name| row.get_str(name).unwrap_or_default().into());
+            by_server.entry(server).or_default().push(row);
         }
-        self.0.extend(by_server);
+        for ([shard, server], rows) in by_server {
+            let shard = if is_cluster { shard } else { String::new() };
+            self.0.entry(shard).or_default().insert(server, Answer(rows));
+        }
     }
 
-    /// The servers of one shard that have answered.
-    fn of_shard(&self, shard: &str) -> impl Iterator<Item = &str> {
-        let is_of_it = move |rows: &[Document]| {
-            shard.is_empty() || rows[0].get_str("shard").ok() == Some(shard)
-        };
-        self.0.iter().filter(move |(_, rows)| is_of_it(rows)).map(|(server, _)| server.as_str())
+    /// The answers of one shard's servers, but for those that were asked directly.
+    fn others(&self, shard: &str, direct: &[Answer]) -> Vec<Answer> {
+        let is_other = |answer: &&Answer| direct.iter().all(|own| own.server() != answer.server());
+        self.0.get(shard).into_iter().flat_map(BTreeMap::values).filter(is_other).cloned().collect()
     }
+}
 
-    fn counts(&self) -> BTreeMap<String, Count> {
-        let mut by_index: BTreeMap<&str, Vec<Count>> = BTreeMap::new();
-        for row in self.0.values().flatten() {
-            let since = value::at(row, "accesses.since").and_then(Bson::as_datetime);
-            if let (Ok(name), Some(uses), Some(since)) =
-                (row.get_str("name"), count_at(row, "accesses.ops"), since)
-            {
-                by_index.entry(name).or_default().push(Count { uses, since: *since });
-            }
+fn counts(answers: &[Answer]) -> BTreeMap<String, Count> {
+    let mut by_index: BTreeMap<&str, Vec<Count>> = BTreeMap::new();
+    for row in answers.iter().flat_map(|answer| &answer.0) {
+        let since = value::at(row, "accesses.since").and_then(Bson::as_datetime);
+        if let (Ok(name), Some(uses), Some(since)) =
+            (row.get_str("name"), count_at(row, "accesses.ops"), since)
+        {
+            by_index.entry(name).or_default().push(Count { uses, since: *since });
         }
-        let sum = |a: Count, b: Count| Count {
-            uses: a.uses.saturating_add(b.uses),
-            since: a.since.max(b.since),
-        };
-        let on_all = by_index.into_iter().filter(|(_, counts)| counts.len() == self.0.len());
-        on_all
-            .filter_map(|(name, counts)| Some((name.to_owned(), counts.into_iter().reduce(sum)?)))
-            .collect()
     }
+    let sum = |a: Count, b: Count| Count {
+        uses: a.uses.saturating_add(b.uses),
+        since: a.since.max(b.since),
+    };
+    let on_all = by_index.into_iter().filter(|(_, counts)| counts.len() == answers.len());
+    on_all
+        .filter_map(|(name, counts)| Some((name.to_owned(), counts.into_iter().reduce(sum)?)))
+        .collect()
 }

@@ -1,18 +1,18 @@
 //! Changes the indexes in a model file, and leaves every other byte of it as it was.
 
-use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike, Value};
+use toml_edit::Document;
 
-use super::{Draft, Model, write::declared_inline};
+use super::{Collection, Deployed, Draft, Model, splice::Spot, write::declared_entries};
 use crate::{
-    error::{Error, Result, error},
-    index::Index,
+    error::{Result, error},
+    index::{Collation, Index},
     syntax,
 };
 
 /// A change to one collection.
 pub(crate) struct Amendment<'a> {
     pub collection: &'a str,
-    /// What a server has. It is written only if the model lacks the collection.
+    /// What a server has. Whatever the model lacks of it is written too, or `apply` would drop it.
     pub existing: &'a [Index],
     pub shard_key: Option<&'a Index>,
     pub add: Vec<Index>,
@@ -20,121 +20,145 @@ pub(crate) struct Amendment<'a> {
     pub unhide: Vec<String>,
 }
 
-fn unfit(collection: &str) -> Error {
-    error!(BadModel, "the indexes of `{collection}` are not written in a form that can be added to")
-}
-
 impl Model {
     pub(crate) fn amended(&self, amendment: &Amendment) -> Result<Model> {
-        let text = syntax::without_bom(&self.text);
-        let mut file = parsed(text)?;
-        let model = match self.collection(amendment.collection) {
+        let name = amendment.collection;
+        let mut model = match self.collection(name) {
             Ok(_) => self.clone(),
-            Err(_) => add_collection(&mut file, amendment)?,
+            Err(_) => self.with_collection(amendment)?,
         };
-        let collection = model.collection(amendment.collection)?;
-        let table = file["collections"][amendment.collection]
-            .as_table_like_mut()
-            .ok_or_else(|| unfit(amendment.collection))?;
-        for (position, declared) in collection.declared.iter().enumerate() {
-            // The server may know the index by another name than the model gives it.
-            let is_it = |index: &&Index| index.holds_same(declared);
-            let name = &amendment.existing.iter().find(is_it).unwrap_or(declared).name;
-            if amendment.hide.contains(name) || amendment.unhide.contains(name) {
-                let entry = table
-                    .get_mut("indexes")
-                    .and_then(|list| list.get_mut(position))
-                    .and_then(Item::as_table_like_mut);
-                set_hidden(
-                    entry.ok_or_else(|| unfit(amendment.collection))?,
-                    amendment.hide.contains(name),
-                );
+        for index in amendment.missing_from(model.collection(name)?) {
+            model = model.with_index(name, &index)?;
+        }
+        for position in 0..model.collection(name)?.declared.len() {
+            if let Some(is_hidden) = amendment.hides(model.collection(name)?, position) {
+                model = model.edited(name, |root| {
+                    let list = root.child("collections")?.child(name)?.child("indexes")?;
+                    list.nth(position)?.with_entry("hidden", &is_hidden.to_string())
+                })?;
             }
         }
-        let mut known = collection.indexes();
-        for index in &amendment.add {
-            if !known.iter().any(|other| other.holds_same(index)) {
-                let index = index.clone().named_apart(known.iter());
-                add_index(table, &index).ok_or_else(|| unfit(amendment.collection))?;
-                known.push(index);
+        Ok(model)
+    }
+
+    /// Adds the collection as its server has it.
+    fn with_collection(&self, amendment: &Amendment) -> Result<Model> {
+        let name = amendment.collection;
+        let draft = Draft {
+            name: name.to_owned(),
+            indexes: amendment.existing.iter().map(|index| amendment.stated(index)).collect(),
+            shard_key: amendment.shard_key.cloned(),
+            ..Draft::default()
+        };
+        let alone = Model::of_drafts(vec![draft])?.text;
+        self.edited(name, |root| match root.child("collections").filter(Spot::is_inline) {
+            Some(inline) => {
+                let own = Document::parse(&*alone).ok()?.into_mut();
+                let own = own.get("collections")?.get(name)?.clone().into_value().ok()?;
+                inline.with_entry(name, own.to_string().trim())
             }
-        }
-        let mut written = file.to_string();
-        // The editor reads either kind of line end, and writes only one.
-        if text.contains("\r\n") {
-            written = written.replace("\r\n", "\n").replace('\n', "\r\n");
-        }
-        Model::parse(&format!("{}{written}", &self.text[..self.text.len() - text.len()]))
+            None => Some(root.with_tables(alone.strip_prefix("version = 1\n")?)),
+        })
+    }
+
+    fn with_index(&self, name: &str, index: &Index) -> Result<Model> {
+        let entries = declared_entries(index);
+        self.edited(name, |root| {
+            let collection = root.child("collections")?.child(name)?;
+            match collection.child("indexes") {
+                Some(list) => list.with_item(&entries),
+                None => collection
+                    .with_entry("indexes", &format!("[\n  {{ {} }},\n]", entries.join(", "))),
+            }
+        })
+    }
+
+    fn edited(&self, name: &str, edit: impl FnOnce(Spot) -> Option<String>) -> Result<Model> {
+        let text = syntax::without_bom(&self.text);
+        let mark = &self.text[..self.text.len() - text.len()];
+        let file = Document::parse(text).ok();
+        let written =
+            file.and_then(|file| edit(Spot::root(text, file.as_item()))).ok_or_else(|| {
+                error!(BadModel, "`{name}` is not written in a form that indexes can be added to")
+            })?;
+        Model::parse(&format!("{mark}{written}"))
     }
 }
 
-fn parsed(text: &str) -> Result<DocumentMut> {
-    text.parse().map_err(|cause: toml_edit::TomlError| error!(Syntax, "{}", cause.message().trim()))
-}
-
-/// Adds the collection as its server has it, and gives the model of it alone.
-fn add_collection(file: &mut DocumentMut, amendment: &Amendment) -> Result<Model> {
-    let name = amendment.collection;
-    let draft = Draft {
-        name: name.to_owned(),
-        indexes: amendment.existing.to_vec(),
-        shard_key: amendment.shard_key.cloned(),
-        ..Draft::default()
-    };
-    let alone = Model::of_drafts(vec![draft])?;
-    let table = alone.text.strip_prefix("version = 1\n").unwrap_or(&alone.text);
-    match file.get_mut("collections").and_then(Item::as_inline_table_mut) {
-        Some(inline) => {
-            let own = parsed(table)?["collections"][name]
-                .clone()
-                .into_value()
-                .map_err(|_| unfit(name))?;
-            inline.insert(name, own);
+impl Amendment<'_> {
+    /// The indexes to write: first those of the server that the model lacks, and then the new ones.
+    fn missing_from(&self, collection: &Collection) -> Vec<Index> {
+        let known = self.wanted_by(collection);
+        let is_new =
+            |index: &&Index| !known.iter().any(|other| other.holds_same(&self.as_built(index)));
+        let new: Vec<Index> = self.add.iter().filter(is_new).cloned().collect();
+        // A longer index may end the need for one that only follows from a key.
+        let declared = [&collection.declared[..], &new].concat();
+        let wanted = self.wanted_by(&Collection { declared, ..collection.clone() });
+        // The model may have a successor, which is a change that its author means.
+        let is_lacking = |live: &&Index| {
+            let stands_for_it = |index: &Index| {
+                index.holds_same(live)
+                    || (index.is_text() && live.is_text())
+                    || (index.name == live.name && known.iter().any(|own| own.name == live.name))
+            };
+            !live.is_id() && !wanted.iter().any(stands_for_it)
+        };
+        let mut missing: Vec<Index> =
+            self.existing.iter().filter(is_lacking).map(|live| self.stated(live)).collect();
+        for index in new {
+            missing.push(index.named_apart(known.iter().chain(&missing)));
         }
-        None => {
-            *file =
-                parsed(&format!("{}\n{table}", file.to_string().trim_end_matches(['\r', '\n'])))?
+        missing
+    }
+
+    /// What `hidden` is to become for one of the declared indexes, if it is to change.
+    fn hides(&self, collection: &Collection, position: usize) -> Option<bool> {
+        let declared = &collection.declared[position];
+        let built = self.as_built(declared);
+        // The server may know the index by another name than the model gives it.
+        let is_named_in = |names: &[String]| {
+            let mut named = self.existing.iter().filter(|live| names.contains(&live.name));
+            named.any(|live| live.holds_same(&built) && live.options.unique == built.options.unique)
+        };
+        if declared.options.hidden {
+            let is_added = self.add.iter().any(|new| self.as_built(new).holds_same(&built));
+            return (is_added || is_named_in(&self.unhide)).then_some(false);
+        }
+        // If a key of the model rests on it, another would be built in its place.
+        let mut hiding = collection.clone();
+        hiding.declared[position].options.hidden = true;
+        let is_spare = hiding.indexes().len() == collection.indexes().len();
+        (is_spare && is_named_in(&self.hide)).then_some(true)
+    }
+
+    fn wanted_by(&self, collection: &Collection) -> Vec<Index> {
+        let mut deployed = Deployed { shard_key: self.shard_key.cloned(), ..Deployed::default() };
+        if let Some(default) = Index::default_collation(self.existing) {
+            deployed.options.insert("collation", default);
+        }
+        collection.indexes_on(&deployed)
+    }
+
+    /// An index that states no collation gets its collection's.
+    fn as_built(&self, index: &Index) -> Index {
+        match Index::default_collation(self.existing) {
+            Some(default) if index.options.collation.is_none() => {
+                index.clone().with_collation(Collation::of(default.clone()))
+            }
+            _ => index.clone(),
         }
     }
-    Ok(alone)
-}
 
-fn set_hidden(entry: &mut dyn TableLike, is_hidden: bool) {
-    if !is_hidden {
-        entry.remove("hidden");
-    } else if entry.get("hidden").and_then(Item::as_bool) != Some(true) {
-        // The space before an inline table's brace belongs to its last value.
-        let last = entry.iter_mut().last().and_then(|(_, item)| item.as_value_mut());
-        if let Some(last) =
-            last.filter(|last| last.decor().suffix().and_then(|text| text.as_str()) == Some(" "))
-        {
-            last.decor_mut().set_suffix("");
+    /// A server lists no collation for an index that opts out of its collection's.
+    fn stated(&self, live: &Index) -> Index {
+        match Index::default_collation(self.existing) {
+            Some(_) if live.collation().is_none() => {
+                live.clone().with_collation(Collation::simple())
+            }
+            _ => live.clone(),
         }
-        entry.insert("hidden", toml_edit::value(true));
     }
-}
-
-fn add_index(collection: &mut dyn TableLike, index: &Index) -> Option<()> {
-    let entry: InlineTable =
-        declared_inline(index).parse::<Value>().ok()?.as_inline_table()?.clone();
-    match collection.entry("indexes").or_insert(toml_edit::value(Array::new())) {
-        Item::ArrayOfTables(tables) => tables.push(entry.into_table()),
-        list => push_on_its_own_line(list.as_array_mut()?, entry),
-    }
-    Some(())
-}
-
-/// A comment after the last entry is kept with the end of the list, and must stay beside that entry.
-fn push_on_its_own_line(list: &mut Array, entry: InlineTable) {
-    let mut comments = String::new();
-    if let Some(last) = list.iter_mut().last() {
-        comments += last.decor().suffix().and_then(|text| text.as_str()).unwrap_or_default();
-        last.decor_mut().set_suffix("");
-    }
-    comments += list.trailing().as_str().unwrap_or_default();
-    list.push_formatted(Value::from(entry).decorated(format!("{}\n  ", comments.trim_end()), ""));
-    list.set_trailing_comma(true);
-    list.set_trailing("\n");
 }
 
 #[cfg(test)]
@@ -177,13 +201,29 @@ mod tests {
             "",
             "[collections.other]\nkeys = ['k'] # kept",
             "collections.other.keys = ['k'] # kept",
+            "collections = {} # kept",
             "collections = { other = { keys = ['k'] } } # kept",
+            "collections = { c = {} } # kept",
+            "collections = { c.keys = [] } # kept",
+            "collections = { c.indexes = [{ fields = 'old', hidden = false }] } # kept",
+            "collections.c.keys = [] # kept\ncollections.d.keys = ['k']\ncollections.c.derived = []",
             "collections.c.indexes = [{ fields = 'old' }] # kept",
+            "[collections]\nc.time.field = 'at'\nc.time.skew = '5s' # kept\nd = {}",
+            "[collections.c] # kept",
+            "[collections.c] # kept\r\n\n[collections.d]\n",
+            "[collections.c.time] # kept\nfield = 'at'\nskew = '5s'",
+            "[collections.c]\nindexes = [] # kept",
+            "[collections.c]\nindexes = [ # kept\n]",
+            "[collections.c]\nindexes = [{ fields = 'old' },] # kept",
             "[collections.c]\nindexes = [\n  { fields = 'old' } # kept\n]",
             "[[collections.c.indexes]]\nfields = 'old' # kept",
+            "[[collections.c.indexes]]\nfields = 'old'\n[collections.c.indexes.collation]\nlocale = 'simple' # kept\n[collections.d]",
         ] {
-            let written = amended(&format!("version = 1\n{collections}"));
-            assert_eq!(written.contains("# kept"), !collections.is_empty(), "{written}");
+            let before = format!("version = 1\n{collections}");
+            let written = amended(&before);
+            let mut rest = written.chars();
+            let before = before.replace("false", "true");
+            assert!(before.chars().all(|old| rest.any(|new| new == old)), "{written}");
         }
     }
 }

@@ -44,6 +44,10 @@ pub fn diff(database: &str, model: &Model) -> Job<Changes> {
 }
 
 impl Change {
+    fn hides(&self) -> bool {
+        matches!(&self.edit, Edit::Set(settings) if settings.get_bool("hidden").unwrap_or(false))
+    }
+
     fn makes_unique(&self) -> bool {
         match self.edit {
             Edit::MakeUnique => true,
@@ -71,7 +75,8 @@ pub(super) async fn compare(conn: &Conn, database: &str, model: Model) -> Result
             }
         }
     }
-    changes.steps.sort_by_key(|step| step.needs_drop);
+    // An index is hidden only once whatever takes its queries over is built.
+    changes.steps.sort_by_key(|step| (step.needs_drop, step.hides()));
     Ok(changes)
 }
 

@@ -19,6 +19,7 @@ mod pull;
 mod read;
 pub(crate) mod report;
 mod restamp;
+mod splice;
 mod steps;
 #[cfg(feature = "wire")]
 pub(crate) mod wire;

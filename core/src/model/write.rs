@@ -215,8 +215,13 @@ fn fields(index: &Index) -> Bson {
 }
 
 /// An index as an entry of `indexes`, on one line.
-pub(super) fn declared_inline(index: &Index) -> String {
+fn declared_inline(index: &Index) -> String {
     inline(&declared(index).into())
+}
+
+/// The same as its `key = value`, one by one.
+pub(super) fn declared_entries(index: &Index) -> Vec<String> {
+    declared(index).iter().map(|(key, value)| entry(key, value)).collect()
 }
 
 fn declared(index: &Index) -> Document {
@@ -247,7 +252,7 @@ fn fits_toml(value: &Bson) -> bool {
     }
 }
 
-fn name(text: &str) -> String {
+pub(super) fn name(text: &str) -> String {
     let is_bare =
         !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
     if is_bare { text.to_owned() } else { inline(&text.into()) }

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from .target import is_async
+
 _WAIT_MS = 2000
 """A member that has not answered by then is named in the report."""
 
@@ -23,20 +25,25 @@ _OF_THE_WHOLE = (
 
 
 def member_client(client: Any, address: str) -> Any:
-    """It is of the same class as `client`, and the caller closes it."""
+    """It is async if `client` is, and the caller closes it."""
+    from pymongo import AsyncMongoClient, MongoClient
+
+    # An application's own subclass may take other arguments.
+    kind: Any = AsyncMongoClient if is_async(client) else MongoClient
     # PyMongo has no public way to read a client's credentials back.
     given = dict(client._init_kwargs)
     hosts, _ = given.pop("host"), given.pop("port")
     options = {name: value for name, value in given.items() if _suits_a_member(name)}
     options |= {
         "directConnection": True,
+        "minPoolSize": 0,
         "serverSelectionTimeoutMS": _WAIT_MS,
         "connectTimeoutMS": _WAIT_MS,
     }
     for host in [hosts] if isinstance(hosts, str) else hosts or []:
         if uri := _URI.fullmatch(host):
-            return type(client)(_uri_of_member(uri, address), **options)
-    return type(client)(address, **options)
+            return kind(_uri_of_member(uri, address), **options)
+    return kind(address, **options)
 
 
 def _suits_a_member(option: str) -> bool:

@@ -64,8 +64,7 @@ def run(args: argparse.Namespace) -> int:
     has_server = server.uri_of(args) or args.profiler
     advice = _with_server(args, request) if has_server else request.offline()
     if args.write_model:
-        replace_text(args.write_model, advice.to_model(model).to_toml())
-        print_notice(f"the advice is in {args.write_model}; see what it does with `keywise diff`")
+        _write_model(args.write_model, model, advice)
     pages.write(args, advice)
     report: Document = {"text": advice.text, "findings": [vars(found) for found in advice.findings]}
     return show(
@@ -84,10 +83,20 @@ def _existing(args: argparse.Namespace) -> list[_wire.Existing]:
 def _model_to_write(path: str) -> Model | None:
     """The model as it stands, with its own line ends, unless the file is to be made."""
     check_writable(path, replace=True)
-    if not os.path.exists(path):
+    if not os.path.exists(path) or not os.path.getsize(path):
         return None
     with naming(path):
         return Model.parse(Path(path).read_bytes().decode())
+
+
+def _write_model(path: str, model: Model | None, advice: Advice) -> None:
+    with naming(path):
+        text = advice.to_model(model).to_toml()
+    if model is not None and text == model.to_toml():
+        print_notice(f"{path} needs no change")
+        return
+    replace_text(path, text)
+    print_notice(f"the advice is in {path}; see what it does with `keywise diff`")
 
 
 def _with_server(args: argparse.Namespace, request: Request) -> Advice:
