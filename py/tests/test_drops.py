@@ -74,9 +74,9 @@ def test_a_hidden_index_that_a_query_misses_is_kept(db, log, command, budget):
         ({"a": 1, "s": "text"}, find({"a": 1, "$text": {"$search": "w1"}}), "$text"),
         ({"xy": "2d"}, find({"xy": {"$near": [1, 1]}}), "$near"),
         ({"at": "2dsphere"}, find({"at": {"$near": {"$geometry": POINT}}}), "$near"),
-        ({"a": 1, "at": "2dsphere"}, find({"at": {"$near": {"$geometry": POINT}}}), "$near"),
+        ({"at": "2dsphere", "a": 1}, find({"at": {"$near": {"$geometry": POINT}}}), "$near"),
     ],
-    ids=str,
+    ids=["text", "all text", "compound text", "2d", "2dsphere", "compound 2dsphere"],
 )
 def test_an_unused_index_that_an_operator_needs_is_kept(db, key, command, says):
     fill(db.c, size=20)
@@ -158,7 +158,11 @@ def test_the_shard_keys_index_is_kept_beside_a_longer_one(cluster, key):
     [
         (["a", ["a", "b"]], [find({"a": 3}), find({"a": 3, "b": 3})], "a_1_b_1"),
         (["c", {"c": -1, "a": 1}], [find({}, sort={"c": 1}, limit=30)], "c_-1_a_1"),
-        (["a", ["a", "b"], ["a", "b", "c"]], [find({"a": 3}), find({"a": 3, "b": 3})], "a_1_b_1_c_1"),
+        (
+            ["a", ["a", "b"], ["a", "b", "c"]],
+            [find({"a": 3}), find({"a": 3, "b": 3})],
+            "a_1_b_1_c_1",
+        ),
         (["b"], [find({"b": 3}, sort={"c": 1}, limit=5)], "b_1_c_1"),
     ],
     ids=["prefix", "reversed", "chain", "replaced by a new one"],
@@ -224,7 +228,9 @@ class Guarded:
     def __init__(self, stack, key_file):
         def start(program, *options):
             quick = ("--setParameter", "scramSHA256IterationCount=5000")
-            return stack.enter_context(servers.Server(program, *options, *quick, "--keyFile", key_file))
+            return stack.enter_context(
+                servers.Server(program, *options, *quick, "--keyFile", key_file)
+            )
 
         self.members = [start("mongod", "--shardsvr", "--replSet", "rs") for _ in range(3)]
         config = start("mongod", "--configsvr", "--replSet", "cfg")
@@ -235,7 +241,9 @@ class Guarded:
         for member in self.members:
             member.command("ping")
         settings = {"heartbeatIntervalMillis": 500, "chainingAllowed": False}
-        self.primary.command("replSetInitiate", {"_id": "rs", "members": entries, "settings": settings})
+        self.primary.command(
+            "replSetInitiate", {"_id": "rs", "members": entries, "settings": settings}
+        )
         alone = [{"_id": 0, "host": config.host}]
         config.command("replSetInitiate", {"_id": "cfg", "configsvr": True, "members": alone})
         self.router = start("mongos", "--configdb", f"cfg/{config.host}")

@@ -169,7 +169,9 @@ def test_the_shard_keys_index_outlives_a_longer_one(cluster, text):
     cluster.c.drop_index("n_1")
     cluster.client.admin.command("shardCollection", cluster.c.full_name, key={"shop": 1})
     workload = kw.Workload()
-    workload.add([json.dumps({"op": "query", "ns": cluster.c.full_name, "command": LISTING}).encode()])
+    workload.add(
+        [json.dumps({"op": "query", "ns": cluster.c.full_name, "command": LISTING}).encode()]
+    )
     model = kw.advise(workload, cluster).to_model(text and kw.Model.parse(text))
     kw.apply(cluster, model, drop=True)
     assert state(cluster) == dict.fromkeys(["_id_", "shop_1", "shop_1_placed_-1"], False)

@@ -234,6 +234,10 @@ impl<'d, 'a> Drops<'d, 'a> {
                     ". It has had {uses} in {period}; any query that hints it fails once it is hidden"
                 )
             }
+            None if self.facts.shard_key.is_none() => {
+                ". Its uses are not known, so keep it if a query hints it or it is a shard key"
+                    .into()
+            }
             None => ". Any query that hints it fails once it is hidden".into(),
         }
     }

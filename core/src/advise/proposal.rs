@@ -114,13 +114,10 @@ impl Proposal {
             if let Some(name) = entry.get("name").filter(|name| **name != Bson::Null) {
                 spec.insert("name", name);
             }
-            proposal.create.push((
-                Namespace::from_value(required(&entry, "namespace")?)?,
-                Index::from_value(spec.into())?,
-            ));
+            proposal.create.push((namespace_of(&entry)?, Index::from_value(spec.into())?));
         }
         for entry in entries(&advice, "drop")? {
-            let namespace = Namespace::from_value(required(&entry, "namespace")?)?;
+            let namespace = namespace_of(&entry)?;
             proposal.drop.push((namespace, String::from_value(required(&entry, "name")?)?));
         }
         for entry in entries(&advice, "findings")? {
@@ -140,6 +137,10 @@ fn unreadable(cause: crate::error::Error) -> crate::error::Error {
 
 fn entries(advice: &Document, list: &str) -> Result<Vec<Document>> {
     advice.get(list).map_or(Ok(Vec::new()), |entries| Vec::from_value(entries.clone()))
+}
+
+fn namespace_of(entry: &Document) -> Result<Namespace> {
+    String::from_value(required(entry, "namespace")?)?.parse()
 }
 
 fn required(entry: &Document, name: &str) -> Result<Bson> {
