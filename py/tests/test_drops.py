@@ -223,7 +223,7 @@ def test_uses_are_summed_over_the_shards(cluster):
 
 
 class Guarded:
-    """A primary, a secondary and a hidden member that need a login. They are a cluster's one shard."""
+    """A primary, a secondary and a hidden member behind a login, as a cluster's one shard."""
 
     def __init__(self, stack, key_file):
         def start(program, *options):

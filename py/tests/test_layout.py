@@ -54,6 +54,8 @@ def test_a_result_has_the_fields_and_types_of_the_cores_reply(name):
     # Rows cross as bytes and are decoded here, and a diff keeps the model that it was given.
     rows = {"Batch": "documents", "Page": "items"}.get(name)
     replied = WIRE[name] | ({rows: "list[Any]"} if rows else {})
+    # What `to_html` and `to_model` need is kept out of a report's data.
+    replied = {field: kind for field, kind in replied.items() if field not in ("html", "existing")}
     assert declared == replied | ({"model": "Model"} if name == "Changes" else {})
 
 
