@@ -21,8 +21,9 @@ pub(crate) struct Existing {
 impl Advice {
     /// The model with this advice in it, and all its comments. With `None` it is a new model.
     ///
-    /// The indexes to build are added, and those to drop are marked as hidden. A collection that the
-    /// model lacks comes with its existing indexes, if they are known, so that `apply` drops none.
+    /// The indexes to build are added, and those to drop are marked as hidden. So that `apply` drops
+    /// nothing, each collection that changes also gets the existing indexes that the model lacks.
+    /// Where those are not known, a comment says so.
     ///
     /// Fails with [`Code::BadArgument`](crate::Code::BadArgument) if the advice is for several
     /// databases, since a model is of one.
@@ -31,13 +32,27 @@ impl Advice {
     /// let mut workload = keywise::Workload::new();
     /// workload.feed(br#"{"op": "query", "ns": "shop.orders", "command": {"find": "orders", "filter": {"to": "Ann"}}}"#)?;
     /// workload.end_file()?;
-    /// let model = keywise::advise(&workload, &keywise::Catalog::default())?.to_model(None)?;
+    /// let mut catalog = keywise::Catalog::default();
+    /// catalog.insert("shop.orders", Vec::new());
+    /// let model = keywise::advise(&workload, &catalog)?.to_model(None)?;
     /// assert!(model.to_toml().contains(r#"{ fields = ["to"] }"#));
     /// # Ok::<(), keywise::Error>(())
     /// ```
     pub fn to_model(&self, model: Option<&Model>) -> Result<Model> {
         into_model(&self.into(), &self.existing, model)
     }
+}
+
+/// A log alone does not show the existing indexes, and `apply --drop` removes what a model lacks.
+fn with_caution(model: &Model) -> Result<Model> {
+    const CAUTION: &str = "# A log alone gave some of these indexes, so the server may have others \
+        that `apply --drop` would remove.";
+    let text = model.to_toml();
+    if text.contains(CAUTION) {
+        return Ok(model.clone());
+    }
+    let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    Model::parse(&format!("{text}{end}{CAUTION}{end}"))
 }
 
 pub(super) fn into_model(
@@ -62,6 +77,7 @@ pub(super) fn into_model(
             list.iter().filter(|(own, _)| own == namespace).map(|(_, name)| name.clone()).collect()
         };
         let known = existing.iter().find(|known| known.namespace == *namespace);
+        let is_unknown = known.is_none() && model.collection(namespace.collection()).is_err();
         let new = proposal.create.iter().filter(|(own, _)| own == namespace);
         model = model.amended(&Amendment {
             collection: namespace.collection(),
@@ -71,6 +87,9 @@ pub(super) fn into_model(
             hide: named(&proposal.drop),
             unhide: named(&proposal.unhide),
         })?;
+        if is_unknown {
+            model = with_caution(&model)?;
+        }
     }
     Ok(model)
 }

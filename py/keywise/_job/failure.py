@@ -32,7 +32,7 @@ def as_answer(failure: PyMongoError, *, was_retried: bool) -> dict[str, object] 
 
 
 def blamed(error: KeywiseError, failure: PyMongoError | None) -> Exception:
-    """The exception for a job that failed just after PyMongo did.
+    """The exception for a job that failed because PyMongo did.
 
     A lost read is PyMongo's own exception. An unconfirmed write, a timeout and a transaction that
     can be tried again are both ours and PyMongo's, so that a handler of either catches them.

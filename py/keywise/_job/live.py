@@ -70,7 +70,8 @@ class Live(Generic[T]):
         self._checkpoint: Callable[[str], object] | None = None
         self._reached: str | None = None
         self._answer: Document = {"settings": sender.settings()}
-        self._failure: PyMongoError | None = None
+        # By the code that the job was given. A job may clean up before it fails with one.
+        self._failures_seen: dict[object, PyMongoError] = {}
 
     def then(self, finish: Callable[[T], U]) -> Live[U]:
         """The same job, with its reply turned into what the caller gets."""
@@ -170,7 +171,7 @@ class Live(Generic[T]):
         try:
             step = opened(self._envelope, RAW)
         except KeywiseError as error:
-            raise blamed(error, self._failure) from None
+            raise blamed(error, self._failures_seen.get(error.server_code)) from None
         if self._progress and (progress := step["progress"]):
             self._progress(int(progress["done"]), int(progress["total"]))
         if self._checkpoint and step["checkpoint"] != self._reached:
@@ -185,7 +186,6 @@ class Live(Generic[T]):
     def _failures(self, rows: Rows | None) -> Iterator[None]:
         from pymongo.errors import PyMongoError
 
-        self._failure = None
         try:
             yield
         except PyMongoError as failure:
@@ -194,7 +194,7 @@ class Live(Generic[T]):
             if answer is None:
                 raise
             self._answer = answer
-            self._failure = failure
+            self._failures_seen[answer["code"]] = failure
 
 
 def blocking(start: Callable[P, Live[T]]) -> Callable[P, T]:
