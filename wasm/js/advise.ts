@@ -1,12 +1,13 @@
 // The best indexes for a workload, within a budget.
 
 import type { Db } from "mongodb";
-import { host, named } from "./core.js";
+import { core, host, named } from "./core.js";
+import { badArgument } from "./error.js";
 import { informed } from "./informed.js";
 import { run, type WithProgress, type WithSession } from "./job/live.js";
 import { Model } from "./model/model.js";
 import type { Indexes } from "./plan.js";
-import { type Report, report } from "./report.js";
+import { type Paged, paged, withMethod } from "./report.js";
 import type { Stats } from "./stats.js";
 import type * as wire from "./wire.js";
 import type { Workload } from "./workload.js";
@@ -14,7 +15,13 @@ import type { Workload } from "./workload.js";
 export type { CreateIndex, DropIndex, Reads, ShapeReads } from "./wire.js";
 
 /** What to build, in order; what can then go; and why other queries get nothing. */
-export interface Advice extends Report<wire.Advice> {}
+export interface Advice extends Paged<Omit<wire.Advice, "existing">> {
+  /**
+   * The model with this advice in it, and all its comments; or else a new model. The indexes to
+   * build are added, and those to drop are marked as hidden.
+   */
+  toModel(model?: Model): Model;
+}
 
 export interface AdviseOptions {
   /** The existing indexes: a model, one list, or lists by collection. */
@@ -34,6 +41,16 @@ function sourcesIn(indexes: AdviseOptions["indexes"]): wire.Existing[] {
   return indexes ? [{ indexes }] : [];
 }
 
+function adviceOf({ existing, ...reply }: wire.Advice): Advice {
+  const advice = paged(reply);
+  return withMethod(advice, "toModel", (model?: Model) => {
+    if (model !== undefined && !(model instanceof Model)) {
+      throw badArgument("expected a keywise Model");
+    }
+    return Model.parse(core.call("advise.to_model", { advice, existing, model: model?.toToml() }));
+  });
+}
+
 /** The advice for one database, with its indexes, sizes, samples and `$indexStats`. It never writes. */
 export function advise(workload: Workload, options: Db | WithDb): Promise<Advice>;
 /** Chooses the indexes that save the whole workload most, with no server. */
@@ -44,7 +61,7 @@ export function advise(workload: Workload, options: object = {}): Advice | Promi
   const { db, indexes, stats, progress, session, ...others } = given;
   const request = { ...named(others), existing: sourcesIn(indexes) };
   const subject = informed(workload, stats);
-  if (!db) return report(subject.call("advise.offline", request));
+  if (!db) return adviceOf(subject.call("advise.offline", request));
   return run(db, {
     subject,
     operation: "advise.on_server",
@@ -52,6 +69,6 @@ export function advise(workload: Workload, options: object = {}): Advice | Promi
     request,
     session,
     progress,
-    finish: report,
+    finish: adviceOf,
   });
 }

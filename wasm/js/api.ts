@@ -10,6 +10,7 @@ export * from "./model/model.js";
 export * from "./page.js";
 export * from "./partition.js";
 export * from "./plan.js";
+export * from "./rehearse.js";
 export * from "./stats.js";
 export * from "./time.js";
 export * from "./value.js";

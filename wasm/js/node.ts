@@ -2,10 +2,12 @@
 
 import { Readable } from "node:stream";
 import type { ClientSession, Collection, Db, Document, FindCursor } from "mongodb";
-import { BSON } from "mongodb";
+import { BSON, MongoClient } from "mongodb";
+import { badArgument } from "./error.js";
+import { Detours, unreadableUri } from "./job/detours.js";
 import { unlessTimedOut } from "./job/failure.js";
 import type { Job, Place } from "./job/host.js";
-import { Sender, type Target } from "./job/send.js";
+import { clientOf, Sender, type Target } from "./job/send.js";
 import { startOn } from "./system.js";
 
 export * from "./api.js";
@@ -15,9 +17,37 @@ const READS = ["next", "tryNext", "hasNext", "toArray", "forEach", "explain"] as
 async function run<T>(place: Place, start: () => Job<T>): Promise<T> {
   const job = start();
   const sender = new Sender(place.target as Target, place.session as ClientSession | undefined);
-  let request = job.step({ settings: sender.settings() });
-  while (request) request = job.step(unlessTimedOut(request, await sender.send(request)));
-  return job.result();
+  const scratch = scratchClient(place);
+  const detours = new Detours(clientOf(place.target as Target), scratch);
+  try {
+    let request = job.step({ settings: sender.settings() });
+    while (request) {
+      const outcome = await (detours.send(request) ?? sender.send(request));
+      request = job.step(unlessTimedOut(request, outcome));
+    }
+    return job.result();
+  } catch (error) {
+    await detours.cleanUpAfter(job);
+    throw error;
+  } finally {
+    await detours.close();
+    if (typeof place.scratch === "string") await scratch?.close();
+  }
+}
+
+function scratchClient({ scratch }: Place): MongoClient | undefined {
+  if (scratch === undefined) return undefined;
+  if (typeof scratch === "string") {
+    try {
+      return new MongoClient(scratch);
+    } catch {
+      throw unreadableUri();
+    }
+  }
+  if ((scratch as Db | null)?.databaseName) return clientOf(scratch as Db);
+  if (typeof (scratch as MongoClient | null)?.startSession === "function")
+    return scratch as MongoClient;
+  throw badArgument("expected a client, a database or a URI as the scratch server");
 }
 
 function find(place: Place, filter: Document, options: Document, check: Job<Document>) {

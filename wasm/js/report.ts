@@ -18,6 +18,27 @@ export function report<Reply extends { text: string }>({ text, ...fields }: Repl
   return printing(fields, () => text);
 }
 
+/** A report that can also be a page. */
+export type Paged<Reply> = Report<Omit<Reply, "html">> & {
+  /** One HTML page that needs no other file. It holds no value from a query. */
+  toHtml(): string;
+};
+
+export function paged<Reply extends { text: string; html: string }>(reply: Reply): Paged<Reply> {
+  const { text, html, ...fields } = reply;
+  const data = withMethod(fields, "toHtml", () => html);
+  return printing(data, () => text) as unknown as Paged<Reply>;
+}
+
+/** Gives data a method that is none of its fields, and so is not in its JSON. */
+export function withMethod<T extends object, Name extends string, Method>(
+  data: T,
+  name: Name,
+  method: Method,
+): T & Record<Name, Method> {
+  return Object.defineProperty(data, name, { value: method }) as T & Record<Name, Method>;
+}
+
 /** A list of findings that prints as text. */
 export function listed({ findings, text }: Findings): Finding[] {
   return printing(findings, () => text);

@@ -10,6 +10,7 @@ const CALLS: Calls = {
     ["why(cursor, { with: { status: 1 } })", "its reads before and after a change of indexes"],
     ['slow(db), slow("mongod.log", db)', "advice from the profiler, or from a log"],
     ["slow(db, { maxIndexes: 3 })", "the best three; maxBytes and stats go there too"],
+    ['rehearse("mongod.log", db, scratchUri, advice)', "measures the advice on a copy: .toHtml"],
   ],
   Time: [
     ['minId("2013-06-21"), idTime(id)', "a time as an id, and back"],
@@ -38,6 +39,8 @@ const CALLS: Calls = {
     ["redundant(db.orders.getIndexes())", "the indexes that others replace"],
     ["Workload.fromLog(path), advise(workload, db)", "query shapes, and the indexes for them"],
     ['advise(workload, { stats, maxBytes: "1GB" })', "the same from a sample, within a budget"],
+    ["advise(workload, db).toModel(model)", "the advice in a model; .toHtml gives a page"],
+    ["rehearse(workload, db, scratchDb, model)", "measures a model, or advice, on a copy"],
     ["inspect(db.orders)", "the server's version, and the indexes"],
   ],
   Values: [

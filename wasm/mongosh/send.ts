@@ -2,7 +2,7 @@
 //
 // `getIndexes` cannot be used: it decodes its reply, which reorders keys such as "2024".
 
-import type { Document } from "mongodb";
+import type { Document, MongoClient } from "mongodb";
 import { badArgument, KeywiseError } from "../js/error.js";
 import {
   type Failed,
@@ -11,6 +11,7 @@ import {
   type Request,
   Rows,
   statedConcern,
+  statedPreference,
 } from "../js/job/host.js";
 import type { HostSettings } from "../js/wire.js";
 
@@ -29,9 +30,13 @@ export function databaseOf({ target, session }: { target: Shell; session?: Shell
   return session.getDatabase(db.getName());
 }
 
-/** The shell has no public way to tell these, or whether a session is in a transaction. */
+/** The shell has no public way to give its driver's client, or to tell of a transaction. */
+export function driverClient(mongo: Shell): MongoClient | undefined {
+  return mongo._serviceProvider?.mongoClient;
+}
+
 export function clientOptions(mongo: Shell): Document {
-  return mongo._serviceProvider?.mongoClient?.options ?? {};
+  return driverClient(mongo)?.options ?? {};
 }
 
 export function settingsOf(db: Shell): HostSettings {
@@ -49,14 +54,15 @@ export function* send(home: Shell, request: Request): Steps<Reply | Failed> {
   const mongo = home.getMongo();
   const name = request.database;
   const db = request.route.outsideSession ? mongo.getDB(name) : home.getSiblingDB(name);
-  const readPreference = request.route.primary ? "primary" : mongo.getReadPref();
+  const stated = statedPreference(request);
+  const readPreference = stated ?? mongo.getReadPref();
   if ("command" in request && !("find" in request.command)) {
     const concern = request.writes ? statedConcern(request.command, mongo.getWriteConcern()) : {};
     return yield* command(db, { ...request.command, ...concern }, { readPreference });
   }
   const options = {
     raw: true,
-    ...(request.route.primary && { readPreference }),
+    ...(stated && { readPreference }),
     ...(request.route.local && { readConcern: { level: "local" } }),
   };
   const rows = new Rows(request);

@@ -1,24 +1,87 @@
 // mongosh as a host. Its calls give promises here, so each is yielded to the loop in `loader.js`.
 
-import type { Document } from "mongodb";
+import type { Document, MongoClient } from "mongodb";
 import type { Ejson } from "../js/codec.js";
 import { core } from "../js/core.js";
+import { badArgument } from "../js/error.js";
+import { Detours, unreadableUri } from "../js/job/detours.js";
 import { unlessTimedOut } from "../js/job/failure.js";
 import type { Job, Place } from "../js/job/host.js";
 import type { Driver } from "../js/system.js";
-import { clientOptions, databaseOf, type Shell, type Steps, send, settingsOf } from "./send.js";
+import {
+  clientOptions,
+  databaseOf,
+  driverClient,
+  type Shell,
+  type Steps,
+  send,
+  settingsOf,
+} from "./send.js";
 
 /** Runs steps to their end. The shell itself waits for what this returns. */
 export type Wait = <T>(steps: Steps<T>) => Promise<T>;
 
 declare const EJSON: Ejson;
+declare function Mongo(uri: string): Shell;
+
+/** Marks a promise of our own as one of those that the shell waits for. */
+function awaited<T>(promise: Promise<T>): Promise<T> {
+  return Object.defineProperty(promise, Symbol.for("@@mongosh.syntheticPromise"), { value: true });
+}
 
 function* run<T>(place: Place, start: () => Job<T>): Steps<T> {
   const job = start();
   const db = databaseOf(place);
-  let request = job.step({ settings: settingsOf(db) });
-  while (request) request = job.step(unlessTimedOut(request, yield* send(db, request)));
-  return job.result();
+  if (typeof place.scratch !== "string") {
+    return yield* converse(
+      job,
+      db,
+      place.scratch === undefined ? undefined : scratchClient(place.scratch),
+    );
+  }
+  const opened = yield* open(place.scratch);
+  try {
+    return yield* converse(job, db, scratchClient(opened));
+  } finally {
+    yield opened.close();
+  }
+}
+
+function* converse<T>(job: Job<T>, db: Shell, scratch: MongoClient | undefined): Steps<T> {
+  const detours = new Detours(driverClient(db.getMongo()), scratch);
+  try {
+    let request = job.step({ settings: settingsOf(db) });
+    while (request) {
+      const detour = detours.send(request);
+      const outcome = detour ? yield awaited(detour) : yield* send(db, request);
+      request = job.step(unlessTimedOut(request, outcome));
+    }
+    return job.result();
+  } catch (error) {
+    yield awaited(detours.cleanUpAfter(job));
+    throw error;
+  } finally {
+    yield awaited(detours.close());
+  }
+}
+
+function* open(uri: string): Steps<Shell> {
+  // The shell would take other text as the name of a database on this machine's own server.
+  if (!/^mongodb(\+srv)?:\/\//.test(uri)) throw unreadableUri();
+  try {
+    return yield Mongo(uri);
+  } catch (error) {
+    throw /Parse|InvalidInput|TypeError|URIError/.test((error as Error).name)
+      ? unreadableUri()
+      : error;
+  }
+}
+
+function scratchClient(scratch: Shell): MongoClient {
+  const mongo = typeof scratch?.getSiblingDB === "function" ? scratch.getMongo() : scratch;
+  const client = typeof mongo?.getDBNames === "function" ? driverClient(mongo) : undefined;
+  if (!client) throw badArgument("expected a Mongo, a database or a URI as the scratch server");
+  return client;
 }
 
 function* find(

@@ -6,6 +6,7 @@ import { host } from "../js/core.js";
 import { badArgument } from "../js/error.js";
 import { idRange, type TimeOptions, type When } from "../js/id.js";
 import { type Explain, type Prediction, predict, readExplain } from "../js/plan.js";
+import { type Rehearsal, rehearse } from "../js/rehearse.js";
 import { analyze, type Stats } from "../js/stats.js";
 import type { Call } from "../js/wire.js";
 import { parseQuery, Workload } from "../js/workload.js";
@@ -61,6 +62,15 @@ function* slow(source: Shell, ...rest: Shell[]): Steps<Advice> {
   return yield advise(yield Workload.fromProfiler(source), { db: source, ...options });
 }
 
+type Rehearsed = Parameters<typeof rehearse> extends [unknown, ...infer Rest] ? Rest : never;
+
+/** As `slow` does, it also takes a log's path, or a database with a profiler, as the workload. */
+function* rehearseFrom(source: Shell, ...rest: Rehearsed): Steps<Rehearsal> {
+  if (typeof source === "string") return yield rehearse(Workload.fromLog(source), ...rest);
+  const isDb = host.nameOf(source, "database") !== undefined;
+  return yield rehearse(isDb ? yield Workload.fromProfiler(source) : source, ...rest);
+}
+
 export function shortcuts(wait: Wait) {
   return {
     between: (...period: Parameters<typeof between>) => wait(between(...period)),
@@ -68,5 +78,6 @@ export function shortcuts(wait: Wait) {
       wait(between(collection, `${length} ago`, undefined, options)),
     why: (cursor: Shell, options?: WhatIf) => wait(why(cursor, options)),
     slow: (source: Shell, ...rest: Shell[]) => wait(slow(source, ...rest)),
+    rehearse: (source: Shell, ...rest: Rehearsed) => wait(rehearseFrom(source, ...rest)),
   };
 }

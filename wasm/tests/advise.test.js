@@ -1,23 +1,17 @@
 import assert from "node:assert/strict";
 import { before, test } from "node:test";
 import * as kw from "keywise";
+import { scans } from "./reading.js";
 import { scratch } from "./servers.js";
 
 const db = scratch();
 const orders = db.collection("orders");
-const workload = new kw.Workload();
+const workload = scans(orders, [{ a: 1 }, { a: 2 }, { b: 3 }]);
 const keys = (advice) => advice.create.map((index) => index.key);
 let stats;
 
-function scan(filter) {
-  const cost = { planSummary: "COLLSCAN", docsExamined: 500, nreturned: 1 };
-  const command = { find: "orders", filter };
-  return JSON.stringify({ op: "query", ns: orders.namespace, command, ...cost });
-}
-
 before(async () => {
   await orders.insertMany(Array.from({ length: 500 }, (_, n) => ({ a: n, b: n })));
-  workload.add([Buffer.from([{ a: 1 }, { a: 2 }, { b: 3 }].map(scan).join("\n"))]);
   stats = await kw.analyze(db);
 });
 

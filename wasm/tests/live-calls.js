@@ -2,6 +2,7 @@
 
 import * as kw from "keywise";
 import { allBatches, allFound, allPages, numbers, sortedNumbers, upTo } from "./reading.js";
+import { connect, LOGIN_URI, URIS } from "./servers.js";
 
 const ROWS = 60;
 const KEY = new kw.TimeKey("at", { skew: "1s" });
@@ -53,6 +54,9 @@ function slowQueries(db) {
   return workload;
 }
 
+/** The calls also run on the standalone, which cannot be its own scratch server. */
+const [STANDALONE, LOGIN] = [URIS.standalone, LOGIN_URI].map((uri) => connect(uri));
+const isOnStandalone = (db) => String(db.client.options.hosts) === String(STANDALONE.options.hosts);
 const logs = (db) => db.collection("logs");
 const ranges = (db, options) => kw.split(logs(db), 2, { key: "n", ...options });
 const hashes = () => kw.hashParts("user", 2);
@@ -236,6 +240,15 @@ export const LIVE_CALLS = [
       return create.map((index) => index.key);
     },
     expected: [{ mail: 1 }],
+  },
+  {
+    call: "rehearse",
+    async run(db, options) {
+      const advice = { create: [{ namespace: logs(db).namespace, key: { mail: 1 } }] };
+      const scratch = isOnStandalone(db) ? LOGIN : STANDALONE;
+      return (await kw.rehearse(slowQueries(db), db, scratch, advice, options)).reads.after;
+    },
+    expected: 40,
   },
   {
     call: "Workload.fromProfiler",

@@ -36,6 +36,8 @@ async function withTenRows() {
 for (const [script, query] of Object.entries({
   "as-found": "",
   "key-order": "",
+  members: "",
+  rehearse: "",
   sessions: "",
   dropped: "&maxPoolSize=1&minHeartbeatFrequencyMS=10",
 })) {

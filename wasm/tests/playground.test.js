@@ -1,30 +1,16 @@
 // Drives the built playground from disk, in headless Chromium.
 
 import assert from "node:assert/strict";
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { chromium } from "playwright-core";
+import { launch, skip } from "./chromium.js";
 
 const PAGE = new URL("../../dist/playground/index.html", import.meta.url).href;
 const VIEWS = ["time", "partition", "model", "plan/predict", "plan/explain", "plan/log"];
-const QUIET = [
-  "--disable-background-networking",
-  "--disable-component-update",
-  "--disable-sync",
-  "--no-first-run",
-  "--disable-quic",
-  "--disable-gpu",
-];
 const MARKUP = "<img src=x onerror=alert(1)>";
-
-const executablePath = (process.env.PATH ?? "")
-  .split(delimiter)
-  .map((folder) => join(folder, "chromium"))
-  .find((path) => existsSync(path));
-const skip = !executablePath && !process.env.CI && "there is no chromium on PATH";
 
 let browser;
 let folder;
@@ -34,8 +20,7 @@ let strays = [];
 
 before(async () => {
   if (skip) return;
-  assert.ok(executablePath, "CI needs a chromium on PATH");
-  browser = await chromium.launch({ executablePath, args: QUIET });
+  browser = await launch();
   folder = mkdtempSync(join(tmpdir(), "keywise-playground-"));
   const permissions = ["clipboard-read", "clipboard-write"];
   const context = await browser.newContext({ offline: true, permissions });

@@ -52,3 +52,17 @@ export async function allFound(parts, collection, options = {}) {
 export const numbers = (rows) => rows.map((row) => row.n);
 export const sortedNumbers = (rows) => numbers(rows).sort((a, b) => a - b);
 export const upTo = (count) => Array.from({ length: count }, (_, n) => n);
+
+/** A workload in which each filter scanned 500 documents of the collection. */
+export function scans({ namespace, collectionName }, filters) {
+  const cost = { planSummary: "COLLSCAN", docsExamined: 500, nreturned: 1 };
+  const entry = (filter) => ({
+    op: "query",
+    ns: namespace,
+    command: { find: collectionName, filter },
+    ...cost,
+  });
+  const workload = new kw.Workload();
+  workload.add([Buffer.from(filters.map((filter) => JSON.stringify(entry(filter))).join("\n"))]);
+  return workload;
+}

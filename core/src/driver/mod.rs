@@ -14,6 +14,7 @@ use crate::{
     code::Code,
     error::Error,
     job::{Answer, Job, Request, Settings, Step, refusal::CONNECTION_LOST},
+    rehearse::clean_up_rehearsal,
 };
 
 use send::{Failure, send};
@@ -161,7 +162,8 @@ impl<T: 'static> Job<T> {
 }
 
 impl<'a, T: 'static> Runner<'a, T> {
-    /// Gives a [`rehearse`](crate::rehearse) job its scratch server.
+    /// Gives a [`rehearse`](crate::rehearse) job its scratch server. If the driver fails, the copy is
+    /// removed from there before the error is returned.
     ///
     /// ```no_run
     /// # async fn example(job: keywise::Job<keywise::Rehearsal>, client: mongodb::Client, scratch: mongodb::Client) {
@@ -226,8 +228,21 @@ impl<'a, T: 'static> Runner<'a, T> {
     /// }
     /// # }
     /// ```
-    pub async fn run_watched(self, mut watch: impl FnMut(&Job<T>)) -> Result<T, RunError> {
-        let Runner { mut job, target, scratch, mut session, in_transaction } = self;
+    pub async fn run_watched(mut self, watch: impl FnMut(&Job<T>)) -> Result<T, RunError> {
+        let error = match self.converse(watch).await {
+            Ok(result) => return Ok(result),
+            Err(error) => error,
+        };
+        if let (Some(scratch), Some(checkpoint)) = (self.scratch, self.job.checkpoint()) {
+            // What cannot be removed now, the next rehearsal on that server removes.
+            clean_up_rehearsal(&checkpoint).on(scratch).converse(|_| {}).await.ok();
+        }
+        Err(error)
+    }
+
+    async fn converse(&mut self, mut watch: impl FnMut(&Job<T>)) -> Result<T, RunError> {
+        let Runner { job, target, scratch, session, in_transaction } = self;
+        let in_transaction = *in_transaction;
         let level = target
             .read_concern
             .as_ref()
@@ -242,14 +257,14 @@ impl<'a, T: 'static> Runner<'a, T> {
                 Ok(Step::Request(request)) => request,
                 Err(error) => return Err(blame(error, lost)),
             };
-            watch(&job);
+            watch(job);
             if let Some(pause) = job.pause() {
                 tokio::time::sleep(pause).await;
             }
             let (Request::Command { route, .. } | Request::Aggregate { route, .. }) = &request;
             let sent = match scratch.as_ref().filter(|_| route.scratch) {
                 Some(scratch) => send(scratch, None, request).await,
-                None => send(&target, session.as_deref_mut(), request).await,
+                None => send(target, session.as_deref_mut(), request).await,
             };
             answer = Some(match sent {
                 Ok(answer) => answer,

@@ -110,10 +110,10 @@ fn step(job: &mut Job<Bson>, host: HostAnswer) -> Result<StepReply> {
 }
 
 fn to_send(request: Request, pause_ms: Option<i64>) -> OneOf<CommandReply, PipelineReply> {
-    let routed =
-        |Route { primary, local, outside_session, enough_bytes, secondary, scratch }, member| {
-            RouteReply { primary, local, outside_session, enough_bytes, secondary, scratch, member }
-        };
+    let routed = |Route { primary, local, outside_session, enough_bytes, secondary, scratch },
+                  member| {
+        RouteReply { primary, local, outside_session, enough_bytes, secondary, scratch, member }
+    };
     match request {
         Request::Command { database, command, writes, route, member } => {
             OneOf::First(CommandReply {

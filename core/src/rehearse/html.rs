@@ -1,12 +1,19 @@
 //! A rehearsal as a page to hand to a colleague.
 
-use maud::html;
+use maud::{Markup, html};
 
-use super::{
-    Rehearsal,
-    report::{INDEX_HEADER, SHAPE_HEADER, index_row},
+use super::{Rehearsal, RehearsedShape};
+use crate::{
+    finding::{bytes, thousands},
+    report::{
+        chart::{Point, chart, reads_left},
+        elapsed,
+        page::{
+            Column::{Code, Figure, Text},
+            Row, Total, change, commands, findings, page, table,
+        },
+    },
 };
-use crate::report::page::{chart, commands, findings, page, reads_left, table};
 
 impl Rehearsal {
     /// One HTML page that needs no other file: a chart of the reads, the shapes before and after, and
@@ -18,19 +25,107 @@ impl Rehearsal {
     /// }
     /// ```
     pub fn to_html(&self) -> String {
-        let estimated = reads_left(
-            self.estimated.before,
-            self.create.iter().map(|built| built.estimated_saves),
-        );
-        let measured = [(0, self.reads.before), (self.create.len(), self.reads.after)];
+        let savings = self.create.iter().map(|built| built.estimated_saves);
+        let measured = [
+            Point { indexes: 0, reads: self.reads.before },
+            Point { indexes: self.create.len(), reads: self.reads.after },
+        ];
         let body = html! {
             (findings(&self.findings))
-            (chart(&estimated, &measured))
-            (table("Indexes built", &INDEX_HEADER, self.create.iter().map(index_row)))
-            (commands("Build them", self.create.iter().map(|built| (&*built.command, &*built.undo))))
-            (commands("Drop the others", self.drop.iter().map(|old| (&*old.command, &*old.undo))))
-            (table("Shapes", &SHAPE_HEADER, self.shapes.iter().map(|shape| self.shape_row(shape))))
+            (chart(&reads_left(self.estimated.before, savings), &measured))
+            (self.table_of_indexes())
+            (self.table_of_shapes())
+            (commands("Build the new indexes", self.create.iter().map(|built| (&*built.command, &*built.undo))))
+            (commands("Drop the old ones", self.drop.iter().map(|old| (&*old.command, &*old.undo))))
+            (self.table_of_copies())
         };
-        page("Rehearsal", &self.opening(), body)
+        page("Index rehearsal", &self.opening(), &self.totals(), body)
+    }
+
+    fn totals(&self) -> [Total; 5] {
+        let estimate = |reads: u64| format!("the estimate was {}", thousands(reads));
+        [
+            Total::new("Reads before", self.reads.before, estimate(self.estimated.before)),
+            Total::new("Reads after", self.reads.after, estimate(self.estimated.after)),
+            Total::of_faults("Shapes that read more", self.regressions.len()),
+            Total::of_faults("Shapes that fail", self.failures.len()),
+            Total::of_faults("Unused indexes", self.unused.len()),
+        ]
+    }
+
+    fn table_of_indexes(&self) -> Markup {
+        let rows = self.create.iter().map(|built| {
+            let name = built.index.name();
+            let is_unused = self
+                .unused
+                .iter()
+                .any(|unused| unused.namespace == built.namespace && unused.name == name);
+            let cells = [
+                built.namespace.to_string(),
+                name.to_owned(),
+                if is_unused { "no" } else { "yes" }.to_owned(),
+                built.bytes.map(bytes).unwrap_or_default(),
+                built.estimated_bytes.map(bytes).unwrap_or_default(),
+                elapsed(built.build_millis),
+            ];
+            Row { cells, is_bad: is_unused }
+        });
+        let columns = [
+            Text("Collection"),
+            Code("Index"),
+            Figure("Used"),
+            Figure("Size"),
+            Figure("Estimated size"),
+            Figure("Build time"),
+        ];
+        table("Indexes built on the copy", columns, rows)
+    }
+
+    /// Those that fail or read more come first, so that a long table does not lose them.
+    fn table_of_shapes(&self) -> Markup {
+        let mut rows: Vec<_> = self
+            .shapes
+            .iter()
+            .map(|shape| {
+                let RehearsedShape { measured, estimated, .. } = shape;
+                let is_it = |other: &RehearsedShape| {
+                    other.measured.namespace == measured.namespace
+                        && other.measured.shape == measured.shape
+                };
+                let fails = self.failures.iter().any(is_it);
+                let cells = [
+                    measured.namespace.to_string(),
+                    measured.shape.clone(),
+                    thousands(measured.runs),
+                    thousands(measured.before),
+                    if fails { String::new() } else { thousands(measured.after) },
+                    if fails { "fails".into() } else { change(measured.before, measured.after) },
+                    estimated
+                        .map(|reads| {
+                            format!("{} → {}", thousands(reads.before), thousands(reads.after))
+                        })
+                        .unwrap_or_default(),
+                ];
+                Row { cells, is_bad: fails || self.regressions.iter().any(is_it) }
+            })
+            .collect();
+        rows.sort_by_key(|row| !row.is_bad);
+        let columns = [
+            Text("Collection"),
+            Code("Shape"),
+            Figure("Runs"),
+            Figure("Before"),
+            Figure("After"),
+            Figure("Change"),
+            Figure("Estimated"),
+        ];
+        table("Reads of each shape", columns, rows.into_iter())
+    }
+
+    fn table_of_copies(&self) -> Markup {
+        let rows = self.copied.iter().map(|copy| {
+            [copy.namespace.to_string(), thousands(copy.documents), thousands(copy.copied)]
+        });
+        table("What was copied", [Text("Collection"), Figure("Documents"), Figure("Copied")], rows)
     }
 }

@@ -1,5 +1,6 @@
 //! What the text reports of all features share: tables, bars and lists of findings.
 
+pub(crate) mod chart;
 pub(crate) mod page;
 
 use comfy_table::{CellAlignment, Table, presets};

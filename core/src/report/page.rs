@@ -4,23 +4,16 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::one_line;
-use crate::finding::{Finding, counted, thousands};
+use super::{one_line, printable};
+use crate::finding::{Finding, thousands};
 
 /// A page lists this many of anything. The report's data has them all.
 const MAX_ROWS: usize = 200;
 /// Even if some text were let through as markup, it could load and run nothing.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
-/// The chart's size, and the room around its plot, in its own units.
-const WIDTH: f64 = 700.0;
-const HEIGHT: f64 = 300.0;
-const LEFT: f64 = 120.0;
-const MARGIN: f64 = 20.0;
-const BOTTOM: f64 = 50.0;
-const MAX_TICKS: usize = 12;
-
-pub(crate) fn page(title: &str, summary: &str, body: Markup) -> String {
+/// `opening` is that of the text report. Its first line says what was read, and the totals say the rest.
+pub(crate) fn page(title: &str, opening: &str, totals: &[Total], body: Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -31,29 +24,115 @@ pub(crate) fn page(title: &str, summary: &str, body: Markup) -> String {
                 title { (title) }
                 style { (PreEscaped(include_str!("page.css"))) }
             }
-            body { h1 { (title) } p { (summary) } (body) }
+            body {
+                main {
+                    h1 { (title) }
+                    p { (opening.lines().next().unwrap_or_default()) }
+                    dl.totals { @for total in totals { div.bad[total.is_bad] {
+                        dt { (total.label) }
+                        dd { b { (thousands(total.figure)) } small { (total.note) } }
+                    } } }
+                    (body)
+                }
+                footer {
+                    "A read is one index key or one document that the server examines. "
+                    "A shape is all the queries that differ only in their values. Made by keywise."
+                }
+            }
         }
     };
     page.into_string() + "\n"
 }
 
-/// A section with a table, if there are rows. A heading that starts with `>` is of figures.
-pub(crate) fn table(
+/// One of the figures at the top of a page.
+pub(crate) struct Total {
+    label: &'static str,
+    figure: u64,
+    note: String,
+    is_bad: bool,
+}
+
+impl Total {
+    pub(crate) fn new(label: &'static str, figure: u64, note: impl Into<String>) -> Total {
+        Total { label, figure, note: note.into(), is_bad: false }
+    }
+
+    /// A count that stands out unless it is zero.
+    pub(crate) fn of_faults(label: &'static str, count: usize) -> Total {
+        Total { is_bad: count > 0, ..Total::new(label, count as u64, "") }
+    }
+}
+
+/// How `after` compares with `before`.
+pub(crate) fn change(before: u64, after: u64) -> String {
+    if before == after {
+        return "the same".into();
+    }
+    let (less, more) = (before.min(after), before.max(after));
+    let word = if after < before { "fewer" } else { "more" };
+    let percent = 100.0 * (more - less) as f64 / before as f64;
+    match more.checked_div(less) {
+        None if after == 0 => "none left".into(),
+        None => word.into(),
+        Some(10..) => format!("{}× {word}", thousands((more as f64 / less as f64).round() as u64)),
+        Some(_) if percent < 0.5 => "about the same".into(),
+        Some(_) => format!("{percent:.0}% {word}"),
+    }
+}
+
+/// A column, with its heading.
+#[derive(Clone, Copy)]
+pub(crate) enum Column {
+    Text(&'static str),
+    Code(&'static str),
+    Figure(&'static str),
+}
+
+impl Column {
+    fn heading(self) -> &'static str {
+        let (Column::Text(heading) | Column::Code(heading) | Column::Figure(heading)) = self;
+        heading
+    }
+
+    fn class(self) -> Option<&'static str> {
+        match self {
+            Column::Text(_) => None,
+            Column::Code(_) => Some("code"),
+            Column::Figure(_) => Some("figure"),
+        }
+    }
+}
+
+pub(crate) struct Row<const WIDTH: usize> {
+    pub cells: [String; WIDTH],
+    /// Whether it stands out. One of its cells must say why.
+    pub is_bad: bool,
+}
+
+impl<const WIDTH: usize> From<[String; WIDTH]> for Row<WIDTH> {
+    fn from(cells: [String; WIDTH]) -> Row<WIDTH> {
+        Row { cells, is_bad: false }
+    }
+}
+
+/// A section with a table, if there are rows.
+pub(crate) fn table<const WIDTH: usize>(
     title: &str,
-    header: &[&str],
-    rows: impl IntoIterator<Item = Vec<String>>,
+    columns: [Column; WIDTH],
+    rows: impl Iterator<Item = impl Into<Row<WIDTH>>>,
 ) -> Markup {
-    let rows: Vec<Vec<String>> = rows.into_iter().collect();
-    let class = |heading: &str| heading.starts_with('>').then_some("figure");
+    let rows: Vec<Row<WIDTH>> = rows.map(Into::into).collect();
     html! {
         @if !rows.is_empty() {
             h2 { (title) }
-            div.wide tabindex="0" { table {
-                tr { @for heading in header { th class=[class(heading)] { (heading.trim_start_matches('>')) } } }
-                @for row in rows.iter().take(MAX_ROWS) {
-                    tr { @for (cell, heading) in row.iter().zip(header) { td class=[class(heading)] { (one_line(cell)) } } }
-                }
-            } }
+            table {
+                thead { tr { @for column in columns { th class=[column.class()] { (column.heading()) } } } }
+                tbody { @for row in rows.iter().take(MAX_ROWS) {
+                    tr class=[row.is_bad.then_some("bad")] { @for (cell, column) in row.cells.iter().zip(columns) {
+                        td class=[column.class()] data-heading=(column.heading()) { (one_line(cell)) }
+                    } }
+                } }
+            }
             (more(rows.len()))
         }
     }
@@ -70,9 +149,9 @@ pub(crate) fn commands<'a>(title: &str, pairs: impl Iterator<Item = (&'a str, &'
     html! {
         @if !commands.is_empty() {
             h2 { (title) }
-            pre { (commands.join("\n")) }
+            pre { (printable(&commands.join("\n"))) }
             p { "To undo that:" }
-            pre { (undoing.join("\n")) }
+            pre.undo { (printable(&undoing.join("\n"))) }
         }
     }
 }
@@ -81,69 +160,30 @@ pub(crate) fn findings(findings: &[Finding]) -> Markup {
     html! {
         @if !findings.is_empty() {
             h2 { "Findings" }
-            ul { @for finding in findings.iter().take(MAX_ROWS) { li {
-                span class=(finding.severity) { (finding.severity) } " " code { (finding.code) } " "
-                @if let Some(namespace) = &finding.namespace { (one_line(namespace)) ": " }
+            ul.findings { @for finding in findings.iter().take(MAX_ROWS) { li class=(finding.severity) {
+                small {
+                    b { (finding.severity) } " · " (finding.code)
+                    @if let Some(namespace) = &finding.namespace { " · " (one_line(namespace)) }
+                }
                 (one_line(&finding.message))
-                @if let Some(hint) = &finding.hint { br; (one_line(hint)) }
+                @if let Some(hint) = &finding.hint { small { (one_line(hint)) } }
             } } }
             (more(findings.len()))
         }
     }
 }
 
-/// Reads against the number of indexes. `estimated` starts at none. Each of `measured` is a number
-/// of indexes, and the reads with them.
-pub(crate) fn chart(estimated: &[u64], measured: &[(usize, u64)]) -> Markup {
-    let all = || estimated.iter().copied().chain(measured.iter().map(|(_, reads)| *reads));
-    let steps = measured
-        .iter()
-        .map(|(count, _)| *count)
-        .fold(estimated.len().saturating_sub(1), usize::max);
-    let (Some(least), Some(most), 1..) = (all().min(), all().max(), steps) else { return html! {} };
-    // The first indexes often save a hundred times what the last do, so each line is a power of ten.
-    let lowest = least.max(1).ilog10();
-    let highest = most.max(1).ilog10() + 1;
-    let x = |count: usize| LEFT + (WIDTH - LEFT - MARGIN) * count as f64 / steps as f64;
-    let y = |reads: f64| {
-        let share = (reads.max(1.0).log10() - f64::from(lowest)) / f64::from(highest - lowest);
-        HEIGHT - BOTTOM - (HEIGHT - BOTTOM - MARGIN) * share
-    };
-    let point = |(count, reads): (usize, &u64)| format!("{:.1},{:.1}", x(count), y(*reads as f64));
-    let label = |kind: &str, count: usize, reads: u64| {
-        format!("{kind} with {}: {}", counted(count as u64, "index"), counted(reads, "read"))
-    };
-    let legend = if measured.is_empty() {
-        "Estimated"
-    } else {
-        "The line is estimated, and the squares are measured"
-    };
-    html! {
-        h2 { "Reads against the number of indexes" }
-        svg viewBox=(format!("0 0 {WIDTH} {HEIGHT}")) role="img" aria-label="Reads against the number of new indexes" {
-            @for power in lowest..=highest {
-                @let height = y(10f64.powi(power as i32));
-                line x1=(LEFT) x2=(WIDTH - MARGIN) y1=(height) y2=(height) {}
-                text x=(LEFT - 8.0) y=(height + 4.0) text-anchor="end" { (thousands(10u64.saturating_pow(power))) }
-            }
-            @for count in (0..=steps).step_by(steps.div_ceil(MAX_TICKS)) {
-                text x=(x(count)) y=(HEIGHT - BOTTOM + 20.0) text-anchor="middle" { (count) }
-            }
-            text x=((LEFT + WIDTH) / 2.0) y=(HEIGHT - 8.0) text-anchor="middle" { "New indexes. " (legend) "." }
-            polyline points=(estimated.iter().enumerate().map(point).collect::<Vec<_>>().join(" ")) {}
-            @for (count, reads) in estimated.iter().enumerate() {
-                circle cx=(x(count)) cy=(y(*reads as f64)) r="3.5" { title { (label("Estimated", count, *reads)) } }
-            }
-            @for (count, reads) in measured {
-                rect x=(x(*count) - 5.0) y=(y(*reads as f64) - 5.0) width="10" height="10" { title { (label("Measured", *count, *reads)) } }
-            }
-        }
-    }
-}
+#[cfg(test)]
+mod tests {
+    use super::change;
 
-/// What is left of `before` after none of the savings, the first, the first two, and so on.
-pub(crate) fn reads_left(before: u64, savings: impl Iterator<Item = u64>) -> Vec<u64> {
-    let mut left = vec![before];
-    savings.for_each(|saves| left.push(left[left.len() - 1].saturating_sub(saves)));
-    left
+    #[test]
+    fn a_change_is_a_percentage_until_it_is_tenfold() {
+        let pairs =
+            [(0, 0), (0, 5), (5, 0), (1000, 999), (100, 40), (100, 250), (5000, 2), (2, 39)];
+        assert_eq!(
+            pairs.map(|(before, after)| change(before, after)).join(", "),
+            "the same, more, none left, about the same, 60% fewer, 150% more, 2,500× fewer, 20× more"
+        );
+    }
 }

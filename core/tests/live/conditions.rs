@@ -16,7 +16,7 @@ use crate::{
     table::{Call, Caller, ROWS, Within, calls, log, reset, seed},
 };
 
-const READS: [&str; 9] = [
+const READS: [&str; 10] = [
     "aggregate",
     "buildInfo",
     "count",
@@ -25,6 +25,7 @@ const READS: [&str; 9] = [
     "getMore",
     "hello",
     "listCollections",
+    "listDatabases",
     "listIndexes",
 ];
 

@@ -6,6 +6,8 @@
 
 mod conditions;
 mod failover;
+mod members;
+mod rehearsal;
 mod servers;
 mod stored_values;
 mod table;

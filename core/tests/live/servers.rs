@@ -91,7 +91,7 @@ impl Server {
         direct.client().database("admin")
     }
 
-    async fn secondaries(&self) -> Vec<Database> {
+    pub async fn secondaries(&self) -> Vec<Database> {
         let primary = hello(&self.db).await.get_str("me").unwrap().to_owned();
         let others = self.options.hosts.iter().filter(|host| host.to_string() != primary);
         others.map(|host| self.member(host)).collect()

@@ -3,10 +3,10 @@
 use std::{pin::Pin, time::Duration};
 
 use keywise::{
-    Catalog, Job, Model, Namespace, Part, RunError, Sort, TimeKey, Workload,
+    Catalog, Job, Model, Namespace, Part, Proposal, RunError, Runner, Sort, TimeKey, Workload,
     bson::{Bson, DateTime, Document, bson, doc, oid::ObjectId},
 };
-use mongodb::{ClientSession, Database};
+use mongodb::{Client, ClientSession, Database};
 
 pub const ROWS: i32 = 60;
 const READER: &[&str] = &["read"];
@@ -56,7 +56,10 @@ impl Caller {
     }
 
     pub async fn run<T: 'static>(&mut self, job: Job<T>) -> Result<T, RunError> {
-        let runner = job.on(&self.db);
+        self.finish(job.on(&self.db)).await
+    }
+
+    async fn finish<'a, T: 'static>(&'a mut self, runner: Runner<'a, T>) -> Result<T, RunError> {
         match &mut self.within {
             Within::Nothing => runner.run().await,
             Within::Session(session) => runner.session(session).run().await,
@@ -173,7 +176,7 @@ fn logs_model() -> Model {
     )
 }
 
-fn slow_queries(logs: &Namespace) -> Workload {
+pub fn slow_queries(logs: &Namespace) -> Workload {
     let entry = doc! {
         "op": "query",
         "ns": logs.to_string(),
@@ -300,6 +303,23 @@ async fn advise(caller: &mut Caller) -> Outcome {
     Ok(caller.run(job).await?.create.iter().map(|advised| advised.index.key()).collect())
 }
 
+pub async fn scratch_server() -> Client {
+    Client::with_uri_str(std::env::var("KEYWISE_TEST_URI").unwrap()).await.unwrap()
+}
+
+async fn rehearse(caller: &mut Caller) -> Outcome {
+    let index = doc! { "mail": 1 }.try_into().unwrap();
+    let proposal = Proposal::default().create(&caller.logs(), index);
+    let job = keywise::rehearse(&slow_queries(&caller.logs()), proposal).job();
+    let runner = job.on(&caller.db).scratch(&scratch_server().await);
+    Ok((caller.finish(runner).await?.reads.after as i32).into())
+}
+
+async fn clean_up(caller: &mut Caller) -> Outcome {
+    caller.run(keywise::clean_up_rehearsal("keywise_rehearsal_0_0_")).await?;
+    Ok(Bson::Null)
+}
+
 async fn read_profiler(caller: &mut Caller) -> Outcome {
     let workload = caller.run(Workload::new().read_profiler(caller.db.name())).await?;
     Ok(workload.shapes().iter().map(|shape| shape.count as i32).collect())
@@ -336,6 +356,8 @@ pub fn calls() -> Vec<Call> {
         call!("job -> Backfilled", WRITER, backfill, { "examined": 5, "updated": 5 }),
         call!("lint -> Vec<Finding>", READER, lint, ["duplicate_keys"]),
         call!("advise_on -> Advice", READER, advise, [{ "mail": 1 }]),
+        call!("job -> Rehearsal", READER, rehearse, 40),
+        call!("clean_up_rehearsal -> ()", READER, clean_up, null),
         call!("read_profiler -> Workload", &["dbAdmin"], read_profiler, [30]),
     ]
 }

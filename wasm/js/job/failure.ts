@@ -4,7 +4,7 @@ import { KeywiseError } from "../error.js";
 import type { Failed, Reply, Request } from "./host.js";
 
 /** The server's own code for a broken connection, under which we tell a job of one. */
-const CONNECTION_LOST = 9001;
+export const CONNECTION_LOST = 9001;
 const REFUSALS = ["MongoServerError", "MongoWriteConcernError"];
 const TIMED_OUT = "MongoOperationTimeoutError";
 const BREAKS = [
@@ -23,9 +23,13 @@ export function unlessTimedOut(request: Request, outcome: Reply | Failed): Reply
   return outcome;
 }
 
+export function isRefusal(error: Error): boolean {
+  return REFUSALS.includes(error.name);
+}
+
 /** A refusal goes back into the job, as does a broken connection that the driver has not retried. */
 export function asReply({ error, wasRetried }: Failed): Reply {
-  if (REFUSALS.includes(error.name)) return { code: Number(error.code), message: error.message };
+  if (isRefusal(error)) return { code: Number(error.code), message: error.message };
   if (wasRetried || !BREAKS.includes(error.name)) throw error;
   return { code: CONNECTION_LOST, message: error.message };
 }

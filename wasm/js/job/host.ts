@@ -13,6 +13,8 @@ export type Reply = Operations["job.step"]["request"];
 export interface Place {
   target: unknown;
   session?: unknown;
+  /** A rehearsal's other server: a client or database of the host's own, or a URI. */
+  scratch?: unknown;
 }
 
 /** What the driver threw, and whether it had tried again itself. */
@@ -29,6 +31,8 @@ export interface Job<T> {
    */
   step(reply: Reply | Failed): Request | null;
   result(): T;
+  /** The job that removes what this one has made on the scratch server so far, if anything. */
+  cleaning(): Job<unknown> | undefined;
 }
 
 /**
@@ -79,6 +83,12 @@ export class Rows {
   failed(error: unknown): Failed {
     return { error: error as Error, wasRetried: this.#raw.length === 0 };
   }
+}
+
+/** The read preference that a request has in place of the caller's own, if it has one. */
+export function statedPreference({ route }: Request): "primary" | "secondaryPreferred" | undefined {
+  if (route.primary) return "primary";
+  return route.secondary ? "secondaryPreferred" : undefined;
 }
 
 /** The `writeConcern` field for a command, which inherits none. It adds to the command's own. */

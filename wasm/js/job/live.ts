@@ -23,6 +23,9 @@ export interface Call<Name extends keyof Jobs, T> extends WithProgress, WithSess
   request?: Jobs[Name]["request"];
   on?: "collection" | "database";
   checkpoint?: (token: string) => void;
+  scratch?: unknown;
+  /** Starts the job to run on the scratch server, if this one fails after a checkpoint. */
+  cleaning?: (checkpoint: string) => Job<unknown>;
   finish: (reply: Jobs[Name]["reply"]) => T;
 }
 
@@ -47,19 +50,24 @@ export function job<Name extends keyof Jobs, T>(target: unknown, call: Call<Name
   return {
     step(reply) {
       const step = "error" in reply ? advance(asReply(reply), reply.error) : advance(reply);
-      if (step.progress) progress?.(step.progress.done, step.progress.total);
-      if (step.checkpoint && step.checkpoint !== last?.checkpoint) checkpoint?.(step.checkpoint);
-      if (!step.request) running.free();
+      const isNew = step.checkpoint !== last?.checkpoint;
+      // The caller's own functions may throw, and `cleaning` then needs this step.
       last = step;
+      if (step.progress) progress?.(step.progress.done, step.progress.total);
+      if (step.checkpoint && isNew) checkpoint?.(step.checkpoint);
+      if (!step.request) running.free();
       return step.request;
     },
     result: () => finish(last?.result as Jobs[Name]["reply"]),
+    cleaning: () => (last?.checkpoint ? call.cleaning?.(last.checkpoint) : undefined),
   };
 }
 
 export function run<Name extends keyof Jobs, T>(target: unknown, call: Call<Name, T>): Promise<T> {
   // The host starts the job, so that in Node bad arguments reject the promise too.
-  return host.run({ target, session: call.session }, () => job(target, call));
+  return host.run({ target, session: call.session, scratch: call.scratch }, () =>
+    job(target, call),
+  );
 }
 
 /** The rows of a job's result, as the collection's own `find` would decode them. */

@@ -1,11 +1,25 @@
 // Sends a job's requests on the Node driver, through its own helpers where it has them.
 
 import { setTimeout } from "node:timers/promises";
-import type { AbstractCursor, ClientSession, Collection, Db, Document, MongoClient } from "mongodb";
-import { ReadConcern } from "mongodb";
+import type {
+  AbstractCursor,
+  ClientSession,
+  Collection,
+  Db,
+  Document,
+  MongoClient,
+  ReadConcern,
+} from "mongodb";
 import { badArgument } from "../error.js";
 import type { HostSettings } from "../wire.js";
-import { type Failed, type Reply, type Request, Rows, statedConcern } from "./host.js";
+import {
+  type Failed,
+  type Reply,
+  type Request,
+  Rows,
+  statedConcern,
+  statedPreference,
+} from "./host.js";
 
 export type Target = Collection | Db;
 
@@ -19,9 +33,11 @@ const EXACT = {
 };
 /** Rows stay bytes. Early releases of driver 6 must also be told where in a reply they are. */
 const UNDECODED = { raw: true, documentsReturnedIn: "firstBatch" };
+/** mongosh loads this file too, and cannot import the class. */
+const LOCAL = { level: "local" } as ReadConcern;
 
 /** Driver 6 has the client on both kinds of target, and leaves it out of its types. */
-function clientOf(target: Target): MongoClient {
+export function clientOf(target: Target): MongoClient {
   const { client, s } = target as unknown as { client?: MongoClient; s: { db: Db } };
   return client ?? clientOf(s.db);
 }
@@ -70,8 +86,8 @@ export class Sender {
   #database(request: Request): Db {
     const { readPreference, readConcern, timeoutMS } = this.#target;
     return this.#client.db(request.database, {
-      readPreference: request.route.primary ? "primary" : readPreference,
-      readConcern: request.route.local ? new ReadConcern("local") : readConcern,
+      readPreference: statedPreference(request) ?? readPreference,
+      readConcern: request.route.local ? LOCAL : readConcern,
       ...(timeoutMS !== undefined && { timeoutMS }),
     });
   }
