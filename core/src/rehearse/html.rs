@@ -25,16 +25,22 @@ impl Rehearsal {
     /// }
     /// ```
     pub fn to_html(&self) -> String {
-        let savings = self.create.iter().map(|built| built.estimated_saves);
+        let does_harm = !self.failures.is_empty() || !self.regressions.is_empty();
         let measured = [
             Point { indexes: 0, reads: self.reads.before },
             Point { indexes: self.create.len(), reads: self.reads.after },
         ];
         let body = html! {
             (findings(&self.findings))
-            (chart(&reads_left(self.estimated.before, savings), &measured))
+            (chart(&self.estimated_line(), &measured))
+            @if !self.create.is_empty() && !self.drop.is_empty() {
+                p { small { "The line starts with the old indexes already dropped, and the first ring is from before that." } }
+            }
             (self.table_of_indexes())
             (self.table_of_shapes())
+            @if does_harm {
+                p.caution { "The commands below make the change as it was rehearsed, under which some queries fail or read more." }
+            }
             (commands("Build the new indexes", self.create.iter().map(|built| (&*built.command, &*built.undo))))
             (commands("Drop the old ones", self.drop.iter().map(|old| (&*old.command, &*old.undo))))
             (self.table_of_copies())
@@ -42,8 +48,21 @@ impl Rehearsal {
         page("Index rehearsal", &self.opening(), &self.totals(), body)
     }
 
+    /// Each saving is estimated with the drops already made, and is zero for an index that does harm.
+    fn estimated_line(&self) -> Vec<Point> {
+        let savings = || self.create.iter().map(|built| built.estimated_saves);
+        let start = if self.drop.is_empty() {
+            self.estimated.before
+        } else {
+            savings().fold(self.estimated.after, u64::saturating_add)
+        };
+        let mut line = reads_left(start, savings());
+        line[self.create.len()].reads = self.estimated.after;
+        line
+    }
+
     fn totals(&self) -> [Total; 5] {
-        let estimate = |reads: u64| format!("the estimate was {}", thousands(reads));
+        let estimate = |reads: u64| format!("estimate: {}", thousands(reads));
         [
             Total::new("Reads before", self.reads.before, estimate(self.estimated.before)),
             Total::new("Reads after", self.reads.after, estimate(self.estimated.after)),

@@ -94,6 +94,17 @@ impl Column {
         heading
     }
 
+    /// A long name then breaks between its parts, and not in the middle of one.
+    fn cell(self, text: &str) -> Markup {
+        let text = one_line(text);
+        match self {
+            Column::Figure(_) => html! { (text) },
+            _ => html! { @for (at, part) in text.split_inclusive(['.', '_']).enumerate() {
+                @if at > 0 { wbr; } (part)
+            } },
+        }
+    }
+
     fn class(self) -> Option<&'static str> {
         match self {
             Column::Text(_) => None,
@@ -115,21 +126,24 @@ impl<const WIDTH: usize> From<[String; WIDTH]> for Row<WIDTH> {
     }
 }
 
-/// A section with a table, if there are rows.
+/// A section with a table, if there are rows. An empty column is left out.
 pub(crate) fn table<const WIDTH: usize>(
     title: &str,
     columns: [Column; WIDTH],
     rows: impl Iterator<Item = impl Into<Row<WIDTH>>>,
 ) -> Markup {
     let rows: Vec<Row<WIDTH>> = rows.map(Into::into).collect();
+    let is_filled = |at: &usize| rows.iter().any(|row| !row.cells[*at].is_empty());
+    let shown: Vec<(usize, Column)> =
+        columns.into_iter().enumerate().filter(|(at, _)| is_filled(at)).collect();
     html! {
         @if !rows.is_empty() {
             h2 { (title) }
             table {
-                thead { tr { @for column in columns { th class=[column.class()] { (column.heading()) } } } }
+                thead { tr { @for (_, column) in &shown { th class=[column.class()] { (column.heading()) } } } }
                 tbody { @for row in rows.iter().take(MAX_ROWS) {
-                    tr class=[row.is_bad.then_some("bad")] { @for (cell, column) in row.cells.iter().zip(columns) {
-                        td class=[column.class()] data-heading=(column.heading()) { (one_line(cell)) }
+                    tr class=[row.is_bad.then_some("bad")] { @for (at, column) in &shown {
+                        td class=[column.class()] data-heading=(column.heading()) { (column.cell(&row.cells[*at])) }
                     } }
                 } }
             }

@@ -19,7 +19,8 @@ fn an_index_that_only_a_secondary_uses_is_kept() {
         let secondary = set.secondaries().await.remove(1).client().database(name);
         secondary.collection::<Document>("logs").find_one(doc! { "n": 1 }).await.unwrap();
 
-        let job = slow_queries(&Namespace::new(name, "logs")).advise_on(Some(name), Catalog::default());
+        let job =
+            slow_queries(&Namespace::new(name, "logs")).advise_on(Some(name), Catalog::default());
         let advice = job.on(&set.db).run().await.unwrap();
         assert_eq!(Vec::from_iter(advice.drop.iter().map(|drop| &*drop.name)), ["user_hashed"]);
         assert!(advice.drop[0].reason.contains("all 3 members"), "{}", advice.drop[0].reason);
