@@ -32,7 +32,8 @@ export function databaseOf({ target, session }: { target: Shell; session?: Shell
 
 /** The shell has no public way to give its driver's client, or to tell of a transaction. */
 export function driverClient(mongo: Shell): MongoClient | undefined {
-  return mongo._serviceProvider?.mongoClient;
+  // At the prompt the provider is in a wrapper, which has its methods and none of its fields.
+  return mongo._serviceProvider?.getRawClient?.();
 }
 
 export function clientOptions(mongo: Shell): Document {

@@ -33,11 +33,8 @@ function* run<T>(place: Place, start: () => Job<T>): Steps<T> {
   const job = start();
   const db = databaseOf(place);
   if (typeof place.scratch !== "string") {
-    return yield* converse(
-      job,
-      db,
-      place.scratch === undefined ? undefined : scratchClient(place.scratch),
-    );
+    const scratch = place.scratch === undefined ? undefined : scratchClient(place.scratch);
+    return yield* converse(job, db, scratch);
   }
   const opened = yield* open(place.scratch);
   try {

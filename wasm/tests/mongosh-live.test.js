@@ -21,6 +21,18 @@ async function mongosh(db, script, query) {
   return stdout.trim();
 }
 
+/** The same, with each file loaded at the prompt, where the shell wraps its connections. */
+async function atThePrompt(db, script) {
+  const uri = REPLICA_URI.replace("/?", `/${db.databaseName}?`);
+  const loads = [...LOADED, path(`${script}.mongosh.js`)].map(
+    (file) => `load(${JSON.stringify(file)})`,
+  );
+  const running = promisify(execFile)("mongosh", ["--quiet", uri]);
+  running.child.stdin.end(`${loads.join(" && ")}\n`);
+  const { stdout } = await running;
+  return stdout.replace(/^.*?> /gm, "").trim();
+}
+
 function row(n) {
   const at = new Date(1e12 + n * 1000);
   return { _id: kw.minId(at), at, n };
@@ -36,14 +48,18 @@ async function withTenRows() {
 for (const [script, query] of Object.entries({
   "as-found": "",
   "key-order": "",
-  members: "",
-  rehearse: "",
   sessions: "",
   dropped: "&maxPoolSize=1&minHeartbeatFrequencyMS=10",
 })) {
   test(`${script}.mongosh.js finds nothing wrong`, async () => {
     const db = await withTenRows();
     assert.equal(await mongosh(db, script, query), "");
+  });
+}
+
+for (const script of ["members", "rehearse"]) {
+  test(`${script}.mongosh.js finds nothing wrong at the prompt`, async () => {
+    assert.equal(await atThePrompt(await withTenRows(), script), "true");
   });
 }
 
