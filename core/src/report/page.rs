@@ -160,12 +160,13 @@ fn more(count: usize) -> Markup {
 pub(crate) fn commands<'a>(title: &str, pairs: impl Iterator<Item = (&'a str, &'a str)>) -> Markup {
     let (commands, mut undoing): (Vec<&str>, Vec<&str>) = pairs.unzip();
     undoing.reverse();
+    let lines = |commands: &[&str]| html! { @for command in commands { code { (printable(command)) "\n" } } };
     html! {
         @if !commands.is_empty() {
             h2 { (title) }
-            pre { (printable(&commands.join("\n"))) }
+            pre { (lines(&commands)) }
             p { "To undo that:" }
-            pre.undo { (printable(&undoing.join("\n"))) }
+            pre.undo { (lines(&undoing)) }
         }
     }
 }

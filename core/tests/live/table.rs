@@ -3,7 +3,8 @@
 use std::{pin::Pin, time::Duration};
 
 use keywise::{
-    Catalog, Job, Model, Namespace, Part, Proposal, RunError, Runner, Sort, TimeKey, Workload,
+    Advisor, Catalog, Job, Model, Namespace, Part, Proposal, RunError, Runner, Sort, TimeKey,
+    Workload,
     bson::{Bson, DateTime, Document, bson, doc, oid::ObjectId},
 };
 use mongodb::{Client, ClientSession, Database};
@@ -303,6 +304,12 @@ async fn advise(caller: &mut Caller) -> Outcome {
     Ok(caller.run(job).await?.create.iter().map(|advised| advised.index.key()).collect())
 }
 
+async fn advise_within_budget(caller: &mut Caller) -> Outcome {
+    let workload = slow_queries(&caller.logs());
+    let job = Advisor::new(&workload).max_indexes(1).on_server(Some(caller.db.name()));
+    Ok(caller.run(job).await?.create.iter().map(|advised| advised.index.key()).collect())
+}
+
 pub async fn scratch_server() -> Client {
     Client::with_uri_str(std::env::var("KEYWISE_TEST_URI").unwrap()).await.unwrap()
 }
@@ -356,6 +363,7 @@ pub fn calls() -> Vec<Call> {
         call!("job -> Backfilled", WRITER, backfill, { "examined": 5, "updated": 5 }),
         call!("lint -> Vec<Finding>", READER, lint, ["duplicate_keys"]),
         call!("advise_on -> Advice", READER, advise, [{ "mail": 1 }]),
+        call!("on_server -> Advice", READER, advise_within_budget, [{ "mail": 1 }]),
         call!("job -> Rehearsal", READER, rehearse, 40),
         call!("clean_up_rehearsal -> ()", READER, clean_up, null),
         call!("read_profiler -> Workload", &["dbAdmin"], read_profiler, [30]),
