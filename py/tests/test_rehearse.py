@@ -234,6 +234,14 @@ def test_bad_input_is_refused_before_anything_is_copied(db, scratch):
     workload, nothing = workload_of(db, find("c", {"a": 1})), {"create": []}
     with refused("bad_format", "advise --json"):
         kw.rehearse(workload, db, scratch, {"indexes": []})
+    with refused("bad_format", "`drops`"):
+        kw.rehearse(workload, db, scratch, {"create": [], "drops": []})
+    misplaced = {"namespace": db.c.full_name, "key": {"b": 1}, "unique": True}
+    with refused("bad_format", "belongs in its `options`"):
+        kw.rehearse(workload, db, scratch, {"create": [misplaced]})
+    db.keywise_rehearsal.insert_one({})
+    with refused("bad_argument", "a rehearsal's own"):
+        kw.rehearse(workload_of(db, find("keywise_rehearsal", {"a": 1})), db, scratch, nothing)
     with refused("unknown_collection", "typo"):
         kw.rehearse(workload, db, scratch, creating(db.typo, {"a": 1}))
     with refused("bad_argument", "a_1"):

@@ -109,6 +109,26 @@ def test_the_source_under_another_name_is_refused(db, uri, replicas, cluster):
                 rehearse_a_scan(source, alias)
 
 
+def test_a_scratch_server_with_a_login(db):
+    with servers.standalone("--auth") as locked:
+        locked.command("createUser", "root", pwd="secret", roles=["root"])
+        with MongoClient(f"mongodb://root:secret@{locked.host}") as root:
+            roles = ["readWriteAnyDatabase", "dbAdminAnyDatabase"]
+            root.admin.command("createUser", "writer", pwd="secret", roles=roles)
+            root.admin.command("createUser", "reader", pwd="secret", roles=["readAnyDatabase"])
+            assert rehearse_a_scan(db, f"mongodb://writer:secret@{locked.host}").reads.before == 1
+            assert user_databases(root) == set()
+        for login, words in {
+            "": "on the scratch server.*dbAdminAnyDatabase",
+            "reader:secret@": "on the scratch server.*dbAdminAnyDatabase",
+            "root:secret2@": "on the scratch server.*Authentication failed",
+            "root:a/secret@": "percent-encoded",
+        }.items():
+            with pytest.raises(kw.KeywiseError, match=words) as caught:
+                rehearse_a_scan(db, f"mongodb://{login}{locked.host}")
+            assert "secret" not in str(caught.value)
+
+
 @pytest.mark.parametrize("command", ["insert", "explain", "createIndexes"])
 def test_it_cleans_up_after_a_lost_connection(db, server, scratch, command):
     with (

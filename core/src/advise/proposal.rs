@@ -13,6 +13,19 @@ use crate::{
     value::{self, FromValue},
 };
 
+/// Other fields are passed over, but with these a change would silently be another than was meant.
+const MISSPELT_LISTS: [&str; 4] = ["creates", "Create", "drops", "Drop"];
+const INDEX_OPTIONS: [&str; 8] = [
+    "unique",
+    "sparse",
+    "hidden",
+    "collation",
+    "partialFilterExpression",
+    "expireAfterSeconds",
+    "weights",
+    "wildcardProjection",
+];
+
 /// Indexes to build, to drop and to unhide.
 ///
 /// ```
@@ -101,8 +114,14 @@ impl Proposal {
             return Err(error!(BadFormat, "it has neither `create` nor `drop`")
                 .with_hint("give the output of `keywise advise --json`"));
         }
+        if let Some(list) = MISSPELT_LISTS.iter().find(|list| advice.contains_key(list)) {
+            return Err(error!(BadFormat, "its lists are `create` and `drop`, and not `{list}`"));
+        }
         let mut proposal = Proposal::default();
         for entry in entries(&advice, "create")? {
+            if let Some(option) = INDEX_OPTIONS.iter().find(|option| entry.contains_key(option)) {
+                return Err(error!(BadFormat, "an index's `{option}` belongs in its `options`"));
+            }
             let mut spec = Document::from_value(
                 entry
                     .get("options")

@@ -11,6 +11,7 @@ use super::{
     script::Script,
     stage::Stage,
     tally::{Replayed, tally},
+    unproved::Gaps,
 };
 use crate::{
     advise::{Estimate, Proposal},
@@ -95,6 +96,8 @@ impl Act<'_> {
             replayed.after = measure(stage, replayed.script, &copied, &replayed.before).await?;
             report(&stage.conn, Step::After, (position + 1) as f64 / scripts.len() as f64);
         }
+        made.findings
+            .extend(Gaps { replays: &replays, proposal, originals, copied: &copied }.findings());
         Ok(tally(&replays, made, copied, originals, estimate))
     }
 

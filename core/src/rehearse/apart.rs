@@ -2,6 +2,7 @@
 
 use bson::{Bson, Document, doc};
 
+use super::stage::of_scratch;
 use crate::{
     error::{Result, error},
     job::{Conn, Find, optional},
@@ -80,7 +81,8 @@ impl Identity {
 }
 
 pub(super) async fn check_apart(source: &Conn, scratch: &Conn) -> Result<()> {
-    let (ours, theirs) = (Identity::of(source).await?, Identity::of(scratch).await?);
+    let (ours, theirs) =
+        (Identity::of(source).await?, Identity::of(scratch).await.map_err(of_scratch)?);
     let reason = match ours.kinship(&theirs) {
         Some(kinship) => kinship,
         None if ours.may_share_a_cluster(&theirs) => {

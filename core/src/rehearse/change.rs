@@ -55,9 +55,14 @@ pub(super) fn settled(
     proposal.drop.sort();
     proposal.drop.dedup();
     let dropped = proposal.drop.clone();
-    proposal
-        .create
-        .retain(|(namespace, index)| !is_there(index, namespace, &originals[namespace], &dropped));
+    for (namespace, index) in std::mem::take(&mut proposal.create) {
+        let is_repeated = proposal.create.iter().any(|(own, earlier)| {
+            *own == namespace && earlier.name == index.name && earlier.is_same(&index)
+        });
+        if !is_repeated && !is_there(&index, &namespace, &originals[&namespace], &dropped) {
+            proposal.create.push((namespace, index));
+        }
+    }
     Ok(proposal)
 }
 

@@ -18,6 +18,7 @@ mod report;
 mod script;
 mod stage;
 mod tally;
+mod unproved;
 #[cfg(feature = "wire")]
 pub(crate) mod wire;
 mod work;

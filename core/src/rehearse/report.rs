@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::{BuiltIndex, Rehearsal, RehearsedShape};
 use crate::{
+    code::Code,
     finding::{bytes, counted, thousands},
     report::{MAX_LISTED, clipped, elapsed, findings, more, sections, table},
     workload::report::MAX_DESCRIPTION_CHARS,
@@ -26,11 +27,13 @@ impl Rehearsal {
         let [before, after, estimated_before, estimated_after] =
             [self.reads.before, self.reads.after, self.estimated.before, self.estimated.after]
                 .map(thousands);
+        let gaps = self.findings.iter().filter(|finding| finding.code == Code::NotReplayed).count();
+        let unproved = if gaps == 0 { String::new() } else { format!(" Not proved: {gaps}.") };
         format!(
             "Replayed {} on a copy of {copy}.\n\
              They read {before} keys and documents before the change, and {after} after it.\n\
              The estimates were {estimated_before} and {estimated_after}.\n\
-             Shapes that read more: {}. Shapes that fail: {}. Unused indexes: {}.",
+             Shapes that read more: {}. Shapes that fail: {}. Unused indexes: {}.{unproved}",
             counted(self.shapes.len() as u64, "shape"),
             self.regressions.len(),
             self.failures.len(),

@@ -57,6 +57,10 @@ impl<'a> Script<'a> {
         runs
     }
 
+    pub(super) fn has_cut_runs(&self) -> bool {
+        self.shape.first_runs(self.most_runs).iter().any(|run| run.is_truncated)
+    }
+
     /// The names of the collections and views that it reads, in its own database.
     pub(super) fn collections(&self) -> BTreeSet<String> {
         let mut names = BTreeSet::from([self.shape.namespace.collection().to_owned()]);

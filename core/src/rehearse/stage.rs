@@ -7,7 +7,7 @@
 use bson::{Bson, DateTime, Document, doc};
 
 use crate::{
-    error::{Result, error},
+    error::{Error, Result, error},
     job::{Conn, Find, Job, optional},
     target::Namespace,
     value::{self, documents_at},
@@ -24,6 +24,30 @@ pub(super) struct Stage {
     stem: String,
     /// The source's databases, in the order of the numbers that end those names.
     sources: Vec<String>,
+}
+
+const UNAUTHORIZED: i32 = 13;
+
+/// Refuses a collection whose copy would be mixed up with the rehearsal's own collections.
+pub(super) fn check_name(namespace: &Namespace) -> Result<()> {
+    if !namespace.collection().starts_with(MARKER) {
+        return Ok(());
+    }
+    Err(error!(
+        BadArgument,
+        "cannot copy `{namespace}`, as names that start with `{MARKER}` are a rehearsal's own"
+    )
+    .with_hint("leave its queries out of the workload"))
+}
+
+/// Says which of the two servers an error is from.
+pub(super) fn of_scratch(error: Error) -> Error {
+    let code = error.code();
+    let error = error.recoded(code, "on the scratch server");
+    if error.server_code() != Some(UNAUTHORIZED) {
+        return error;
+    }
+    error.with_hint("log in there with the roles readWriteAnyDatabase and dbAdminAnyDatabase")
 }
 
 /// Who a server is, whom it is talking to, and when.
@@ -70,7 +94,8 @@ impl Stage {
                     &self.database_for(source),
                     doc! { "update": MARKER, "updates": [statement] },
                 )
-                .await?;
+                .await
+                .map_err(of_scratch)?;
         }
         Ok(())
     }

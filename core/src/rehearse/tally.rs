@@ -67,9 +67,7 @@ pub(super) fn tally(
 impl Rehearsal {
     fn add_shape(&mut self, replayed: &Replayed, estimate: &Estimate) {
         let Replayed { script: Script { shape, .. }, before, after } = replayed;
-        let Some(mean_before) = before.mean() else {
-            return self.findings.push(not_replayed(replayed));
-        };
+        let Some(mean_before) = before.mean() else { return };
         let runs = shape.count as f64;
         let failure = after.new_refusal(before);
         let mean_after = after.mean().filter(|_| failure.is_none()).unwrap_or(mean_before);
@@ -171,21 +169,6 @@ fn fails(shape: &ShapeReads, code: i32) -> Finding {
         _ => format!("the server's error {code}"),
     };
     finding!(Error, QueryFails, "{} now fails: {why}", shape.shape).in_namespace(&shape.namespace)
-}
-
-fn not_replayed(replayed: &Replayed) -> Finding {
-    let shape = replayed.script.shape;
-    let why = match replayed.before.first_refusal() {
-        Some(code) => format!("the scratch server refuses to explain it, with its error {code}"),
-        None => "the log has cut it short".to_owned(),
-    };
-    let finding = finding!(
-        Warning,
-        NotReplayed,
-        "{} is in no figure, and what the change does to it is unknown: {why}",
-        shape.description
-    );
-    finding.in_namespace(&shape.namespace)
 }
 
 fn scaled(copy: &CopiedCollection) -> Option<Finding> {

@@ -9,7 +9,8 @@ use super::{
     build::{Originals, describe},
     change::settled,
     script::Script,
-    stage::Stage,
+    stage::{Stage, check_name, of_scratch},
+    unproved::left_out,
 };
 use crate::{
     advise::{Estimate, Proposal, estimate},
@@ -41,6 +42,8 @@ pub struct Rehearse {
     workload: Workload,
     proposal: Proposal,
     database: Option<String>,
+    /// The collections that the change names outside that database.
+    elsewhere: BTreeSet<Namespace>,
     max_documents: u64,
     max_bytes: u64,
 }
@@ -68,6 +71,7 @@ pub fn rehearse(workload: &Workload, proposal: Proposal) -> Rehearse {
         workload: workload.clone(),
         proposal,
         database: None,
+        elsewhere: BTreeSet::new(),
         max_documents: DEFAULT_MAX_DOCUMENTS,
         max_bytes: DEFAULT_MAX_BYTES,
     }
@@ -81,6 +85,8 @@ impl Rehearse {
     /// ```
     pub fn database(mut self, name: &str) -> Rehearse {
         self.workload = self.workload.only(name);
+        let others = self.proposal.namespaces().filter(|namespace| namespace.database() != name);
+        self.elsewhere.extend(others.cloned());
         self.proposal.keep_to(name);
         Rehearse { database: Some(name.to_owned()), ..self }
     }
@@ -121,7 +127,9 @@ impl Rehearse {
         let scratch = source.on_scratch();
         check_apart(&source, &scratch).await?;
         let originals = describe(&source, self.wanted(&scripts)).await?;
+        originals.keys().try_for_each(check_name)?;
         let mut findings = workload.input_findings();
+        findings.extend(self.steps_left_out(database.as_deref(), &originals));
         findings.extend(leave_out_missing(&mut scripts, &originals)?);
         findings.extend(differences(&source, &scratch, &originals).await?);
         let proposal = settled(self.proposal.clone(), database.as_deref(), &originals)?;
@@ -129,7 +137,7 @@ impl Rehearse {
 
         let databases: BTreeSet<&str> = originals.keys().map(Namespace::database).collect();
         let stage = Stage::new(scratch, databases.into_iter().map(str::to_owned).collect()).await?;
-        let abandoned = stage.remove_abandoned().await?;
+        let abandoned = stage.remove_abandoned().await.map_err(of_scratch)?;
         if abandoned > 0 {
             findings.push(finding!(Info, LeftOut, "{} of a rehearsal that was killed had been left on the scratch server, and is removed", counted(abandoned, "database")));
         }
@@ -175,6 +183,19 @@ impl Rehearse {
             .with_hint("name the database")),
             _ => Ok(None),
         }
+    }
+
+    fn steps_left_out(&self, database: Option<&str>, originals: &Originals) -> Vec<Finding> {
+        let Some(model) = &self.proposal.model else {
+            let is_all = self.proposal.namespaces().next().is_none();
+            return left_out(&self.elsewhere, is_all, "the rehearsal keeps to another database");
+        };
+        let (read, unread): (BTreeSet<Namespace>, _) = model
+            .collections()
+            .into_iter()
+            .map(|collection| Namespace::new(database.unwrap_or_default(), collection.name()))
+            .partition(|namespace| originals.contains_key(namespace));
+        left_out(&unread, read.is_empty(), "no query reads it, or the source lacks it")
     }
 
     /// The collections that the queries read or the change names. A model names only those that are read.

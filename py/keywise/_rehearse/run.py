@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from .._files import naming, read_text
 from .._job import AnyDatabase, Live, OnProgress, Session, on_database
 from .._job.target import is_async, is_target
 from .._model import Model
+from .._uri import client_for
 from .._workload import Workload
 from .result import Rehearsal, rehearsal_of
 
@@ -111,7 +113,8 @@ def _scratch_client(scratch: Any) -> Iterator[Any]:
 
     with ExitStack() as stack:
         if scratch is None or isinstance(scratch, str):
-            scratch = stack.enter_context(MongoClient(_uri_of(scratch, stack), appname="keywise"))
+            client = client_for(_uri_of(scratch, stack), MongoClient, warnings.warn)
+            scratch = stack.enter_context(client)
         yield _client_of(scratch)
 
 
@@ -124,7 +127,8 @@ async def _async_scratch_client(scratch: Any) -> AsyncIterator[Any]:
     async with AsyncExitStack() as stack:
         if scratch is None or isinstance(scratch, str):
             uri = await asyncio.to_thread(_uri_of, scratch, stack)
-            scratch = await stack.enter_async_context(AsyncMongoClient(uri, appname="keywise"))
+            client = client_for(uri, AsyncMongoClient, warnings.warn)
+            scratch = await stack.enter_async_context(client)
         yield _client_of(scratch)
 
 

@@ -45,7 +45,7 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--max-bytes", metavar="SIZE", help="or about this much of one (2GB)")
     pages.add_argument(parser)
-    add_check(parser, "a regression, a query that fails or an index that cannot be built")
+    add_check(parser, "a regression or an error, such as a query that fails")
 
 
 def run(args: argparse.Namespace) -> int:

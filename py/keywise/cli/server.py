@@ -5,20 +5,18 @@ from __future__ import annotations
 import argparse
 import os
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from .._errors import KeywiseError
+from .._uri import client_for
 from .output import print_notice
 
 if TYPE_CHECKING:
     from pymongo import MongoClient
     from pymongo.collection import Collection
     from pymongo.database import Database
-
-_WAIT_MS = 5000
 
 
 def add_uri(parser: argparse.ArgumentParser) -> None:
@@ -36,16 +34,6 @@ def uri_of(args: argparse.Namespace) -> str | None:
 
 
 @contextmanager
-def _option_warnings_unquoted() -> Iterator[None]:
-    """PyMongo warns of a bad option in a URI by quoting it, and it may be a secret."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        yield
-    if any(warning.category is UserWarning for warning in caught):
-        print_notice("PyMongo warns about this URI; check the names and values of its options")
-
-
-@contextmanager
 def connected(args: argparse.Namespace) -> Iterator[MongoClient[Any]]:
     """A client whose failures become one line that holds no password."""
     from pymongo import MongoClient
@@ -54,22 +42,7 @@ def connected(args: argparse.Namespace) -> Iterator[MongoClient[Any]]:
     uri = uri_of(args)
     if not uri:
         raise KeywiseError("this needs a server; give --uri, or set MONGODB_URI")
-    patience = (
-        {} if "serverselectiontimeoutms" in uri.lower() else {"serverSelectionTimeoutMS": _WAIT_MS}
-    )
-    # PyMongo's own words about a malformed URI can quote pieces of the password.
-    malformed = KeywiseError(
-        "cannot use this URI; write mongodb://user:password@host:port/database, with any "
-        "@ : / ? or % in the password percent-encoded",
-        "connection",
-    )
-    if "@" in uri and not re.match(r"[\w+]+://[^/?@]*@[^@]*$", uri):
-        raise malformed
-    try:
-        with _option_warnings_unquoted():
-            client: MongoClient[Any] = MongoClient(uri, appname="keywise", **patience)  # type: ignore[arg-type]
-    except (PyMongoError, ValueError, OSError):
-        raise malformed from None
+    client: MongoClient[Any] = client_for(uri, MongoClient, print_notice)
     try:
         with client:
             client.admin.command("ping")
