@@ -212,6 +212,12 @@ codes! {
     NotReplayed = "not_replayed",
     /// A rehearsal ran on a part of the data, and its figures are scaled.
     Scaled = "scaled",
+    /// An upsert or a write of one document does not name the shard key.
+    WriteWithoutKey = "write_without_key",
+    /// An update changes the shard key.
+    KeyChanges = "key_changes",
+    /// A `$lookup`, `$out` or `$merge` fails or scatters once its collection is sharded.
+    JoinLimit = "join_limit",
 }
 
 impl fmt::Display for Code {

@@ -6,7 +6,8 @@
 //! | Query by time through `_id` | [`TimeKey`], [`audit_time`] |
 //! | Split a collection among workers | [`split`], [`hash_parts`] |
 //! | Turn keys into indexes, a shard key and queries | [`Model`], [`diff`], [`page`] |
-//! | Plan indexes | [`analyze`], [`predict`], [`read_explain`], [`advise`] |
+//! | Plan indexes | [`analyze`], [`predict`], [`read_explain`], [`advise`], [`rehearse`] |
+//! | Choose a shard key | [`rank_shard_keys`] |
 //!
 //! The crate opens no socket or file and reads no clock. Work that needs a server is a [`Job`],
 //! which the `driver` feature runs on the official `mongodb` crate.
@@ -34,6 +35,7 @@ mod plan;
 mod query;
 mod rehearse;
 mod report;
+mod shard;
 mod stats;
 mod syntax;
 mod target;
@@ -66,6 +68,7 @@ pub use partition::*;
 pub use plan::*;
 pub use query::Sort;
 pub use rehearse::*;
+pub use shard::*;
 pub use stats::*;
 pub use syntax::{parse, print};
 pub use target::{Namespace, Topology, Version};

@@ -20,6 +20,7 @@ from ._rehearse.result import *
 from ._rehearse.run import *
 from ._reports import Finding as Finding
 from ._scope import *
+from ._shard import *
 from ._stats import *
 from ._time import *
 from ._value import *

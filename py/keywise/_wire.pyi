@@ -314,6 +314,13 @@ class Route(TypedDict):
     scratch: bool
     member: str | None
 
+class RoutedShape(TypedDict):
+    shape: str
+    runs: int
+    single_shard: float
+    multi_shard: float
+    all_shards: float
+
 class Segment(TypedDict):
     first: Any
     last: Any
@@ -338,6 +345,33 @@ class ShapeReads(TypedDict):
     after: int
     indexes: list[str]
     possible: int | None
+
+class ShardKeyCandidate(TypedDict):
+    key: Document
+    is_current: bool
+    single_shard: float
+    multi_shard: float
+    all_shards: float
+    largest_shard: float | None
+    hottest_inserts: float | None
+    busiest_shard: float | None
+    distinct_values: int | None
+    most_common: float | None
+    unsplittable_values: int | None
+    is_monotonic: bool | None
+    shapes: list[RoutedShape]
+    commands: list[str]
+    model: str
+    findings: list[Finding]
+
+class ShardKeyRanking(TypedDict):
+    namespace: str
+    shards: int
+    operations: int
+    candidates: list[ShardKeyCandidate]
+    reason: str
+    findings: list[Finding]
+    text: str
 
 class Stage(TypedDict):
     name: str
@@ -615,6 +649,15 @@ class Operations(Protocol):
     ) -> None: ...
     @overload
     def __call__(
+        self, operation: Literal["shard.rank"], /, *,
+        namespace: str,
+        shards: int | None = None,
+        candidates: Sequence[object] | None = None,
+        indexes: object = None,
+        version: str | None = None,
+    ) -> ShardKeyRanking: ...
+    @overload
+    def __call__(
         self, operation: Literal["stats.describe"], /,
     ) -> StatsFacts: ...
     @overload
@@ -869,6 +912,14 @@ class Jobs(Protocol):
         max_bytes: int | str | None = None,
         everywhere: bool | None = None,
     ) -> Live[Rehearsal]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["shard.rank_on_server"], /, *,
+        shards: int | None = None,
+        candidates: Sequence[object] | None = None,
+        indexes: object = None,
+        version: str | None = None,
+    ) -> Live[ShardKeyRanking]: ...
     @overload
     def __call__(
         self, operation: Literal["stats.analyze"], /, *,

@@ -12,6 +12,7 @@ from ._model import stamping as _stamping
 from ._page.read import page_async as page
 from ._partition import parts as _parts
 from ._rehearse.run import rehearse_async as rehearse
+from ._shard import rank_shard_keys_async as rank_shard_keys
 
 analyze = _awaitable(_stats.analyze)
 audit_time = _awaitable(_time.audit_time)
@@ -32,6 +33,7 @@ __all__ = [
     "inspect",
     "page",
     "pull",
+    "rank_shard_keys",
     "rehearse",
     "split",
 ]

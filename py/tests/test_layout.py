@@ -27,6 +27,7 @@ RELEASED = """
     Stats analyze Plan
     Reads ShapeReads
     rehearse BuiltIndex CopiedCollection DroppedIndex Rehearsal RehearsedShape UnusedIndex
+    rank_shard_keys RoutedShape ShardKeyCandidate ShardKeyRanking
 """
 PICKLED = {
     "_advise": "Advice CreateIndex DropIndex",

@@ -414,6 +414,15 @@ export interface Route {
   member: string | null;
 }
 
+/** Where the runs of one shape go under one key, as shares from 0 to 1. */
+export interface RoutedShape {
+  shape: string;
+  runs: number;
+  singleShard: number;
+  multiShard: number;
+  allShards: number;
+}
+
 /** A stretch of `_id` that holds documents outside the skew. Null stands for any date. */
 export interface Segment {
   first: unknown;
@@ -444,6 +453,37 @@ export interface ShapeReads {
   indexes: string[];
   /** What it could read, where the budget has no room for its indexes. */
   possible: number | null;
+}
+
+/** One key. Its figures are shares from 0 to 1, and those that need statistics are null without. */
+export interface ShardKeyCandidate {
+  key: Document;
+  isCurrent: boolean;
+  singleShard: number;
+  multiShard: number;
+  allShards: number;
+  largestShard: number | null;
+  hottestInserts: number | null;
+  busiestShard: number | null;
+  distinctValues: number | null;
+  mostCommon: number | null;
+  unsplittableValues: number | null;
+  isMonotonic: boolean | null;
+  shapes: RoutedShape[];
+  commands: string[];
+  model: string;
+  findings: Finding[];
+}
+
+/** The keys that a collection could be sharded by, the best first. */
+export interface ShardKeyRanking {
+  namespace: string;
+  shards: number;
+  operations: number;
+  candidates: ShardKeyCandidate[];
+  reason: string;
+  findings: Finding[];
+  text: string;
 }
 
 /** One stage of a plan, for the playground to draw. */
@@ -776,6 +816,17 @@ export interface Operations {
     };
     reply: null;
   };
+  "shard.rank": {
+    request: {
+      namespace: string;
+      shards?: number | null;
+      /** Each a key pattern, as data or as text. */
+      candidates?: readonly unknown[] | null;
+      indexes?: unknown;
+      version?: string | null;
+    };
+    reply: ShardKeyRanking;
+  };
   "stats.describe": {
     request: Record<string, never>;
     reply: StatsFacts;
@@ -1067,6 +1118,16 @@ export interface Jobs {
       everywhere?: boolean | null;
     };
     reply: Rehearsal;
+  };
+  "shard.rank_on_server": {
+    request: {
+      shards?: number | null;
+      /** Each a key pattern, as data or as text. */
+      candidates?: readonly unknown[] | null;
+      indexes?: unknown;
+      version?: string | null;
+    };
+    reply: ShardKeyRanking;
   };
   "stats.analyze": {
     request: {

@@ -1,13 +1,13 @@
 //! One collection, made ready to be priced: its facts, its shapes, its writes and its data.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use super::{Facts, calibrate, demand::Demand, join::Join, upkeep::Upkeep};
 use crate::{
     plan::{Guesses, Table},
     stats::Sample,
     target::Namespace,
-    workload::{Run, Shape, Workload},
+    workload::{Run, Workload},
 };
 
 /// Statistics of a collection this many times smaller than a logged scan are of other data.
@@ -23,18 +23,6 @@ pub(super) struct Case {
 enum Data {
     Sample(Arc<Sample>),
     Guesses(Guesses),
-}
-
-impl Workload {
-    /// Each collection's shapes, in an order that does not depend on that of the lines.
-    pub(crate) fn by_namespace(&self) -> BTreeMap<&Namespace, Vec<&Shape>> {
-        let mut all: BTreeMap<&Namespace, Vec<&Shape>> = BTreeMap::new();
-        for shape in self.shapes() {
-            all.entry(&shape.namespace).or_default().push(shape);
-        }
-        all.values_mut().for_each(|shapes| shapes.sort_by_key(|shape| &shape.description));
-        all
-    }
 }
 
 impl Case {

@@ -91,7 +91,8 @@ impl Estimate {
             );
             let (sum_before, sum_after) = self.shapes.entry(shape).or_default();
             *sum_before += line.before.reads;
-            *sum_after += after.unwrap_or(0.0);
+            // A shape that would fail saves nothing.
+            *sum_after += after.unwrap_or(line.before.reads);
         }
     }
 }

@@ -55,6 +55,7 @@ impl Facts {
             (self.indexes, self.is_complete) = (sample.indexes.clone(), true);
         }
         self.version = sample.version;
+        self.shard_key = self.shard_key.take().or(sample.shard_key.clone());
         self.array_paths.extend_from_slice(&sample.array_paths);
         self.sample = Some(sample);
     }

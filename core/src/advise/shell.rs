@@ -1,18 +1,16 @@
 //! The mongosh commands of a piece of advice. Each names its database, since a log may span many.
 
-use crate::{index::Index, syntax::print, target::Namespace};
-
-fn on(namespace: &Namespace) -> String {
-    let database = print(&namespace.database().into());
-    let collection = print(&namespace.collection().into());
-    format!("db.getSiblingDB({database}).getCollection({collection})")
-}
+use crate::{
+    index::Index,
+    syntax::{on_namespace, print},
+    target::Namespace,
+};
 
 /// A call of a method that takes an index's name, such as `hideIndex`.
 pub(crate) fn by_name(namespace: &Namespace, method: &str, index: &Index) -> String {
-    format!("{}.{method}({})", on(namespace), print(&index.name().into()))
+    format!("{}.{method}({})", on_namespace(namespace), print(&index.name().into()))
 }
 
 pub(crate) fn create(namespace: &Namespace, index: &Index) -> String {
-    index.create_command_on(&on(namespace))
+    index.create_command_on(&on_namespace(namespace))
 }

@@ -119,12 +119,16 @@ impl Collection {
     }
 
     fn looks_monotonic(&self, path: &str) -> bool {
-        let name = path.rsplit('.').next().unwrap_or(path);
         self.time.as_ref().is_some_and(|time| time.field() == path)
             || self.declared.iter().any(|index| index.ttl().is_some() && index.paths().eq([path]))
-            || GROWING_NAMES.contains(&name.to_lowercase().as_str())
-            || GROWING_ENDINGS.iter().any(|ending| name.ends_with(ending))
+            || looks_like_a_time_or_counter(path)
     }
+}
+
+pub(crate) fn looks_like_a_time_or_counter(path: &str) -> bool {
+    let name = path.rsplit('.').next().unwrap_or(path);
+    GROWING_NAMES.contains(&name.to_lowercase().as_str())
+        || GROWING_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 fn not_unique(index: &Index, shard_key: &Index) -> Finding {
@@ -182,7 +186,7 @@ fn clash(earlier: &Index, index: &Index) -> Option<Finding> {
 }
 
 /// Why a collection that is sharded by `key` cannot have this index.
-pub(super) fn unshardable(index: &Index, key: &Index, version: Version) -> Option<Finding> {
+pub(crate) fn unshardable(index: &Index, key: &Index, version: Version) -> Option<Finding> {
     if !index.options.unique || index.is_id() {
         return None;
     }

@@ -53,6 +53,7 @@ macro_rules! values {
 values! {
     () => "null", "None", |()| Bson::Null;
     bool => "boolean", "bool", Bson::from;
+    f64 => "number", "float", Bson::from;
     i32 => "number", "int", Bson::from;
     i64 => "number", "int", count;
     u64 => "number", "int", count;

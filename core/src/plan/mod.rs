@@ -27,7 +27,7 @@ mod weigh;
 #[cfg(feature = "wire")]
 pub(crate) mod wire;
 
-pub(crate) use cost::{Guesses, Observation, Table, Trust};
+pub(crate) use cost::{Guesses, Observation, Table, Trust, distinct_values};
 pub use explain::{Explain, read_explain, read_explain_text};
 pub(crate) use foresee::foresee;
 use need::Need;

@@ -142,6 +142,29 @@ impl<'a> Intervals<'a> {
         }
     }
 
+    /// What any of the sets holds.
+    pub(crate) fn any_of(sets: impl Iterator<Item = Intervals<'a>>) -> Intervals<'a> {
+        Intervals::common(&Vec::from_iter(sets.map(|set| set.complement()))).complement()
+    }
+
+    /// Whether it reaches between two values, without them. `None` is the end of the order.
+    pub(crate) fn has_any_between(&self, low: Option<&Bson>, high: Option<&Bson>) -> bool {
+        let gap =
+            Interval { start: low.map_or(FIRST, Cut::Above), end: high.map_or(LAST, Cut::Below) };
+        let next = self.0.partition_point(|interval| interval.end.cmp(gap.start).is_le());
+        !gap.is_empty()
+            && self.0.get(next).is_some_and(|interval| interval.start.cmp(gap.end).is_lt())
+    }
+
+    /// Its values, if it holds only single ones.
+    pub(crate) fn as_points(&self) -> Option<Vec<&'a Bson>> {
+        let point = |interval: &Interval<'a>| match interval.start {
+            Cut::Below(value) if interval.is_point() => Some(value),
+            _ => None,
+        };
+        self.0.iter().map(point).collect()
+    }
+
     pub(crate) fn contains(&self, value: &Bson) -> bool {
         let place = Cut::Above(value);
         let next = self.0.partition_point(|interval| interval.end.cmp(place).is_lt());

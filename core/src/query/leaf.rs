@@ -169,7 +169,7 @@ impl<'a> Leaf<'a> {
     }
 
     /// Whether it asks for one of some values, outside an `$expr`.
-    pub(super) fn is_equality(&self) -> bool {
+    pub(crate) fn is_equality(&self) -> bool {
         matches!(self.test, Test::In(_)) && !self.negated && !self.in_expr
     }
 

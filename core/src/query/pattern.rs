@@ -49,6 +49,14 @@ impl<'a> Patterns<'a> {
         self.values.iter().filter(move |value| self.pattern_in(value).is_none())
     }
 
+    /// The first and the last value that each of its anchored patterns, or its values, can match.
+    pub(crate) fn stretches(self) -> Vec<[Bson; 2]> {
+        let of_prefix =
+            |prefix: String| [prefix.as_str().into(), format!("{prefix}{}", char::MAX).into()];
+        let patterns = self.patterns().map(Pattern::prefix).map(of_prefix);
+        patterns.chain(self.plain_values().map(|value| [value.clone(), value.clone()])).collect()
+    }
+
     pub(super) fn are_anchored(self) -> bool {
         self.patterns().all(|pattern| is_anchored(pattern.text, pattern.flags))
     }

@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use super::{Rehearsal, RehearsedShape};
+use crate::finding::Severity;
 use crate::{
     finding::{bytes, thousands},
     report::{
@@ -25,7 +26,8 @@ impl Rehearsal {
     /// }
     /// ```
     pub fn to_html(&self) -> String {
-        let does_harm = !self.failures.is_empty() || !self.regressions.is_empty();
+        let has_errors = self.findings.iter().any(|found| found.severity == Severity::Error);
+        let does_harm = has_errors || !self.regressions.is_empty();
         let measured = [
             Point { indexes: 0, reads: self.reads.before },
             Point { indexes: self.create.len(), reads: self.reads.after },
@@ -39,7 +41,7 @@ impl Rehearsal {
             (self.table_of_indexes())
             (self.table_of_shapes())
             @if does_harm {
-                p.caution { "The commands below make the change as it was rehearsed, under which some queries fail or read more." }
+                p.caution { "The commands below make the change as it was rehearsed, which did harm or is not proved. Read the findings first." }
             }
             (commands("Build the new indexes", self.create.iter().map(|built| (&*built.command, &*built.undo))))
             (commands("Drop the old ones", self.drop.iter().map(|old| (&*old.command, &*old.undo))))

@@ -172,8 +172,9 @@ mod tests {
     ) -> u64 {
         let command = document(&format!("{{ find: 'c', limit: {limit} }}"));
         let query = &Query::all_in(&Namespace::new("d", "c"), &command)[0];
-        let explained =
-            Explained { keys, documents, found, sorts_in_memory, ..Explained::default() };
+        let mut explained = Explained::default();
+        (explained.keys, explained.documents, explained.found) = (keys, documents, found);
+        explained.sorts_in_memory = sorts_in_memory;
         Growth::of(&explained, query, 0.1, meets_all_rows).reads.round() as u64
     }
 

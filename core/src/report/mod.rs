@@ -30,6 +30,15 @@ pub(crate) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>
     table.trim_fmt()
 }
 
+/// A share from 0 to 1. Only nothing is 0%, and only all is 100%.
+pub(crate) fn percent(share: f64) -> String {
+    match (100.0 * share).round() as u64 {
+        0 if share > 1e-9 => "<1%".into(),
+        100 if share < 1.0 - 1e-9 => ">99%".into(),
+        rounded => format!("{rounded}%"),
+    }
+}
+
 /// Text from users' data, such as a name. A control character in it must not steer a terminal,
 /// nor a newline pass for the start of one of our own lines.
 pub(crate) fn one_line(text: &str) -> String {

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{Absence, LeftOut, Sample, Stats, draw::Draw, paths};
+use super::{Absence, LeftOut, Sample, Stats, draw::Draw, paths, placement};
 use crate::{
     error::{Result, error},
     finding::thousands,
@@ -130,14 +130,20 @@ impl Analyze {
     /// assert!(job.progress().is_none());
     /// ```
     pub fn job(self) -> Job<Stats> {
-        Job::new(|conn| async move {
-            self.check()?;
-            let version = conn.hello().await?.version;
-            match &self.collection {
-                Some(name) => self.of_collection(&conn, name, version).await,
-                None => self.of_database(&conn, version).await,
-            }
-        })
+        Job::new(|conn| async move { self.gather(&conn).await })
+    }
+
+    pub(crate) async fn gather(&self, conn: &Conn) -> Result<Stats> {
+        self.check()?;
+        let hello = conn.hello().await?;
+        let mut stats = match &self.collection {
+            Some(name) => self.of_collection(conn, name, hello.version).await?,
+            None => self.of_database(conn, hello.version).await?,
+        };
+        for sample in &mut stats.samples {
+            placement::add_to(Arc::make_mut(sample), conn, &self.database, hello.topology).await?;
+        }
+        Ok(stats)
     }
 
     fn check(&self) -> Result<()> {
@@ -260,6 +266,7 @@ impl Analyze {
             version,
             kept_paths,
             shortfalls: drawn.shortfalls,
+            ..Sample::default()
         };
         Ok(Some(Taken { sample, bytes: drawn.kept_bytes }))
     }

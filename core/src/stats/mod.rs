@@ -7,6 +7,7 @@ mod analyze;
 mod cut;
 mod draw;
 mod paths;
+mod placement;
 mod report;
 mod sample;
 mod saved;

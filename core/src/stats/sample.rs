@@ -25,6 +25,9 @@ pub(crate) struct Sample {
     pub mean_document_bytes: u64,
     /// Each way in which it falls short of what was asked for.
     pub shortfalls: Vec<Shortfall>,
+    /// For each row, how many of the others are stored before it. That is the order of the inserts.
+    pub stored_order: Option<Vec<usize>>,
+    pub shard_key: Option<Index>,
 }
 
 /// Why a sample is not the random one of the size that was asked for. Saved files hold these names.

@@ -62,6 +62,10 @@ struct SavedSample {
     /// The names of the indexes that were unfinished.
     #[serde(default)]
     building: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    shard_key: Option<Box<RawValue>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stored_order: Option<Vec<usize>>,
     rows: Vec<Box<RawValue>>,
 }
 
@@ -89,6 +93,8 @@ fn write_sample(sample: &Sample) -> SavedSample {
         array_paths: sample.array_paths.clone(),
         indexes: sample.indexes.iter().map(|index| write_document(&index.to_document())).collect(),
         building: building.map(|index| index.name.clone()).collect(),
+        shard_key: sample.shard_key.as_ref().map(|key| write_document(&key.key())),
+        stored_order: sample.stored_order.clone(),
         rows: sample.rows.iter().map(write_document).collect(),
     }
 }
@@ -151,6 +157,18 @@ fn read_sample(saved: SavedSample) -> Result<Sample> {
     if saved.count < saved.rows.len() as u64 {
         return Err(error!(BadFormat, "`{}` has more rows than its `count`", saved.name));
     }
+    let is_an_order = |order: &Vec<usize>| {
+        let mut places = order.clone();
+        places.sort_unstable();
+        places.into_iter().eq(0..saved.rows.len())
+    };
+    if !saved.stored_order.iter().all(is_an_order) {
+        return Err(error!(
+            BadFormat,
+            "the `stored_order` of `{}` does not fit its rows", saved.name
+        ));
+    }
+    let shard_key = saved.shard_key.as_deref().map(read_document).transpose()?;
     let mut indexes = Vec::new();
     for specification in &saved.indexes {
         let mut index = Index::try_from(read_document(specification)?)?;
@@ -167,6 +185,8 @@ fn read_sample(saved: SavedSample) -> Result<Sample> {
         kept_paths: saved.kept_paths,
         mean_document_bytes: saved.mean_document_bytes,
         shortfalls: saved.shortfalls,
+        stored_order: saved.stored_order,
+        shard_key: shard_key.map(|key| Index::of_pattern(key.into())).transpose()?,
     })
 }
 

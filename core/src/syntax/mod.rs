@@ -18,7 +18,7 @@ pub use parse::parse;
 pub(crate) use parse::parse_all;
 pub use print::print;
 pub(crate) use print::{
-    field_name, fits_an_object, iso, on_collection, print_document, print_wrapped,
+    field_name, fits_an_object, iso, on_collection, on_namespace, print_document, print_wrapped,
 };
 pub(crate) use prompt::{after_prompt, is_shell_talk, without_prompts};
 pub(crate) use saved::{open_saved, save};

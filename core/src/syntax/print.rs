@@ -193,3 +193,9 @@ pub(crate) fn iso(date: DateTime) -> Option<String> {
 pub(crate) fn on_collection(collection: &str) -> String {
     format!("db.getCollection({})", quote(collection))
 }
+
+/// The same for a collection of any database.
+pub(crate) fn on_namespace(namespace: &crate::target::Namespace) -> String {
+    let (database, collection) = (quote(namespace.database()), quote(namespace.collection()));
+    format!("db.getSiblingDB({database}).getCollection({collection})")
+}

@@ -16,10 +16,10 @@ use crate::{
     error::{Error, Result, error},
     gate, job, model,
     operation::{Case, Object, Operation, Output, ToValue, reply},
-    page, partition, plan, rehearse, stats, time, workload,
+    page, partition, plan, rehearse, shard, stats, time, workload,
 };
 
-const FEATURES: [&[Operation]; 12] = [
+const FEATURES: [&[Operation]; 13] = [
     plan::wire::OPERATIONS,
     job::wire::OPERATIONS,
     value::OPERATIONS,
@@ -31,6 +31,7 @@ const FEATURES: [&[Operation]; 12] = [
     stats::wire::OPERATIONS,
     advise::wire::OPERATIONS,
     rehearse::wire::OPERATIONS,
+    shard::wire::OPERATIONS,
     gate::wire::OPERATIONS,
 ];
 

@@ -178,6 +178,16 @@ impl Workload {
         self.read
     }
 
+    /// Each collection's shapes, in an order that does not depend on that of the lines.
+    pub(crate) fn by_namespace(&self) -> BTreeMap<&Namespace, Vec<&Shape>> {
+        let mut all: BTreeMap<&Namespace, Vec<&Shape>> = BTreeMap::new();
+        for shape in self.shapes() {
+            all.entry(&shape.namespace).or_default().push(shape);
+        }
+        all.values_mut().for_each(|shapes| shapes.sort_by_key(|shape| &shape.description));
+        all
+    }
+
     /// The times of the first and the last operation.
     pub(crate) fn span(&self) -> Option<(DateTime, DateTime)> {
         self.times.span

@@ -20,6 +20,9 @@ pub(crate) struct Writes {
     pub operations: u64,
     /// The insert commands among them.
     pub inserts: u64,
+    /// Those of several documents, and the documents in them.
+    pub batches: u64,
+    pub batched: u64,
     /// The documents that were inserted or upserted.
     pub inserted: u64,
     pub deleted: u64,
@@ -34,6 +37,10 @@ impl Writes {
     pub(super) fn add(&mut self, write: &Write, cost: &Cost) {
         self.operations += 1;
         self.inserts += u64::from(write.is_insert);
+        if write.is_insert && cost.inserted > 1 {
+            self.batches += 1;
+            self.batched = self.batched.saturating_add(cost.inserted);
+        }
         self.inserted = self.inserted.saturating_add(cost.inserted);
         self.deleted = self.deleted.saturating_add(cost.deleted);
         if cost.modified > 0 {

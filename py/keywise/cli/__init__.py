@@ -21,6 +21,7 @@ from . import (
     playground,
     predict,
     rehearse,
+    shard_key,
     split,
     time,
 )
@@ -47,6 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     for module in (
         advise,
         rehearse,
+        shard_key,
         analyze,
         predict,
         explain,

@@ -17,15 +17,19 @@ if TYPE_CHECKING:
     from pymongo.database import Database
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_sources(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("logs", nargs="*", metavar="LOG", help="JSON logs, .gz too; - for stdin")
     parser.add_argument("--profiler", action="store_true", help="read the database's profiler")
-    parser.add_argument(
-        "--ns", "--namespace", action="append", help="only db.coll, db or a * pattern"
-    )
     parser.add_argument("--since", metavar="TIME", help="only from this time, such as `2h ago`")
     parser.add_argument("--until", metavar="TIME", help="only before this time")
     parser.add_argument("--tz", metavar="ZONE", help="the zone of those times")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_sources(parser)
+    parser.add_argument(
+        "--ns", "--namespace", action="append", help="only db.coll, db or a * pattern"
+    )
     parser.add_argument(
         "--db", metavar="NAME", help="only this database (default: the URI's, or all)"
     )
@@ -35,11 +39,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def read(args: argparse.Namespace) -> Workload:
     """The queries in the logs. `database` adds the profiler's."""
+    return read_sources(args, args.ns or args.db)
+
+
+def read_sources(args: argparse.Namespace, namespace: str | list[str] | None) -> Workload:
     if not args.logs and not args.profiler:
         raise KeywiseError("name a log, or give --profiler")
     period = {"since": args.since, "until": args.until, "tz": args.tz}
     with progress_bar("reading") as bar:
-        return Workload.from_log(*args.logs, progress=bar, namespace=args.ns or args.db, **period)
+        return Workload.from_log(*args.logs, progress=bar, namespace=namespace, **period)
 
 
 @contextmanager

@@ -42,6 +42,21 @@ def read_input(path: str) -> str:
     return sys.stdin.buffer.read().decode() if path == "-" else read_text(path)
 
 
+def add_indexes(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--indexes",
+        metavar="FILE",
+        help="getIndexes() output, or such a list itself (default: those in the statistics)",
+    )
+
+
+def read_indexes(given: str | None) -> str | None:
+    if given is None or given.lstrip().startswith(("[", "{")):
+        return given
+    with naming(given):
+        return read_input(given)
+
+
 def literal(flag: str, text: str | None) -> Any:
     """The value of a flag that takes shell syntax."""
     with naming(flag):

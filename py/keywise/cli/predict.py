@@ -11,7 +11,7 @@ from .._files import naming
 from .._plan import predict
 from .._stats import Stats, analyze
 from . import server
-from .options import Commands, add_check, command, literal, read_input
+from .options import Commands, add_check, add_indexes, command, literal, read_indexes, read_input
 from .output import print_notice, progress_bar, show
 
 _EXAMPLE = """'db.orders.find({status: "open"}).sort({placed: -1}).limit(20)'"""
@@ -27,11 +27,7 @@ def register(commands: Commands) -> None:
         f"{_EXAMPLE} --stats shop.stats.json --with '{{status: 1, placed: -1}}' --without status_1",
     )
     parser.add_argument("query", help="a call from mongosh, Python or Node; - for standard input")
-    parser.add_argument(
-        "--indexes",
-        metavar="FILE",
-        help="getIndexes() output, or such a list itself (default: those in the statistics)",
-    )
+    add_indexes(parser)
     parser.add_argument("--stats", metavar="FILE", help="statistics from `keywise analyze`")
     parser.add_argument(
         "--with",
@@ -61,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
     with naming("the query"):
         call = parse_query(read_input("-") if args.query == "-" else args.query)
     added = [literal("--with", index) for index in args.added]
-    indexes, stats = _indexes(args.indexes), _statistics(args, call)
+    indexes, stats = read_indexes(args.indexes), _statistics(args, call)
     if indexes is None and stats is None:
         print_notice("taking the only index to be that on _id; give --indexes, --stats or --uri")
     prediction = predict(
@@ -73,13 +69,6 @@ def run(args: argparse.Namespace) -> int:
         without=args.without,
     )
     return show(args, asdict(prediction))
-
-
-def _indexes(given: str | None) -> str | None:
-    if given is None or given.lstrip().startswith(("[", "{")):
-        return given
-    with naming(given):
-        return read_input(given)
 
 
 def _statistics(args: argparse.Namespace, call: Call) -> Stats | None:

@@ -28,6 +28,7 @@ use column::Column;
 use conditions::Tried;
 pub(crate) use guesses::{Guesses, Observation, Trust};
 pub(super) use race::{Entrant, first_in_race};
+pub(crate) use repeats::distinct_values;
 use rows::RowSet;
 pub(super) use selection::Selection;
 pub(crate) use table::Table;

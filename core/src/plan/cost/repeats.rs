@@ -38,12 +38,17 @@ impl Repeats {
     /// Equal values have equal prints.
     pub(super) fn of_prints(mut prints: Vec<u64>) -> Repeats {
         prints.sort_unstable();
-        let mut repeats =
-            Repeats { total: prints.len() as f64, distinct: 0.0, once: 0.0, twice: 0.0 };
-        for equal in prints.chunk_by(u64::eq) {
+        Repeats::of_counts(prints.chunk_by(u64::eq).map(<[u64]>::len))
+    }
+
+    /// From how often the sample holds each value.
+    fn of_counts(counts: impl Iterator<Item = usize>) -> Repeats {
+        let mut repeats = Repeats { total: 0.0, distinct: 0.0, once: 0.0, twice: 0.0 };
+        for count in counts {
+            repeats.total += count as f64;
             repeats.distinct += 1.0;
-            repeats.once += f64::from(equal.len() == 1);
-            repeats.twice += f64::from(equal.len() == 2);
+            repeats.once += f64::from(count == 1);
+            repeats.twice += f64::from(count == 2);
         }
         repeats
     }
@@ -61,6 +66,12 @@ impl Repeats {
         let unseen = |per_value: f64| self.once * (scale - 1.0) / per_value;
         self.distinct + self.documents_per_rare_value(scale).map_or(0.0, unseen)
     }
+}
+
+/// How many values a collection holds, given how often its sample holds each, when each sampled row
+/// stands for `scale` documents.
+pub(crate) fn distinct_values(counts: impl Iterator<Item = usize>, scale: f64) -> f64 {
+    Repeats::of_counts(counts).distinct_in_all(scale).round()
 }
 
 #[cfg(test)]

@@ -1,0 +1,190 @@
+//! The writes that a key would refuse, or make dearer.
+
+use bson::{Bson, Document};
+
+use super::{bounds::Routable, route::Reach};
+use crate::{
+    finding::{Finding, finding},
+    index::Index,
+    query,
+    target::Version,
+    value,
+    workload::Run,
+};
+
+/// From this version a mongos first looks on every shard for the document of a single write.
+const WRITES_WITHOUT_THE_KEY: Version = Version(7, 1);
+
+/// The most severe first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Trouble {
+    UpsertFails,
+    SingleWriteFails,
+    ChangeOfManyFails,
+    ChangeWithoutKeyFails,
+    UpsertLacksKey,
+    ChangesKey,
+    LooksEverywhere,
+}
+
+/// One `update`, `delete` or `findAndModify`.
+pub(super) struct Write<'a> {
+    run: &'a Run,
+    update: Option<&'a Bson>,
+    is_upsert: bool,
+    is_single: bool,
+}
+
+/// One path that an update's operator or stage writes.
+struct Written<'a> {
+    path: &'a str,
+    operator: &'a str,
+    operand: &'a Bson,
+}
+
+impl<'a> Write<'a> {
+    pub(super) fn of(run: &'a Run) -> Option<Write<'a>> {
+        let is_write = matches!(run.query.operation, "update" | "delete" | "findAndModify");
+        let mut updates =
+            ["u", "updateMods", "update"].into_iter().filter_map(|name| run.command.get(name));
+        is_write.then(|| Write {
+            run,
+            update: updates.find(|update| matches!(update, Bson::Document(_) | Bson::Array(_))),
+            is_upsert: run.command.get("upsert").is_some_and(value::truthy),
+            is_single: run.query.limit.is_some(),
+        })
+    }
+
+    fn replacement(&self) -> Option<&'a Document> {
+        let whole = self.update?.as_document()?;
+        let is_whole = !whole.keys().any(|name| name.starts_with('$')) && !self.run.is_truncated;
+        is_whole.then_some(whole)
+    }
+
+    /// Whether a mongos finds the shard by the new document, where the filter does not tell it.
+    pub(super) fn is_routed_by_replacement(&self, filter: &Routable, version: Version) -> bool {
+        let is_looked_for = version >= WRITES_WITHOUT_THE_KEY && !filter.pins("_id");
+        self.run.query.operation == "update" && self.replacement().is_some() && !is_looked_for
+    }
+
+    pub(super) fn troubles(
+        &self,
+        filter: &Routable,
+        key: &Index,
+        reach: Reach,
+        version: Version,
+    ) -> Vec<Trouble> {
+        let names_key = key.paths().all(|path| filter.pins(path));
+        let is_old = version < WRITES_WITHOUT_THE_KEY;
+        let mut troubles = Vec::new();
+        if key.paths().any(|path| self.changes(path)) {
+            troubles.push(if !self.is_single {
+                Trouble::ChangeOfManyFails
+            } else if is_old && !names_key {
+                Trouble::ChangeWithoutKeyFails
+            } else {
+                Trouble::ChangesKey
+            });
+        }
+        if !names_key {
+            troubles.extend(self.without_key(filter, key, reach, is_old));
+        }
+        troubles
+    }
+
+    fn without_key(
+        &self,
+        filter: &Routable,
+        key: &Index,
+        reach: Reach,
+        is_old: bool,
+    ) -> Option<Trouble> {
+        if self.is_upsert {
+            if is_old || !self.is_single {
+                return Some(Trouble::UpsertFails);
+            }
+            // The server makes up an `_id` for a new document.
+            let is_given = |path| path == "_id" || filter.pins(path) || self.gives(path);
+            if !key.paths().all(is_given) {
+                return Some(Trouble::UpsertLacksKey);
+            }
+        }
+        let is_by_id = filter.pins("_id") && self.run.query.operation != "findAndModify";
+        if !self.is_single || reach == Reach::One || (is_by_id && !self.is_upsert) {
+            return None;
+        }
+        Some(if is_old { Trouble::SingleWriteFails } else { Trouble::LooksEverywhere })
+    }
+
+    fn written(&self) -> Vec<Written<'a>> {
+        let steps = self.update.map(value::one_or_many).unwrap_or_default();
+        let mut written = Vec::new();
+        for (operator, body) in steps.iter().filter_map(Bson::as_document).flatten() {
+            let operator = operator.as_str();
+            if !operator.starts_with('$')
+                || operator.starts_with("$replace")
+                || operator == "$project"
+            {
+                continue;
+            }
+            let named = value::one_or_many(body).iter().filter_map(Bson::as_str);
+            written.extend(named.map(|path| Written { path, operator, operand: body }));
+            for (path, operand) in body.as_document().into_iter().flatten() {
+                written.push(Written { path, operator, operand });
+                let renamed = operand.as_str().filter(|_| operator == "$rename");
+                written.extend(renamed.map(|path| Written { path, operator, operand }));
+            }
+        }
+        written
+    }
+
+    /// Whether a document that it inserts has a value at this path.
+    fn gives(&self, path: &str) -> bool {
+        self.replacement().is_some_and(|whole| value::at(whole, path).is_some())
+            || self.written().iter().any(|written| overlap(written.path, path))
+    }
+
+    /// Whether it may give a stored document another value at this path. `_id` never changes.
+    fn changes(&self, path: &str) -> bool {
+        if value::within(path, "_id") {
+            return false;
+        }
+        let old = query::pinned(&self.run.query.filter, path);
+        let is_kept =
+            |new: Option<&Bson>| old.zip(new).is_some_and(|(old, new)| value::equal(old, new));
+        if let Some(whole) = self.replacement() {
+            // A document that is read and saved again nearly always keeps its key.
+            let new = value::at(whole, path);
+            return new.is_none() || (old.is_some() && !is_kept(new));
+        }
+        self.written().into_iter().any(|Written { path: written, operator, operand }| {
+            let new = match value::below(path, written) {
+                Some(below) => operand.as_document().and_then(|parent| value::at(parent, below)),
+                None => Some(operand),
+            };
+            overlap(written, path)
+                && operator != "$setOnInsert"
+                && !(operator == "$set" && is_kept(new))
+        })
+    }
+}
+
+fn overlap(a: &str, b: &str) -> bool {
+    value::within(a, b) || value::within(b, a)
+}
+
+impl Trouble {
+    /// `shapes` names those that have this trouble.
+    pub(super) fn finding(self, shapes: &str, version: Version) -> Finding {
+        let add_key = "add the key's fields to the filter";
+        match self {
+            Trouble::UpsertFails => finding!(Error, WriteWithoutKey, "an upsert that does not name the whole key fails on MongoDB {version}: {shapes}").with_hint(add_key),
+            Trouble::SingleWriteFails => finding!(Error, WriteWithoutKey, "a write of one document that could be on several shards fails on MongoDB {version}: {shapes}").with_hint(format!("{add_key}, or upgrade to 8.0")),
+            Trouble::ChangeOfManyFails => finding!(Error, KeyChanges, "an update of many documents fails if it changes the key: {shapes}").with_hint("update them one at a time, or choose a key that never changes"),
+            Trouble::ChangeWithoutKeyFails => finding!(Error, KeyChanges, "an update that changes the key without naming its old value fails on MongoDB {version}: {shapes}").with_hint(add_key),
+            Trouble::UpsertLacksKey => finding!(Warning, WriteWithoutKey, "an upsert would insert a document that lacks the key: {shapes}").with_hint(add_key),
+            Trouble::ChangesKey => finding!(Warning, KeyChanges, "an update that changes the key may move its document to another shard, and needs a retryable write or a transaction: {shapes}").with_hint("choose a key that never changes"),
+            Trouble::LooksEverywhere => finding!(Warning, WriteWithoutKey, "a write of one document must first look for it on several shards: {shapes}").with_hint(add_key),
+        }
+    }
+}
