@@ -7,7 +7,7 @@ from typing import Any
 
 from pymongo import MongoClient
 
-from . import accuracy, advise, budgets, calls, costs, partition, rehearsals, window
+from . import accuracy, advise, budgets, calls, costs, partition, rehearsals, shard_keys, window
 
 SUITES = {
     "accuracy": accuracy.run,
@@ -17,6 +17,7 @@ SUITES = {
     "costs": costs.run,
     "partition": partition.run,
     "rehearsals": rehearsals.run,
+    "shard_keys": shard_keys.run,
     "window": window.run,
 }
 

@@ -176,12 +176,31 @@ def replica_set(version: str = DEFAULT_VERSION) -> Iterator[ReplicaSet]:
 
 
 @contextmanager
-def cluster(version: str = DEFAULT_VERSION) -> Iterator[Server]:
-    """A mongos in front of the shards s1 and s2."""
+def lone_member(version: str = DEFAULT_VERSION) -> Iterator[Server]:
+    """A replica set of one, which is enough for transactions and `analyzeShardKey`."""
+    with Server("mongod", "--replSet", "lone", version=version) as server:
+        members = [{"_id": 0, "host": server.host}]
+        server.command("replSetInitiate", {"_id": "lone", "members": members})
+        deadline = time.monotonic() + _START_SECONDS
+        while not server.command("hello")["isWritablePrimary"]:
+            if time.monotonic() > deadline:
+                raise RuntimeError("the replica set elected no primary")
+            time.sleep(0.1)
+        yield server
+
+
+@contextmanager
+def cluster(version: str = DEFAULT_VERSION, shards: int = 2) -> Iterator[Server]:
+    """A mongos in front of the shards s1, s2 and so on."""
     with ExitStack() as stack:
-        roles = {"cfg": "--configsvr", "s1": "--shardsvr", "s2": "--shardsvr"}
+        names = [f"s{number + 1}" for number in range(shards)]
+        roles = {"cfg": "--configsvr"} | dict.fromkeys(names, "--shardsvr")
+        # Resharding would otherwise last five minutes at the least.
+        quick = ("--setParameter", "reshardingMinimumOperationDurationMillis=0")
         sets = {
-            name: stack.enter_context(Server("mongod", role, "--replSet", name, version=version))
+            name: stack.enter_context(
+                Server("mongod", role, "--replSet", name, *quick, version=version)
+            )
             for name, role in roles.items()
         }
         for name, server in sets.items():
@@ -191,6 +210,6 @@ def cluster(version: str = DEFAULT_VERSION) -> Iterator[Server]:
             )
         config = f"cfg/{sets['cfg'].host}"
         router = stack.enter_context(Server("mongos", "--configdb", config, version=version))
-        for name in ("s1", "s2"):
+        for name in names:
             router.command("addShard", f"{name}/{sets[name].host}")
         yield router
