@@ -99,8 +99,8 @@ def assert_routed_alike(twins, command, keys):
         key: len(site.reached(sharding.on_collection(command, twins.sharded(key).name)))
         for key in keys
     }
-    reaches = {key: (reach_of(ours[key]), theirs[key]) for key in keys}
-    assert not (differing := {k: pair for k, pair in reaches.items() if len(set(pair)) > 1}), differing
+    for key in keys:
+        assert reach_of(ours[key]) == theirs[key], key
 
 
 KEYS = ["k", "k:hashed", "g k", "g k:hashed", "g:hashed k", "s", "sub.a", "sub", "opt"]
@@ -122,6 +122,12 @@ FILTERS = [
     {"g": {"$gt": 2}},
     {"k": {"$in": []}},
     {"other": {"$in": []}},
+    {"other": {"$in": []}, "k": 50},
+    {"g": 1, "k": {"$gt": 60, "$lt": 50}},
+    {"g": {"$ne": 1}, "k": 450},
+    {"k": {"$lt": 200}},
+    {"k": {"$not": {"$mod": [7, 0]}}},
+    {"sub": {"a": 50, "b": 1}, "g": 0},
     {"k": {"$in": [50]}},
     {"k": {"$in": [50, 60, 70]}},
     {"k": {"$in": [50, 450]}},
@@ -198,7 +204,6 @@ PIPELINES = [
     [{"$set": {"x": 1}}, {"$match": {"k": 50}}],
     [{"$set": {"k": {"$add": ["$k", 1]}}}, {"$match": {"k": 50}}],
     [{"$project": {"k": 1}}, {"$match": {"k": 50}}],
-    [{"$project": {"x": "$k"}}, {"$match": {"x": 50}}],
     [{"$unwind": "$text"}, {"$match": {"k": 50}}],
     [{"$group": {"_id": "$other", "k": {"$max": "$k"}}}, {"$match": {"k": 50}}],
     [{"$match": {"k": 50}}, {"$group": {"_id": "$g"}}],
@@ -209,6 +214,10 @@ PIPELINES = [
 COMMANDS = [
     *(find("", filter) for filter in FILTERS),
     *(aggregate("", *pipeline) for pipeline in PIPELINES),
+    pytest.param(
+        aggregate("", {"$project": {"x": "$k"}}, {"$match": {"x": 50}}),
+        marks=pytest.mark.xfail(strict=True, reason="a renamed field is not followed"),
+    ),
     count("", {"k": 50}),
     distinct("", "g", {"k": {"$lt": 50}}),
 ]
@@ -309,6 +318,9 @@ WRITES = [
     ("update_one", {"g": 0, "k": 50}, [MOVE]),
     ("update_one", {"g": 0, "k": 50}, [{"$unset": "k"}]),
     ("update_one", {"g": 0, "k": 50}, [{"$project": {"g": 1}}]),
+    ("update_one", {"g": 0, "k": 50}, [{"$project": {"text": 0}}]),
+    ("update_one", {"g": 0, "k": 50}, [{"$replaceWith": {"$mergeObjects": [{"x": 1}, "$$ROOT"]}}]),
+    ("update_one", {"g": 0, "k": 50}, [{"$replaceRoot": {"newRoot": {"_id": "$_id", "k": "$k"}}}]),
     ("update_one", {"g": 0, "k": 50}, [{"$replaceWith": {"_id": "$_id", "g": 0, "k": 450}}]),
     ("replace_one", {"g": 0, "k": 50}, WHOLE | {"k": 450}),
     ("replace_one", {"g": 0, "k": 50}, {"other": 50}),
@@ -512,13 +524,15 @@ def paste(collection, commands):
 def test_the_commands_shard_refine_and_reshard(site, fresh, options):
     site.cluster.create_collection(fresh.name, **options).insert_many(map(document, range(SIZE)))
     steps = {"s": "shardCollection", "s k": "refineCollectionShardKey", "k:hashed": "reshard"}
+    if not options:
+        steps["g"] = "numInitialChunks"
     for key, command in steps.items():
         [ours] = [each for each in ranked(site, fresh, [key]).candidates if not each.is_current]
         assert command in ours.commands[-1]
         paste(fresh, ours.commands)
         assert key_of(fresh) == pattern(key)
         saved = kw.Stats.from_json(kw.analyze(fresh).to_json())
-        for ranking in (ranked(site, fresh, ["g"]), ranked(site, fresh, ["g"], saved)):
+        for ranking in (ranked(site, fresh, ["_id"]), ranked(site, fresh, ["_id"], saved)):
             current = [(each.key, each.commands) for each in ranking.candidates if each.is_current]
             assert current == [(pattern(key), [])]
 

@@ -194,7 +194,8 @@ pub(crate) fn unshardable(index: &Index, key: &Index, version: Version) -> Optio
     let refusal = |reason: &str| {
         finding!(Error, UniqueNotShardable, "{name} is unique {reason}").on_index(name)
     };
-    if !index.is_enforceable_under(key) {
+    // A cluster takes any index that starts with `_id`, and keeps it unique on each shard.
+    if !index.is_enforceable_under(key) && index.paths().next() != Some("_id") {
         let shown = print_document(&key.key());
         let reason =
             format!("but does not start with the shard key {shown}, so a cluster refuses it");

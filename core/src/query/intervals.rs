@@ -38,6 +38,20 @@ impl Cut<'_> {
     }
 }
 
+/// One end of an interval, with no regard to whether the interval holds it.
+#[derive(Clone, Copy)]
+pub(crate) struct Edge<'a>(Cut<'a>);
+
+impl Edge<'_> {
+    pub(crate) fn compare(self, other: &Bson) -> Ordering {
+        match self.0 {
+            Cut::Below(own) | Cut::Above(own) => value::compare(own, other),
+            Cut::Start(Class::MinKey) if *other == Bson::MinKey => Ordering::Equal,
+            cut => cut.cmp(Cut::Below(other)),
+        }
+    }
+}
+
 const FIRST: Cut = Cut::Start(Class::MinKey);
 const LAST: Cut = Cut::End(Class::MaxKey);
 
@@ -99,6 +113,12 @@ impl<'a> Intervals<'a> {
         }
     }
 
+    /// What such a comparison matches in an `$expr`, where it goes on into the other types.
+    pub(crate) fn beyond(above: bool, inclusive: bool, operand: &'a Bson) -> Intervals<'a> {
+        let cut = if above == inclusive { Cut::Below(operand) } else { Cut::Above(operand) };
+        if above { Intervals::between(cut, LAST) } else { Intervals::between(FIRST, cut) }
+    }
+
     /// The gaps before, between and after the intervals.
     pub(crate) fn complement(&self) -> Intervals<'a> {
         let starts = [FIRST].into_iter().chain(self.0.iter().map(|interval| interval.end));
@@ -147,13 +167,9 @@ impl<'a> Intervals<'a> {
         Intervals::common(&Vec::from_iter(sets.map(|set| set.complement()))).complement()
     }
 
-    /// Whether it reaches between two values, without them. `None` is the end of the order.
-    pub(crate) fn has_any_between(&self, low: Option<&Bson>, high: Option<&Bson>) -> bool {
-        let gap =
-            Interval { start: low.map_or(FIRST, Cut::Above), end: high.map_or(LAST, Cut::Below) };
-        let next = self.0.partition_point(|interval| interval.end.cmp(gap.start).is_le());
-        !gap.is_empty()
-            && self.0.get(next).is_some_and(|interval| interval.start.cmp(gap.end).is_lt())
+    /// The two ends of each interval, in order.
+    pub(crate) fn edges(&self) -> Vec<[Edge<'a>; 2]> {
+        self.0.iter().map(|interval| [Edge(interval.start), Edge(interval.end)]).collect()
     }
 
     /// Its values, if it holds only single ones.

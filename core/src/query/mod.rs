@@ -23,7 +23,7 @@ pub(crate) use clustered::for_clustered;
 pub(crate) use conjunction::Conjunction;
 pub(crate) use filter::{and, or, paths, pinned};
 pub(crate) use geo::{Geo, Relation};
-pub(crate) use intervals::Intervals;
+pub(crate) use intervals::{Edge, Intervals};
 pub(crate) use key_range::{KeyBound, between};
 pub(crate) use leaf::{Leaf, TEXT, Test};
 pub(crate) use matcher::{compare_collated, matches, reach_in};

@@ -27,6 +27,8 @@ pub(super) struct Balance {
     pub most_common: f64,
     /// The values that outgrow a chunk, or a shard's even share of the data.
     pub unsplittable_values: u64,
+    /// The share of the documents that hold one of those.
+    pub unsplittable_share: f64,
     /// `None` if the order in which the documents came is not known.
     pub trend: Option<Trend>,
 }
@@ -66,6 +68,8 @@ impl Balance {
             let is_large = bytes > CHUNK_BYTES || group.rows * shards > rows.len();
             is_large && group.rows >= LEAST_ROWS_OF_A_LARGE_VALUE
         };
+        let unsplittable: Vec<usize> =
+            groups.iter().filter(is_unsplittable).map(|group| group.rows).collect();
         let most_rows = groups.iter().map(|group| group.rows).max().unwrap_or(0);
         let has_trend = ages.is_some() && rows.len() >= LEAST_ROWS_FOR_A_TREND;
         Balance {
@@ -76,7 +80,8 @@ impl Balance {
                 1 => 1.0 / sample.count as f64,
                 _ => most_rows as f64 / rows.len() as f64,
             },
-            unsplittable_values: groups.iter().filter(is_unsplittable).count() as u64,
+            unsplittable_values: unsplittable.len() as u64,
+            unsplittable_share: unsplittable.iter().sum::<usize>() as f64 / rows.len() as f64,
             trend: has_trend.then(|| Trend::of(key, &rows, shards)),
         }
     }

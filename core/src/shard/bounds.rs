@@ -6,19 +6,21 @@
 use bson::Bson;
 
 use crate::{
-    index::Collation,
-    query::{Conjunction, Intervals, Leaf, Relation, Test},
+    index::{Collation, Index, Kind},
+    query::{Conjunction, Intervals, Leaf, Test},
     target::Version,
-    value,
+    value::{self, Class},
     workload::Query,
 };
 
 /// From this version an `$in` inside an `$expr` bounds a scan.
 const EXPR_LISTS: Version = Version(8, 3);
+/// From this version an empty `$in` makes the whole filter false, which bounds no field.
+const FOLDS_EMPTY_LISTS: Version = Version(7, 1);
 
 /// A filter that is ready to be routed under any key.
 pub(super) struct Routable<'a> {
-    pub filter: &'a Conjunction<'a>,
+    filter: &'a Conjunction<'a>,
     /// Whether it compares strings under a collation. Chunks are in the order of their bytes.
     is_collated: bool,
     version: Version,
@@ -44,53 +46,82 @@ impl<'a> Routable<'a> {
         Routable { filter, is_collated, version, prefixes }
     }
 
-    /// Whether a mongos gives up on bounds, as it does for a search by text or by distance.
-    pub(super) fn is_a_search(&self) -> bool {
-        let is_search = |leaf: &&Leaf| match &leaf.test {
-            Test::Text(_) => true,
-            Test::Geo(geo) => geo.relation == Relation::Near,
-            _ => false,
-        };
-        self.filter.unmodelled == Some("$geoNear") || self.filter.all_leaves().iter().any(is_search)
-    }
-
-    /// Whether a plain equality gives this path one value. A single write needs that of its key.
-    pub(super) fn pins(&self, path: &str) -> bool {
-        self.filter.leaves.iter().any(|leaf| {
-            matches!(leaf.test, Test::In(_))
-                && !leaf.negated
-                && self.of_leaf(leaf, path, true).point_count() == Some(1)
+    /// The one value that a plain equality gives this path. A single write needs that of its key.
+    fn pinned(&self, path: &str) -> Option<&'a Bson> {
+        let mut equalities = self.filter.leaves.iter().filter(|leaf| leaf.is_equality());
+        equalities.find_map(|leaf| {
+            let found = match (leaf.operands(), value::below(path, &leaf.path)) {
+                ([whole], _) if leaf.path == path => whole,
+                ([Bson::Document(whole)], Some(below)) => value::at(whole, below)?,
+                _ => return None,
+            };
+            let is_plain = leaf.element.is_none() && found.as_array().is_none();
+            (is_plain && !self.is_blurred(found)).then_some(found)
         })
     }
 
-    /// With `only_points`, ranges count for nothing, as on a hashed field.
-    pub(super) fn bounds(&self, path: &str, only_points: bool) -> Intervals<'_> {
-        self.of_all(self.filter, path, only_points)
+    pub(super) fn pins(&self, path: &str) -> bool {
+        self.pinned(path).is_some()
     }
 
-    fn of_all(&self, all: &'a Conjunction<'a>, path: &str, only_points: bool) -> Intervals<'_> {
-        let on_path = all.leaves.iter().filter(|leaf| value::within(path, &leaf.path));
-        let mut sets: Vec<Intervals> =
-            on_path.map(|leaf| self.of_leaf(leaf, path, only_points)).collect();
+    /// Whether a collation makes other values equal to this one.
+    fn is_blurred(&self, operand: &Bson) -> bool {
+        self.is_collated && value::holds_text(operand)
+    }
+
+    /// The values of each field of the key, before any is hashed.
+    pub(super) fn bounds(&self, key: &Index) -> Vec<Intervals<'_>> {
+        let unbounded = || vec![Intervals::all(); key.fields.len()];
+        if self.filter.is_impossible && self.version >= FOLDS_EMPTY_LISTS {
+            return unbounded();
+        }
+        let whole_key = key.paths().map(|path| Some(Intervals::points([self.pinned(path)?])));
+        if let Some(points) = whole_key.collect() {
+            return points;
+        }
+        if self.filter.all_leaves().iter().any(|leaf| matches!(leaf.test, Test::Text(_))) {
+            return unbounded();
+        }
+        let of_field = |(path, kind): &(String, Kind)| {
+            if self.filter.empty_list.as_deref() == Some(path) {
+                return Intervals::points([]);
+            }
+            self.of_all(self.filter, path, *kind == Kind::Hashed)
+        };
+        let bounds: Vec<Intervals> = key.fields.iter().map(of_field).collect();
+        // The index is of no use to a filter that does not test its first field.
+        if bounds[0].complement().is_empty() { unbounded() } else { bounds }
+    }
+
+    fn of_all(&self, all: &'a Conjunction<'a>, path: &str, is_hashed: bool) -> Intervals<'_> {
+        let on_path = all.leaves.iter().filter(|leaf| leaf.path == path);
+        let mut sets: Vec<Intervals> = on_path.map(|leaf| self.of_leaf(leaf, is_hashed)).collect();
         for branches in &all.ors {
-            let each = branches.iter().map(|branch| self.of_all(branch, path, only_points));
+            let each = branches.iter().map(|branch| self.of_all(branch, path, is_hashed));
             sets.push(Intervals::any_of(each));
         }
         Intervals::common(&sets)
     }
 
-    fn of_leaf(&self, leaf: &'a Leaf<'a>, path: &str, only_points: bool) -> Intervals<'_> {
+    fn of_leaf(&self, leaf: &'a Leaf<'a>, is_hashed: bool) -> Intervals<'_> {
         let is_unplanned = leaf.is_expr_list && self.version < EXPR_LISTS;
-        if is_unplanned || (self.is_collated && leaf.operands().iter().any(value::holds_text)) {
+        if is_unplanned || leaf.operands().iter().any(|operand| self.is_blurred(operand)) {
             return Intervals::all();
         }
-        let bounds = if leaf.path == path {
-            self.stretches_of(leaf).unwrap_or_else(|| leaf.key_bounds())
-        } else {
-            inside_equality(leaf, path)
-                .map_or_else(Intervals::all, |part| Intervals::points([part]))
+        let bounds = match leaf.test {
+            Test::Regex { .. } | Test::Mod(_) if leaf.negated => Intervals::all(),
+            Test::Regex { .. } => {
+                // A pattern also matches a stored copy of itself, which sorts after every string.
+                let strings = self.stretches_of(leaf).unwrap_or_else(|| leaf.bounds());
+                Intervals::any_of([strings, Intervals::class(Class::Regex)].into_iter())
+            }
+            Test::Compare { above, inclusive, operand } if leaf.in_expr => {
+                Intervals::beyond(above, inclusive, operand)
+            }
+            _ => leaf.key_bounds(),
         };
-        if only_points && bounds.point_count().is_none() { Intervals::all() } else { bounds }
+        let can_be_hashed = bounds.point_count().is_some() && leaf.element.is_none();
+        if is_hashed && !can_be_hashed { Intervals::all() } else { bounds }
     }
 
     fn stretches_of(&self, leaf: &Leaf) -> Option<Intervals<'_>> {
@@ -99,13 +130,6 @@ impl<'a> Routable<'a> {
             let from = Intervals::compared(true, true, first);
             from.intersection(&Intervals::compared(false, true, last))
         });
-        (!leaf.negated).then(|| Intervals::any_of(each))
+        Some(Intervals::any_of(each))
     }
-}
-
-/// What an equality with a whole subdocument holds at a path below it.
-fn inside_equality<'a>(leaf: &'a Leaf, path: &str) -> Option<&'a Bson> {
-    let below = value::below(path, &leaf.path).filter(|_| leaf.is_equality())?;
-    let [Bson::Document(whole)] = leaf.operands() else { return None };
-    value::at(whole, below)
 }

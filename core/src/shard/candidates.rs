@@ -1,6 +1,8 @@
 //! The keys that are worth judging: those that the filters name, the unique indexes', and `_id`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use bson::{Bson, Document};
 
 use super::{
     balance::{Balance, CHUNK_BYTES},
@@ -17,6 +19,8 @@ const MOST_EQUALITIES: usize = 5;
 const MOST_RANGES: usize = 2;
 const MOST_PAIRS: usize = 4;
 const MOST_UNIQUE_INDEXES: usize = 4;
+/// A field with no more values than this is not proposed as the second of a key.
+const FEW_VALUES: usize = 16;
 /// A value gets a suffix once it is this share of a chunk or of a shard, since it will grow.
 const NEARLY_TOO_LARGE: f64 = 0.5;
 
@@ -55,11 +59,13 @@ pub(super) fn sensible_keys(subject: &Subject) -> Vec<Index> {
         shape.equalities.iter().for_each(|path| equalities.add(&[path], shape.operations));
         shape.ranges.iter().for_each(|path| ranges.add(&[path], shape.operations));
     }
+    let few_valued = few_valued(&tested, subject);
     for shape in &tested {
         // The field that more filters name goes first, so that they all meet the key's prefix.
         let by_use = |path: &&String| (equalities.of(path), std::cmp::Reverse(path.to_string()));
         let Some(first) = shape.equalities.iter().max_by_key(by_use) else { continue };
-        for second in shape.equalities.iter().chain(&shape.ranges).filter(|path| *path != first) {
+        let others = shape.equalities.iter().chain(&shape.ranges);
+        for second in others.filter(|path| *path != first && !few_valued.contains(path)) {
             pairs.add(&[first, second], shape.operations);
         }
     }
@@ -70,6 +76,31 @@ pub(super) fn sensible_keys(subject: &Subject) -> Vec<Index> {
     let ranged = either_way.iter().cloned().chain(ranges.most_used(MOST_RANGES));
     let ranged = ranged.map(|paths| key_on(paths, Kind::Ascending));
     ranged.chain(either_way.iter().map(|paths| key_on(paths.clone(), Kind::Hashed))).collect()
+}
+
+/// The paths that would hardly divide the values of a field before them, such as a status.
+fn few_valued<'a>(tested: &'a [Tested], subject: &Subject) -> BTreeSet<&'a String> {
+    let paths = tested.iter().flat_map(|shape| shape.equalities.iter().chain(&shape.ranges));
+    let mut paths = BTreeSet::from_iter(paths);
+    paths.retain(|path| {
+        let sample = subject.sample.as_deref().filter(|sample| sample.knows(path));
+        sample.is_some_and(|sample| has_few_values(&sample.rows, path))
+    });
+    paths
+}
+
+fn has_few_values(rows: &[Document], path: &str) -> bool {
+    let mut seen: Vec<&Bson> = Vec::new();
+    for found in rows.iter().filter_map(|row| value::at(row, path)) {
+        if !seen.iter().any(|known| value::equal(known, found)) {
+            seen.push(found);
+        }
+        if seen.len() > FEW_VALUES {
+            return false;
+        }
+    }
+    // A small sample has few values of any field.
+    rows.len() > 2 * FEW_VALUES
 }
 
 /// A key of one field with `_id` after it, if one of its values is too large or soon will be.

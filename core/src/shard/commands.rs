@@ -2,7 +2,7 @@
 
 use bson::doc;
 
-use super::subject::Subject;
+use super::{balance::Balance, subject::Subject};
 use crate::{
     error::Result,
     index::{Collation, Index},
@@ -10,18 +10,29 @@ use crate::{
     syntax::{on_namespace, print_document},
 };
 
+/// Resharding cuts 90 chunks by default, from ten sampled values each, and fails if it finds too few.
+const VALUES_FOR_DEFAULT_CHUNKS: u64 = 2000;
+
 /// The commands for mongosh, in order. The key that the collection has needs none.
-pub(super) fn commands(key: &Index, subject: &Subject) -> Vec<String> {
-    let current = subject.current_key.as_ref();
-    if current.is_some_and(|current| current.fields == key.fields) {
+pub(super) fn commands(key: &Index, balance: Option<&Balance>, subject: &Subject) -> Vec<String> {
+    if subject.is_sharded_by(key) {
         return Vec::new();
     }
+    let current = subject.current_key.as_ref();
     let name = match current {
         None => "shardCollection",
         Some(current) if key.fields.starts_with(&current.fields) => "refineCollectionShardKey",
         Some(_) => "reshardCollection",
     };
     let mut shard = doc! { name: subject.namespace.to_string(), "key": key.key() };
+    if name == "reshardCollection"
+        && let Some(balance) = balance
+        && balance.distinct_values < VALUES_FOR_DEFAULT_CHUNKS
+    {
+        // Chunks of equal size cannot be more than fit around the most common value.
+        let chunks = (subject.shards as f64).min(0.5 / balance.most_common).max(1.0);
+        shard.insert("numInitialChunks", chunks as i32);
+    }
     let mut index = key.clone();
     // Chunks are in the order of bytes, and an index would inherit the collection's collation.
     if subject.has_default_collation() {
@@ -30,10 +41,9 @@ pub(super) fn commands(key: &Index, subject: &Subject) -> Vec<String> {
             shard.insert("collation", Collation::simple().into_document());
         }
     }
-    let existing = subject.known_indexes();
     let mut commands = Vec::new();
-    if !existing.iter().any(|index| index.supports(key)) {
-        let index = index.named_apart(existing.iter());
+    if !subject.has_index_for(key) {
+        let index = index.named_apart(subject.known_indexes().iter());
         commands.push(index.create_command_on(&on_namespace(subject.namespace)));
     }
     commands.push(format!("db.adminCommand({})", print_document(&shard)));

@@ -4,12 +4,15 @@
 //! so the one with the fewest chunks is taken: that is what a new collection starts with, or what an
 //! operator splits it into.
 
-use std::cmp::Reverse;
+use std::{
+    cmp::{Ordering, Reverse},
+    collections::BTreeSet,
+};
 
 use bson::Bson;
 
 use super::key::{self, Place};
-use crate::index::Index;
+use crate::{index::Index, query::Edge};
 
 /// A simpler layout is taken if its largest shard has at most this much more of the data.
 const SLACK: f64 = 0.01;
@@ -29,14 +32,6 @@ pub(super) struct Layout {
     /// The shard of each chunk.
     owners: Vec<usize>,
     shards: usize,
-}
-
-/// The keys from `start` up to, but not at, `end`. `None` is the end of all keys.
-#[derive(Clone, Copy)]
-pub(super) struct Chunk<'a> {
-    pub start: Option<&'a [Bson]>,
-    pub end: Option<&'a [Bson]>,
-    pub shard: usize,
 }
 
 impl Layout {
@@ -74,13 +69,20 @@ impl Layout {
         layout
     }
 
-    pub(super) fn chunks(&self) -> impl Iterator<Item = Chunk<'_>> {
-        let cut = |position: usize| self.cuts.get(position).map(Vec::as_slice);
-        self.owners.iter().enumerate().map(move |(position, shard)| Chunk {
-            start: position.checked_sub(1).and_then(cut),
-            end: cut(position),
-            shard: *shard,
-        })
+    /// The shard of each chunk from the one that holds `first` to the one that holds `last`.
+    pub(super) fn owners_between(&self, first: &[Edge], last: &[Edge]) -> &[usize] {
+        let chunk_of = |edges: &[Edge]| {
+            self.cuts.partition_point(|cut| {
+                let mut by_field = edges.iter().zip(cut).map(|(edge, value)| edge.compare(value));
+                by_field.find(|order| order.is_ne()).is_none_or(Ordering::is_gt)
+            })
+        };
+        self.owners.get(chunk_of(first)..=chunk_of(last)).unwrap_or_default()
+    }
+
+    /// A key of few values leaves some shards with no chunk, and a mongos never asks those.
+    pub(super) fn shards_in_use(&self) -> usize {
+        BTreeSet::from_iter(&self.owners).len()
     }
 
     /// Each shard's share of the rows.

@@ -13,11 +13,13 @@ mod key;
 mod layout;
 mod rank;
 mod ranking;
+mod reason;
 mod report;
 mod route;
 mod score;
 mod subject;
 mod traffic;
+mod unknowns;
 #[cfg(feature = "wire")]
 pub(crate) mod wire;
 mod writes;

@@ -15,13 +15,15 @@ use super::{
     hazards,
     joins::Joins,
     key,
-    score::{Score, Scored, reason},
+    reason::reason,
+    score::{Score, Scored},
     subject::Subject,
     traffic::{Trial, route_all},
+    unknowns::unknowns,
 };
 use crate::{
     error::{Result, error},
-    finding::{Finding, counted, finding},
+    finding::counted,
     index::Index,
     job::{Job, Storage},
     stats::{Sample, Stats, analyze},
@@ -34,8 +36,6 @@ const DEFAULT_SHARDS: u64 = 4;
 /// With more, a sample has too few rows for each.
 const MAX_SHARDS: u64 = 256;
 const MAX_CANDIDATES: usize = 100;
-/// A log whose quickest operation took this long holds only the slow ones.
-const SLOW_MILLIS: u64 = 20;
 
 /// The options of [`rank_shard_keys`].
 ///
@@ -285,10 +285,7 @@ fn scored(trial: Trial, subject: &Subject, joins: &Joins) -> Result<Scored> {
     let most_visits = trial.visits.iter().copied().fold(0.0, f64::max);
     let candidate = ShardKeyCandidate {
         key: key.key(),
-        is_current: subject
-            .current_key
-            .as_ref()
-            .is_some_and(|current| current.fields == key.fields),
+        is_current: subject.is_sharded_by(key),
         single_shard: shares.one,
         multi_shard: shares.several,
         all_shards: shares.all,
@@ -299,50 +296,10 @@ fn scored(trial: Trial, subject: &Subject, joins: &Joins) -> Result<Scored> {
         most_common: balance.map(|balance| balance.most_common),
         unsplittable_values: balance.map(|balance| balance.unsplittable_values),
         is_monotonic: balance.and_then(|balance| Some(balance.trend.as_ref()?.is_monotonic)),
-        commands: commands(key, subject),
+        commands: commands(key, balance, subject),
         model: model_lines(key, subject)?,
         shapes: trial.shapes,
         findings,
     };
     Ok(Scored { candidate, score })
-}
-
-/// What the ranking could not judge.
-fn unknowns(subject: &Subject) -> Vec<Finding> {
-    let (workload, mut findings) = (subject.workload, Vec::new());
-    if subject.sample.is_none() {
-        let unique = if subject.indexes.is_none() { ", unique indexes" } else { "" };
-        let unjudged = finding!(
-            Warning,
-            LeftOut,
-            "with no sample of the documents, balance, hot inserts{unique} and arrays are not judged. One value of a key's first field is taken to lie on one shard, and a range on several"
-        );
-        findings.push(unjudged.with_hint("give the server, or statistics from `keywise analyze`"));
-    } else if subject.ages().is_none() {
-        findings.push(finding!(Warning, LeftOut, "neither the statistics nor the ids tell which documents are the newest, so hot inserts are not judged"));
-    }
-    if workload.fastest_millis().is_some_and(|millis| millis >= SLOW_MILLIS) {
-        let partial = finding!(
-            Warning,
-            Estimate,
-            "the log holds only slow operations, and the quick ones may be routed otherwise"
-        );
-        findings.push(
-            partial
-                .with_hint("log all operations for a while, with `slowms: 0` and a `sampleRate`"),
-        );
-    }
-    if subject.shapes.iter().any(|shape| shape.is_from_shard) {
-        findings.push(finding!(Info, Estimate, "this is a shard's log, which counts an operation once on each shard that it reaches now"));
-    }
-    if workload.blind_writes > 0 {
-        let writes = counted(workload.blind_writes, "write");
-        findings.push(finding!(
-            Warning,
-            LeftOut,
-            "a mongos logged {writes} without a filter, so they are not judged"
-        ));
-    }
-    findings.extend(workload.input_findings());
-    findings
 }

@@ -1,13 +1,19 @@
 //! The shards that one operation is sent to.
+//!
+//! A mongos turns the bounds of the key's fields into spans of whole keys, and asks the owners of the
+//! chunks that those touch. A span holds both its ends, even where the filter leaves one out.
 
 use bson::Bson;
 
 use super::{bounds::Routable, layout::Layout};
 use crate::{
     index::{Index, Kind},
-    query::Intervals,
+    query::{Edge, Intervals},
     value,
 };
+
+/// Lists on several fields multiply. Past this many spans, a later list counts as one range.
+const MOST_SPANS: usize = 10_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Reach {
@@ -23,97 +29,86 @@ pub(super) struct Routed {
     pub shards: Vec<usize>,
 }
 
-/// `None` stands for a filter that cannot be read, which bounds nothing.
-pub(super) fn route(operation: Option<&Routable>, key: &Index, layout: Option<&Layout>) -> Routed {
-    let is_bounded = |operation: &&Routable| {
-        !operation.is_a_search() || key.paths().all(|path| operation.pins(path))
-    };
-    let Some(operation) = operation.filter(is_bounded) else { return over(&[], layout) };
-    let values: Vec<Intervals> = key
-        .fields
-        .iter()
-        .map(|(path, kind)| operation.bounds(path, *kind == Kind::Hashed))
-        .collect();
-    // A filter that nothing can match is still sent to one shard.
-    if operation.filter.is_impossible || values.iter().any(Intervals::is_empty) {
-        return Routed { reach: Reach::One, shards: Vec::new() };
-    }
-    let hashed = key.fields.iter().position(|(_, kind)| *kind == Kind::Hashed);
-    let hashes: Option<Vec<Bson>> = hashed.and_then(|field| {
-        Some(
-            values[field].as_points()?.into_iter().map(|one| value::hash_key(one).into()).collect(),
-        )
-    });
-    let mut bounds = Vec::new();
-    for (field, values) in values.into_iter().enumerate() {
-        let values = match &hashes {
-            _ if hashed != Some(field) => values,
-            Some(hashes) => Intervals::points(hashes),
-            None => Intervals::all(),
-        };
-        let is_range = values.point_count().is_none();
-        bounds.push(values);
-        // A range holds keys with any values in the later fields.
-        if is_range {
-            break;
-        }
-    }
-    over(&bounds, layout)
+impl Routed {
+    pub(super) const TO_ANY_ONE: Routed = Routed { reach: Reach::One, shards: Vec::new() };
 }
 
-/// `bounds` are those of the key's first fields. The others can have any value.
-fn over(bounds: &[Intervals], layout: Option<&Layout>) -> Routed {
-    let Some(layout) = layout else { return Routed { reach: guess(bounds), shards: Vec::new() } };
-    let (mut shards, mut passed_over) = (Vec::new(), Vec::new());
-    for chunk in layout.chunks() {
-        if shards.contains(&chunk.shard) {
-            continue;
+/// The keys from one to another, each with an edge for every field.
+#[derive(Clone, Default)]
+struct Span<'a> {
+    first: Vec<Edge<'a>>,
+    last: Vec<Edge<'a>>,
+}
+
+impl<'a> Span<'a> {
+    fn then(&self, [first, last]: [Edge<'a>; 2]) -> Span<'a> {
+        Span {
+            first: [&self.first[..], &[first]].concat(),
+            last: [&self.last[..], &[last]].concat(),
         }
-        if meets(bounds, chunk.start, chunk.end) {
-            shards.push(chunk.shard);
-        } else {
-            passed_over.push(chunk.shard);
+    }
+}
+
+/// `None` stands for a filter that cannot be read, which bounds nothing.
+pub(super) fn route(operation: Option<&Routable>, key: &Index, layout: Option<&Layout>) -> Routed {
+    let mut bounds = operation.map_or_else(|| vec![Intervals::all()], |filter| filter.bounds(key));
+    let hashes: Vec<Bson>;
+    if let Some(field) = key.fields.iter().position(|(_, kind)| *kind == Kind::Hashed)
+        && let Some(points) = bounds.get(field).and_then(Intervals::as_points)
+    {
+        hashes = points.into_iter().map(|point| value::hash_key(point).into()).collect();
+        bounds[field] = Intervals::points(&hashes);
+    }
+    // A filter that no key can match is still sent to one shard.
+    if bounds.iter().any(Intervals::is_empty) {
+        return Routed::TO_ANY_ONE;
+    }
+    bounds.resize(key.fields.len(), Intervals::all());
+    match layout {
+        Some(layout) => over(&spans(&bounds), layout),
+        None => Routed { reach: guess(&bounds[0]), shards: Vec::new() },
+    }
+}
+
+/// Each field multiplies the spans, up to the first that has a range. The later ones only trim the ends.
+fn spans<'a>(bounds: &[Intervals<'a>]) -> Vec<Span<'a>> {
+    let (mut spans, mut are_points) = (vec![Span::default()], true);
+    for values in bounds {
+        let mut edges = values.edges();
+        are_points &= spans.len() == 1 || spans.len() * edges.len() <= MOST_SPANS;
+        if !are_points {
+            edges = vec![[edges[0][0], edges[edges.len() - 1][1]]];
+        }
+        spans = spans.iter().flat_map(|span| edges.iter().map(|ends| span.then(*ends))).collect();
+        are_points &= values.point_count().is_some();
+    }
+    spans
+}
+
+fn over(spans: &[Span], layout: &Layout) -> Routed {
+    let mut shards = Vec::new();
+    for span in spans {
+        for owner in layout.owners_between(&span.first, &span.last) {
+            if !shards.contains(owner) {
+                shards.push(*owner);
+            }
         }
     }
     let reach = match shards.len() {
         0 | 1 => Reach::One,
-        _ if passed_over.iter().all(|shard| shards.contains(shard)) => Reach::All,
+        count if count == layout.shards_in_use() => Reach::All,
         _ => Reach::Several,
     };
     Routed { reach, shards }
 }
 
 /// With no layout, one value of the first field is taken to lie on one shard, and a range on several.
-fn guess(bounds: &[Intervals]) -> Reach {
-    match bounds.first() {
-        Some(first) if first.point_count() == Some(1) => Reach::One,
-        Some(first) if !first.contains(&Bson::MinKey) || !first.contains(&Bson::MaxKey) => {
-            Reach::Several
-        }
-        _ => Reach::All,
-    }
-}
-
-/// Whether some key within the bounds lies from `start` up to, but not at, `end`.
-///
-/// Its first field lies strictly between theirs, or equals one of them and the next field decides.
-fn meets(bounds: &[Intervals], start: Option<&[Bson]>, end: Option<&[Bson]>) -> bool {
-    let Some((values, later)) = bounds.split_first() else {
-        return end.is_none_or(|end| end.iter().any(|value| *value != Bson::MinKey));
-    };
-    let (low, high) = (start.and_then(<[_]>::split_first), end.and_then(<[_]>::split_first));
-    if values.has_any_between(low.map(|(value, _)| value), high.map(|(value, _)| value)) {
-        return true;
-    }
-    match (low, high) {
-        (Some((low, start)), Some((high, end))) if value::equal(low, high) => {
-            values.contains(low) && meets(later, Some(start), Some(end))
-        }
-        _ => {
-            low.is_some_and(|(low, start)| values.contains(low) && meets(later, Some(start), None))
-                || high.is_some_and(|(high, end)| {
-                    values.contains(high) && meets(later, None, Some(end))
-                })
-        }
+fn guess(first: &Intervals) -> Reach {
+    if first.point_count() == Some(1) {
+        Reach::One
+    } else if first.contains(&Bson::MinKey) && first.contains(&Bson::MaxKey) {
+        Reach::All
+    } else {
+        Reach::Several
     }
 }

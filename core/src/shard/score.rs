@@ -1,4 +1,4 @@
-//! Puts the keys in order, and says why the first beats the second.
+//! Puts the keys in order.
 //!
 //! A key that the server refuses comes after all that it takes. Among the rest, the least sum of a
 //! few costs wins. Each is a share from 0 to 1, times its weight.
@@ -8,31 +8,40 @@ use super::{
     writes::Trouble,
 };
 use crate::{
+    code::Code,
     finding::{Finding, Severity},
     model::looks_like_a_time_or_counter,
-    report::percent,
 };
 
 /// A cluster is as large as its largest shard allows, and no index or query can make up for that.
 const DATA_WEIGHT: f64 = 2.0;
 /// Inserts also count as operations. This is for the chunks that must then keep moving.
 const INSERTS_WEIGHT: f64 = 0.5;
+/// The newest rows are few, so a shard may seem to get this much over its share of them by chance.
+const INSERTS_BY_CHANCE: f64 = 0.05;
+/// For the data in values that can be neither split nor moved. It only gets worse as they grow.
+const UNSPLITTABLE_WEIGHT: f64 = 0.5;
+/// Once one unique index must go, the application has to check uniqueness, and a second adds little.
+const COST_OF_A_REFUSAL: f64 = 0.05;
 /// Any failing write or pipeline means a change to the application, however rare it is.
 const COST_OF_A_FAILURE: f64 = 0.5;
 /// For each kind of warning about writes, joins or values that cannot be split.
 const COST_OF_A_WARNING: f64 = 0.05;
-/// These only break ties, in favour of a short key, and of the one that needs no resharding.
-const COST_OF_A_FIELD: f64 = 0.02;
+/// These only break ties, in favour of a short key, and of one that needs no index or resharding.
+const COST_OF_A_FIELD: f64 = 0.03;
+const COST_OF_AN_INDEX: f64 = 0.02;
 const COST_OF_RESHARDING: f64 = 0.05;
 
 pub(super) struct Score {
     pub refusals: Vec<Finding>,
-    /// The mean share of the shards that an operation reaches, and the busiest one's of the operations.
-    routing: f64,
-    load: f64,
-    data: f64,
-    inserts: f64,
-    breakage: f64,
+    /// The mean share of the shards that an operation reaches.
+    pub routing: f64,
+    /// The share of the operations that the busiest shard takes part in.
+    pub load: f64,
+    pub data: f64,
+    pub inserts: f64,
+    pub breakage: f64,
+    pub needs_index: bool,
     effort: f64,
 }
 
@@ -52,32 +61,45 @@ impl Score {
         // With no sample, a value that most operations name is likely to hold most documents too.
         let largest =
             trial.balance.as_ref().map_or(on_one_value.max(even), |balance| balance.largest_shard);
-        let is_resharded = subject.current_key.as_ref().is_some_and(|now| now.fields != key.fields);
+        let hottest = hottest.unwrap_or(if grows { 1.0 } else { even });
+        let unsplittable = trial.balance.as_ref().map_or(0.0, |balance| balance.unsplittable_share);
+        let is_resharded = subject.current_key.is_some() && !subject.is_sharded_by(key);
+        let needs_index = !subject.has_index_for(key);
         let joined: f64 = joins.scattered(key).iter().map(|shape| shape.count as f64).sum();
         Score {
             refusals: hazards::refusals(key, subject),
             routing: visits.clone().sum::<f64>() * even / operations,
             load: visits.fold(0.0, f64::max) / operations,
             data: DATA_WEIGHT * largest,
-            inserts: INSERTS_WEIGHT * hottest.unwrap_or(if grows { 1.0 } else { even }),
-            breakage: breakage(trial, findings, operations) + joined / (joined + operations),
+            inserts: INSERTS_WEIGHT * (hottest - even - INSERTS_BY_CHANCE).max(0.0),
+            breakage: breakage(trial, findings, operations)
+                + joined / (joined + operations)
+                + UNSPLITTABLE_WEIGHT * unsplittable,
+            needs_index,
             effort: COST_OF_A_FIELD * key.fields.len() as f64
+                + COST_OF_AN_INDEX * f64::from(needs_index)
                 + COST_OF_RESHARDING * f64::from(is_resharded),
         }
     }
 
-    fn sum(&self) -> f64 {
+    pub(super) fn sum(&self) -> f64 {
         self.routing + self.load + self.data + self.inserts + self.breakage + self.effort
     }
 
+    /// An index can be dropped, but arrays in a field of the key are there to stay.
+    pub(super) fn is_impossible(&self) -> bool {
+        self.refusals.iter().any(|refusal| refusal.code == Code::ArrayKey)
+    }
+
     pub(super) fn compare(&self, other: &Score) -> std::cmp::Ordering {
-        let by_refusals = self.refusals.len().cmp(&other.refusals.len());
-        by_refusals.then(self.sum().total_cmp(&other.sum()))
+        let standing = |score: &Score| (score.is_impossible(), !score.refusals.is_empty());
+        standing(self).cmp(&standing(other)).then(self.sum().total_cmp(&other.sum()))
     }
 }
 
 fn breakage(trial: &Trial, findings: &[Finding], operations: f64) -> f64 {
     let cost_of = |finding: &Finding| match finding.severity {
+        Severity::Error if finding.code == Code::UniqueNotShardable => COST_OF_A_REFUSAL,
         Severity::Error => COST_OF_A_FAILURE,
         Severity::Warning => COST_OF_A_WARNING,
         _ => 0.0,
@@ -93,81 +115,4 @@ fn breakage(trial: &Trial, findings: &[Finding], operations: f64) -> f64 {
 pub(super) struct Scored {
     pub candidate: ShardKeyCandidate,
     pub score: Score,
-}
-
-/// One sentence on the best of the keys, which are in order.
-pub(super) fn reason(ranked: &[Scored]) -> String {
-    let shown = |scored: &Scored| crate::syntax::print_document(&scored.candidate.key);
-    match ranked {
-        [] => String::new(),
-        [first, ..] if let Some(refusal) = first.score.refusals.first() => {
-            format!(
-                "No key here can be used as the collection stands. Under {}, the nearest, {}.",
-                shown(first),
-                refusal.message
-            )
-        }
-        [only] => format!("{} is the only key that was judged.", shown(only)),
-        [first, second, ..] => format!(
-            "{} beats {} because {}.",
-            shown(first),
-            shown(second),
-            advantage(first, second)
-        ),
-    }
-}
-
-/// The cost in which the first gains most over the second, in words.
-fn advantage(first: &Scored, second: &Scored) -> String {
-    if let Some(refusal) = second.score.refusals.first() {
-        return format!("the server refuses the second: {}", refusal.message);
-    }
-    let (ours, theirs) = (&first.candidate, &second.candidate);
-    let against = |what: &str, share: fn(&ShardKeyCandidate) -> Option<f64>| {
-        let (ours, theirs) = (percent(share(ours)?), percent(share(theirs)?));
-        (ours != theirs).then(|| format!("{}, against {theirs}", what.replace('#', &ours)))
-    };
-    let is_new =
-        |finding: &&Finding| !ours.findings.iter().any(|own| own.message == finding.message);
-    let harm = theirs.findings.iter().find(is_new).filter(|found| found.severity != Severity::Info);
-    let routing = if ours.single_shard > theirs.single_shard {
-        against("it sends # of the operations to one shard", |key| Some(key.single_shard))
-    } else {
-        against("it sends # of the operations to every shard", |key| Some(key.all_shards))
-    };
-    let unjudged = |what: &str| ours.largest_shard.is_none().then(|| what.to_owned());
-    let (a, b) = (&first.score, &second.score);
-    let gains = [
-        (b.routing - a.routing, routing),
-        (
-            b.load - a.load,
-            against("its busiest shard does # of the work", |key| key.busiest_shard)
-                .filter(|_| ours.busiest_shard < theirs.busiest_shard),
-        ),
-        (
-            b.data - a.data,
-            against("its largest shard holds # of the data", |key| key.largest_shard)
-                .or(unjudged("the log's operations spread over more of its values")),
-        ),
-        (
-            b.inserts - a.inserts,
-            against("at most # of the inserts go to one shard", |key| key.hottest_inserts)
-                .or(unjudged("the second starts with what looks like a time or a counter")),
-        ),
-        (
-            b.breakage - a.breakage,
-            harm.map(|finding| format!("under the second, {}", finding.message)),
-        ),
-    ];
-    let worded = gains.into_iter().filter(|(gain, _)| *gain > COST_OF_A_FIELD);
-    let largest =
-        worded.filter_map(|(gain, words)| Some((gain, words?))).max_by(|a, b| a.0.total_cmp(&b.0));
-    match largest {
-        Some((_, words)) => words,
-        None if ours.is_current => "it does about as well, and needs no resharding".into(),
-        None if ours.key.len() < theirs.key.len() => {
-            "it does about as well with fewer fields".into()
-        }
-        None => "of small differences only, so either would do".into(),
-    }
 }

@@ -55,6 +55,14 @@ impl Subject<'_> {
         self.indexes.as_deref().unwrap_or_default()
     }
 
+    pub(super) fn is_sharded_by(&self, key: &Index) -> bool {
+        self.current_key.as_ref().is_some_and(|current| current.fields == key.fields)
+    }
+
+    pub(super) fn has_index_for(&self, key: &Index) -> bool {
+        self.known_indexes().iter().any(|index| index.supports(key))
+    }
+
     pub(super) fn has_default_collation(&self) -> bool {
         Index::default_collation(self.known_indexes()).is_some()
     }

@@ -87,7 +87,7 @@ impl<'a> Trial<'a> {
         if let (Some(write), Some(filter)) = (Write::of(run), filter) {
             if routed.reach != Reach::One && write.is_routed_by_replacement(filter, subject.version)
             {
-                routed = Routed { reach: Reach::One, shards: Vec::new() };
+                routed = Routed::TO_ANY_ONE;
             }
             for trouble in write.troubles(filter, &self.key, routed.reach, subject.version) {
                 let shapes = self.troubles.entry(trouble).or_default();

@@ -14,6 +14,8 @@ use crate::{
 
 /// From this version a mongos first looks on every shard for the document of a single write.
 const WRITES_WITHOUT_THE_KEY: Version = Version(7, 1);
+/// The stages that say what a document keeps, and not what changes in it.
+const RESHAPING: [&str; 3] = ["$project", "$replaceRoot", "$replaceWith"];
 
 /// The most severe first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,6 +47,8 @@ struct Written<'a> {
 impl<'a> Write<'a> {
     pub(super) fn of(run: &'a Run) -> Option<Write<'a>> {
         let is_write = matches!(run.query.operation, "update" | "delete" | "findAndModify");
+        // A `$merge` logs its own writes, to which a mongos would add the key.
+        let is_write = is_write && !run.command.contains_key("upsertSupplied");
         let mut updates =
             ["u", "updateMods", "update"].into_iter().filter_map(|name| run.command.get(name));
         is_write.then(|| Write {
@@ -116,17 +120,16 @@ impl<'a> Write<'a> {
         Some(if is_old { Trouble::SingleWriteFails } else { Trouble::LooksEverywhere })
     }
 
-    fn written(&self) -> Vec<Written<'a>> {
+    /// The update's operators, or its pipeline's stages.
+    fn steps(&self) -> impl Iterator<Item = (&'a str, &'a Bson)> {
         let steps = self.update.map(value::one_or_many).unwrap_or_default();
+        let named = steps.iter().filter_map(Bson::as_document).flatten();
+        named.map(|(name, body)| (name.as_str(), body)).filter(|(name, _)| name.starts_with('$'))
+    }
+
+    fn written(&self) -> Vec<Written<'a>> {
         let mut written = Vec::new();
-        for (operator, body) in steps.iter().filter_map(Bson::as_document).flatten() {
-            let operator = operator.as_str();
-            if !operator.starts_with('$')
-                || operator.starts_with("$replace")
-                || operator == "$project"
-            {
-                continue;
-            }
+        for (operator, body) in self.steps().filter(|(name, _)| !RESHAPING.contains(name)) {
             let named = value::one_or_many(body).iter().filter_map(Bson::as_str);
             written.extend(named.map(|path| Written { path, operator, operand: body }));
             for (path, operand) in body.as_document().into_iter().flatten() {
@@ -157,6 +160,9 @@ impl<'a> Write<'a> {
             let new = value::at(whole, path);
             return new.is_none() || (old.is_some() && !is_kept(new));
         }
+        if self.steps().any(|(stage, body)| loses(stage, body, path)) {
+            return true;
+        }
         self.written().into_iter().any(|Written { path: written, operator, operand }| {
             let new = match value::below(path, written) {
                 Some(below) => operand.as_document().and_then(|parent| value::at(parent, below)),
@@ -169,6 +175,28 @@ impl<'a> Write<'a> {
     }
 }
 
+/// Whether a stage builds a new document without the old value at this path. One that computes the
+/// whole document, as with `$mergeObjects`, is taken to keep it.
+fn loses(stage: &str, body: &Bson, path: &str) -> bool {
+    let Some(mut fields) = body.as_document().filter(|_| RESHAPING.contains(&stage)) else {
+        return false;
+    };
+    if stage == "$replaceRoot" {
+        let Ok(root) = fields.get_document("newRoot") else { return false };
+        fields = root;
+    }
+    let is_flag = |rule: &Bson| stage == "$project" && value::is_flag(rule);
+    let Some((name, rule)) = fields.iter().find(|(name, _)| overlap(name, path)) else {
+        let excludes = fields.values().all(|rule| is_flag(rule) && !value::truthy(rule))
+            || fields
+                .iter()
+                .any(|(name, rule)| name != "_id" && is_flag(rule) && !value::truthy(rule));
+        return !excludes && !fields.keys().any(|name| name.starts_with('$'));
+    };
+    let is_copied = rule.as_str().and_then(|from| from.strip_prefix('$')) == Some(name);
+    !(is_copied || (is_flag(rule) && value::truthy(rule)))
+}
+
 fn overlap(a: &str, b: &str) -> bool {
     value::within(a, b) || value::within(b, a)
 }
@@ -177,14 +205,50 @@ impl Trouble {
     /// `shapes` names those that have this trouble.
     pub(super) fn finding(self, shapes: &str, version: Version) -> Finding {
         let add_key = "add the key's fields to the filter";
+        let found = match self {
+            Trouble::UpsertFails => finding!(
+                Error,
+                WriteWithoutKey,
+                "an upsert that does not name the whole key fails on MongoDB {version}: {shapes}"
+            ),
+            Trouble::SingleWriteFails => finding!(
+                Error,
+                WriteWithoutKey,
+                "a write of one document that could be on several shards fails on MongoDB {version}: {shapes}"
+            ),
+            Trouble::ChangeOfManyFails => finding!(
+                Error,
+                KeyChanges,
+                "an update of many documents fails if it changes the key: {shapes}"
+            ),
+            Trouble::ChangeWithoutKeyFails => finding!(
+                Error,
+                KeyChanges,
+                "an update that changes the key without naming its old value fails on MongoDB {version}: {shapes}"
+            ),
+            Trouble::UpsertLacksKey => finding!(
+                Warning,
+                WriteWithoutKey,
+                "an upsert would insert a document that lacks the key: {shapes}"
+            ),
+            Trouble::ChangesKey => finding!(
+                Warning,
+                KeyChanges,
+                "an update that changes the key may move its document to another shard, and needs a retryable write or a transaction: {shapes}"
+            ),
+            Trouble::LooksEverywhere => finding!(
+                Warning,
+                WriteWithoutKey,
+                "a write of one document must first look for it on several shards: {shapes}"
+            ),
+        };
         match self {
-            Trouble::UpsertFails => finding!(Error, WriteWithoutKey, "an upsert that does not name the whole key fails on MongoDB {version}: {shapes}").with_hint(add_key),
-            Trouble::SingleWriteFails => finding!(Error, WriteWithoutKey, "a write of one document that could be on several shards fails on MongoDB {version}: {shapes}").with_hint(format!("{add_key}, or upgrade to 8.0")),
-            Trouble::ChangeOfManyFails => finding!(Error, KeyChanges, "an update of many documents fails if it changes the key: {shapes}").with_hint("update them one at a time, or choose a key that never changes"),
-            Trouble::ChangeWithoutKeyFails => finding!(Error, KeyChanges, "an update that changes the key without naming its old value fails on MongoDB {version}: {shapes}").with_hint(add_key),
-            Trouble::UpsertLacksKey => finding!(Warning, WriteWithoutKey, "an upsert would insert a document that lacks the key: {shapes}").with_hint(add_key),
-            Trouble::ChangesKey => finding!(Warning, KeyChanges, "an update that changes the key may move its document to another shard, and needs a retryable write or a transaction: {shapes}").with_hint("choose a key that never changes"),
-            Trouble::LooksEverywhere => finding!(Warning, WriteWithoutKey, "a write of one document must first look for it on several shards: {shapes}").with_hint(add_key),
+            Trouble::SingleWriteFails => found.with_hint(format!("{add_key}, or upgrade to 8.0")),
+            Trouble::ChangeOfManyFails => {
+                found.with_hint("update them one at a time, or choose a key that never changes")
+            }
+            Trouble::ChangesKey => found.with_hint("choose a key that never changes"),
+            _ => found.with_hint(add_key),
         }
     }
 }
