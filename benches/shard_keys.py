@@ -33,7 +33,7 @@ from .workloads.spelling import Document, collection_of, index
 
 SHARDS, COMMANDS, SAMPLE = 4, 1500, 10_000
 TO_COME = 0.1
-"""This share of the documents, the newest, is kept from keywise, and inserted after the balancing."""
+"""The newest documents, which keywise does not see. They are inserted after the balancing."""
 ROUTING_TARGET, SHARE_TARGET = 0.99, 0.05
 TIMED_SIZE, TIMED_KEYS = 1_000_000, 20
 FIRST_WITH_ANALYSIS = (7, 0)
@@ -43,7 +43,7 @@ FIRST_WITH_ANALYSIS = (7, 0)
 class Case:
     collection: str
     keys: list[str]
-    """Ranged, hashed, compound, compound hashed, monotonic, and one of few values or often missing."""
+    """Ranged, hashed, compound, compound hashed, monotonic, and one with few values."""
 
 
 CASES = {
@@ -74,7 +74,14 @@ CASES = {
     ),
     "hospitality": Case(
         "messages",
-        ["userFrom", "userTo:hashed", "userFrom userTo", "userTo:hashed created", "created", "read"],
+        [
+            "userFrom",
+            "userTo:hashed",
+            "userFrom userTo",
+            "userTo:hashed created",
+            "created",
+            "read",
+        ],
     ),
     "shop": Case(
         "Orders",
@@ -127,7 +134,9 @@ class Compared:
     def is_monotonic(self) -> bool | None:
         """The server does not say for a key whose later field is hashed."""
         assert self.analysis
-        return {"monotonic": True, "not monotonic": False}.get(self.analysis["monotonicity"]["type"])
+        return {"monotonic": True, "not monotonic": False}.get(
+            self.analysis["monotonicity"]["type"]
+        )
 
 
 def _known(figure: float | None) -> float:
@@ -142,7 +151,10 @@ def _marked(command: Document, number: int) -> Document:
     if "pipeline" in command:
         return {**command, "pipeline": [{"$match": marks}, *command["pipeline"]]}
     if "updates" in command:
-        return {**command, "updates": [{**one, "q": marks | one["q"]} for one in command["updates"]]}
+        return {
+            **command,
+            "updates": [{**one, "q": marks | one["q"]} for one in command["updates"]],
+        }
     field = "filter" if "find" in command else "query"
     return {**command, field: marks | command[field]}
 
@@ -250,7 +262,7 @@ def _accuracy(name: str, keys: list[Compared]) -> Iterator[Row]:
 
 
 def _messages() -> Iterator[Document]:
-    """A million of `chat`'s would take minutes to draw, so these have only what its queries test."""
+    """A million of `chat`'s would take minutes to draw, so these have only its main fields."""
     rng, draw_room, draw_user = Random(1), zipf(chat.ROOM_COUNT, 1.0), zipf(50_000, 0.9)
     rooms = [room["_id"] for room in chat.documents(rng)[chat.ROOMS]]
     for number in range(TIMED_SIZE):

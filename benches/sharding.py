@@ -22,7 +22,7 @@ from .workloads.spelling import Document
 
 SIMPLE = {"locale": "simple"}
 EVEN_ENOUGH = 0.02
-"""One range for each shard will do, if no other layout could take more than this off the largest."""
+"""One range for each shard will do, if no layout could take more than this off the largest."""
 _ANY_DATE: CodecOptions[Document] = CodecOptions(
     datetime_conversion=DatetimeConversion.DATETIME_AUTO
 )
@@ -53,7 +53,7 @@ class Site:
             return b"".join(line for line in log if line.endswith(b"\n"))
 
     def shard_like(self, source: Collection[Any], name: str, key: Document) -> Collection[Any]:
-        """An empty sharded collection, whose chunks would spread the documents of `source` evenly."""
+        """An empty sharded collection, whose chunks would spread `source` evenly."""
         target = self.cluster.create_collection(name, **source.options())
         admin, namespace = self.cluster.client.admin, target.full_name
         # With a document in it, even a hashed collection starts as one chunk.

@@ -195,12 +195,8 @@ def cluster(version: str = DEFAULT_VERSION, shards: int = 2) -> Iterator[Server]
     with ExitStack() as stack:
         names = [f"s{number + 1}" for number in range(shards)]
         roles = {"cfg": "--configsvr"} | dict.fromkeys(names, "--shardsvr")
-        # Resharding would otherwise last five minutes at the least.
-        quick = ("--setParameter", "reshardingMinimumOperationDurationMillis=0")
         sets = {
-            name: stack.enter_context(
-                Server("mongod", role, "--replSet", name, *quick, version=version)
-            )
+            name: stack.enter_context(Server("mongod", role, "--replSet", name, version=version))
             for name, role in roles.items()
         }
         for name, server in sets.items():

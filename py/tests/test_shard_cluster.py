@@ -1,6 +1,8 @@
 """A ranking of shard keys, with a cluster of three shards as the oracle."""
 
 import subprocess
+import time
+from contextlib import suppress
 from functools import cache
 
 import pytest
@@ -47,7 +49,7 @@ def pattern(key):
 
 
 class Twins:
-    """The same documents on the replica set, and on the cluster under each key that is asked for."""
+    """The same documents on the replica set, and on the cluster under any key."""
 
     def __init__(self, site, name, **options):
         self.site = site
@@ -365,7 +367,9 @@ def assert_written_alike(twins, write, **options):
             theirs[key] = "fails"
         elif any(path not in new for new in sharded.find(inserted) for path in paths):
             theirs[key] = "lacks the key"
-        elif any(now.get(path) != WHOLE[path] for now in sharded.find({"_id": 50}) for path in paths):
+        elif any(
+            now.get(path) != WHOLE[path] for now in sharded.find({"_id": 50}) for path in paths
+        ):
             theirs[key] = "changes the key"
         restore(sharded)
         if errors(candidate):
@@ -511,13 +515,21 @@ def test_a_key_is_refused_as_on_a_cluster(site, fresh, key, unique, extra):
 
 
 def key_of(collection):
-    return collection.database.client.config.collections.find_one({"_id": collection.full_name})["key"]
+    return collection.database.client.config.collections.find_one({"_id": collection.full_name})[
+        "key"
+    ]
 
 
 def paste(collection, commands):
-    host, port = collection.database.client.address
-    script = ";\n".join(commands)
-    subprocess.run(["mongosh", "--quiet", f"{host}:{port}", "--eval", script], check=True)
+    client = collection.database.client
+    host = "{}:{}".format(*client.address)
+    with subprocess.Popen(["mongosh", "--quiet", host, "--eval", ";\n".join(commands)]) as shell:
+        while shell.poll() is None:
+            # Left to itself, resharding waits five minutes before it ends.
+            with suppress(OperationFailure):
+                client.admin.command("commitReshardCollection", collection.full_name)
+            time.sleep(0.2)
+    assert shell.returncode == 0
 
 
 @pytest.mark.parametrize("options", [{}, {"collation": CASELESS}], ids=["plain", "collated"])

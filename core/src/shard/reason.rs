@@ -19,7 +19,7 @@ pub(super) fn reason(ranked: &[Scored]) -> String {
         [] => return String::new(),
         [first, ..] if let Some(refusal) = first.score.refusals.first() => {
             return format!(
-                "No key here can be used as the collection stands. The best would be {}, but {}.",
+                "No key here can be used as the collection stands, not even the best, {}: {}.",
                 shown(first),
                 refusal.message
             );

@@ -187,10 +187,10 @@ fn loses(stage: &str, body: &Bson, path: &str) -> bool {
     }
     let is_flag = |rule: &Bson| stage == "$project" && value::is_flag(rule);
     let Some((name, rule)) = fields.iter().find(|(name, _)| overlap(name, path)) else {
-        let excludes = fields.values().all(|rule| is_flag(rule) && !value::truthy(rule))
-            || fields
-                .iter()
-                .any(|(name, rule)| name != "_id" && is_flag(rule) && !value::truthy(rule));
+        // Beside other rules, `_id: 0` does not make a projection one that excludes.
+        let excludes = fields.iter().any(|(name, rule)| {
+            is_flag(rule) && !value::truthy(rule) && (name != "_id" || fields.len() == 1)
+        });
         return !excludes && !fields.keys().any(|name| name.starts_with('$'));
     };
     let is_copied = rule.as_str().and_then(|from| from.strip_prefix('$')) == Some(name);
