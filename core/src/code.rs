@@ -218,6 +218,10 @@ codes! {
     KeyChanges = "key_changes",
     /// A `$lookup`, `$out` or `$merge` fails or scatters once its collection is sharded.
     JoinLimit = "join_limit",
+    /// A query goes to every shard.
+    AllShards = "all_shards",
+    /// A log that is to be checked holds no query, or only the slow ones.
+    NoQueries = "no_queries",
 }
 
 impl fmt::Display for Code {

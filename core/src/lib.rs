@@ -8,6 +8,7 @@
 //! | Turn keys into indexes, a shard key and queries | [`Model`], [`diff`], [`page`] |
 //! | Plan indexes | [`analyze`], [`predict`], [`read_explain`], [`advise`], [`rehearse`] |
 //! | Choose a shard key | [`rank_shard_keys`] |
+//! | Stop unindexed queries in CI | [`Gate`] |
 //!
 //! The crate opens no socket or file and reads no clock. Work that needs a server is a [`Job`],
 //! which the `driver` feature runs on the official `mongodb` crate.
@@ -59,6 +60,7 @@ pub use code::Code;
 pub use driver::{RunError, Runner, Target};
 pub use error::{Error, Result};
 pub use finding::{Finding, Severity};
+pub use gate::*;
 pub use id::{IdKind, id_range, id_time, min_id};
 pub use index::{Index, redundant};
 pub use job::{Batch, Inspection, Job, Progress, Reply, Request, Route, Step, inspect};

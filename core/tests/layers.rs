@@ -31,7 +31,8 @@ fn objection(module: &str, used: &str) -> Option<&'static str> {
     let is_neighbourly = own_row < SHARED_ROWS
         || module == used
         || (module == "model" && MODEL_MAY_USE.contains(&used))
-        || (module == "rehearse" && used == "advise");
+        || (module == "rehearse" && used == "advise")
+        || (module == "gate" && matches!(used, "advise" | "shard"));
     if used_row > own_row {
         Some("which is in a higher row")
     } else if used_row == own_row && !is_neighbourly {

@@ -7,6 +7,7 @@ from . import _native, aio
 from ._advise import *
 from ._call import *
 from ._errors import KeywiseError as KeywiseError
+from ._gate import *
 from ._id import *
 from ._job.inspection import *
 from ._model.deploy import *

@@ -34,6 +34,11 @@ def read_text(path: FilePath) -> str:
     return Path(path).read_text(encoding="utf-8")
 
 
+def read_exactly(path: FilePath) -> str:
+    """With its own line ends, for a file that may be written back."""
+    return Path(path).read_bytes().decode()
+
+
 def write_text(path: FilePath, text: str, *, replace: bool) -> None:
     with naming(path):
         if not replace and os.path.lexists(path):

@@ -32,6 +32,10 @@ class Backfilled(TypedDict):
     findings: list[Finding]
     text: str
 
+class BaselineEntry(TypedDict):
+    collection: str
+    shape: str
+
 class Batch(TypedDict):
     documents: bytes
     token: str
@@ -82,6 +86,18 @@ class Changes(TypedDict):
     is_empty: bool
     script: str
     text: str
+
+class Checked(TypedDict):
+    unserved: list[Unserved]
+    accepted: list[Unserved]
+    stale: list[BaselineEntry]
+    shapes: int
+    read: ReadCounts
+    findings: list[Finding]
+    text: str
+    junit: str
+    github: str
+    baseline: str
 
 class CollectionFacts(TypedDict):
     name: str
@@ -152,6 +168,10 @@ class Enforcement(TypedDict):
     findings: list[Finding]
     text: str
 
+class Entry(TypedDict):
+    collection: str
+    shape: str
+
 class Existing(TypedDict, total=False):
     model: str | None
     indexes: object
@@ -188,11 +208,23 @@ class Findings(TypedDict):
     findings: list[Finding]
     text: str
 
+class GateOptions(TypedDict, total=False):
+    baseline: str | None
+    existing: Sequence[Existing] | None
+    shard_keys: Filter | None
+    version: str | None
+
 class HashParts(TypedDict, total=False):
     key: str
     n: int
     where: Filter | None
     index: Keys | None
+
+class Heard(TypedDict):
+    unserved: Unserved
+    is_accepted: bool
+    title: str
+    log_entry: str
 
 class HostSettings(TypedDict, total=False):
     in_transaction: bool
@@ -328,6 +360,10 @@ class Segment(TypedDict):
     latest: datetime | None
     count: int
 
+class Settled(TypedDict):
+    stale: list[BaselineEntry]
+    baseline: str
+
 class Shape(TypedDict):
     namespace: str
     description: str
@@ -411,8 +447,17 @@ class TimeKeyFacts(TypedDict):
     text: str
 
 class Unserved(TypedDict):
-    finding: Finding
-    entry: str
+    namespace: str
+    collection: str
+    shape: str
+    code: str
+    message: str
+    hint: str | None
+    indexes: list[Document]
+    commands: list[str]
+    runs: int
+    line: int | None
+    reason: str | None
 
 class UnusedIndex(TypedDict):
     namespace: str
@@ -481,6 +526,34 @@ class Operations(Protocol):
         self, operation: Literal["collection.upsert"], /, *,
         document: Filter,
     ) -> Upsert: ...
+    @overload
+    def __call__(
+        self, operation: Literal["gate.check"], /, *,
+        baseline: str | None = None,
+        existing: Sequence[Existing] | None = None,
+        shard_keys: Filter | None = None,
+        version: str | None = None,
+    ) -> Checked: ...
+    @overload
+    def __call__(
+        self, operation: Literal["gate.check_baseline"], /, *,
+        baseline: str,
+    ) -> None: ...
+    @overload
+    def __call__(
+        self, operation: Literal["gate.settle"], /, *,
+        baseline: str | None = None,
+        heard: Sequence[Entry],
+        is_complete: bool,
+    ) -> Settled: ...
+    @overload
+    def __call__(
+        self, operation: Literal["gate.watch"], /, *,
+        baseline: str | None = None,
+        existing: Sequence[Existing] | None = None,
+        shard_keys: Filter | None = None,
+        version: str | None = None,
+    ) -> Core: ...
     @overload
     def __call__(
         self, operation: Literal["job.step"], /, *,
@@ -776,6 +849,18 @@ class Operations(Protocol):
     ) -> str: ...
     @overload
     def __call__(
+        self, operation: Literal["watch.is_served"], /, *,
+        database: str,
+        command: Filter,
+    ) -> bool: ...
+    @overload
+    def __call__(
+        self, operation: Literal["watch.learn"], /, *,
+        database: str,
+        command: Filter,
+    ) -> None: ...
+    @overload
+    def __call__(
         self, operation: Literal["workload.check_files"], /,
     ) -> None: ...
     @overload
@@ -794,6 +879,7 @@ class Operations(Protocol):
         until: object = None,
         tz: str | None = None,
         now: datetime | None = None,
+        in_order: bool | None = None,
     ) -> Core: ...
     @overload
     def __call__(
@@ -830,9 +916,10 @@ class Jobs(Protocol):
     ) -> Live[Advice]: ...
     @overload
     def __call__(
-        self, operation: Literal["gate.unserved"], /, *,
-        command: Filter,
-    ) -> Live[list[Unserved]]: ...
+        self, operation: Literal["gate.check_on_server"], /, *,
+        options: GateOptions,
+        everywhere: bool | None = None,
+    ) -> Live[Checked]: ...
     @overload
     def __call__(
         self, operation: Literal["job.inspect"], /,
@@ -968,6 +1055,11 @@ class Jobs(Protocol):
         tz: str | None = None,
         now: datetime | None = None,
     ) -> Live[Batch]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["watch.judge"], /, *,
+        command: Filter,
+    ) -> Live[list[Heard]]: ...
     @overload
     def __call__(
         self, operation: Literal["workload.read_profiler"], /,

@@ -76,6 +76,8 @@ class Workload:
     `since` and `until` keep only a period.
     """
 
+    _is_in_order = False
+
     def __init__(
         self,
         *,
@@ -85,7 +87,9 @@ class Workload:
         tz: Zone = None,
     ) -> None:
         period = times(tz, since=since, until=until)
-        self._core = core("workload.open", namespace=namespace, **period)
+        self._core = core(
+            "workload.open", namespace=namespace, in_order=self._is_in_order, **period
+        )
 
     @classmethod
     def from_log(

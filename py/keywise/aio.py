@@ -5,6 +5,7 @@ Methods such as `Part.find` take either kind of collection, so they need no twin
 
 from . import _stats, _time
 from ._advise import advise_async as advise
+from ._gate import check_async as check
 from ._job import awaitable as _awaitable
 from ._job import inspection as _inspection
 from ._model import deploy as _deploy
@@ -29,6 +30,7 @@ __all__ = [
     "apply",
     "audit_time",
     "backfill",
+    "check",
     "diff",
     "inspect",
     "page",

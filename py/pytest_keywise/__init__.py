@@ -10,15 +10,36 @@ import argparse
 
 import pytest
 
+_FILES = {
+    "baseline": "the file of unindexed shapes that are accepted",
+    "stats": "production's statistics, to judge by what a query would read there",
+}
+_FLAGS = (
+    "keywise",
+    "keywise_report",
+    "keywise_baseline",
+    "keywise_stats",
+    "keywise_update_baseline",
+)
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("keywise")
     group.addoption("--keywise", action="store_true", help="fail tests that send unindexed queries")
     group.addoption("--keywise-report", action="store_true", help="list those, and fail no test")
+    for name, about in _FILES.items():
+        group.addoption(f"--keywise-{name}", metavar="FILE", help=about)
+        parser.addini(f"keywise_{name}", about)
+    group.addoption(
+        "--keywise-update-baseline", action="store_true", help="accept what the tests send now"
+    )
+    parser.addini(
+        "keywise_shard_keys", "COLLECTION=KEY lines, to fail what goes to every shard", "linelist"
+    )
 
 
 def _is_on(options: argparse.Namespace) -> bool:
-    return bool(getattr(options, "keywise", False) or getattr(options, "keywise_report", False))
+    return any(getattr(options, flag, None) for flag in _FLAGS)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -39,4 +60,4 @@ def pytest_configure(config: pytest.Config) -> None:
     if _is_on(config.option):
         from ._gate import Gate
 
-        config.pluginmanager.register(Gate(fails=not config.option.keywise_report))
+        config.pluginmanager.register(Gate(config))

@@ -5,8 +5,9 @@ from __future__ import annotations
 import functools
 import sys
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pymongo import AsyncMongoClient, MongoClient, monitoring
 from pymongo.asynchronous.collection import AsyncCollection
@@ -15,11 +16,15 @@ from pymongo.collection import Collection
 from pymongo.database import Database
 from pymongo.errors import PyMongoError
 
-from keywise import Finding, KeywiseError
-from keywise._core import core
+from keywise import KeywiseError, Workload
+from keywise._core import Core
 from keywise._job import on_database
+from keywise._stats import informed
 
 from ._sender import sender, stack
+
+if TYPE_CHECKING:
+    from keywise import _wire
 
 _QUERIES = {
     "find",
@@ -33,12 +38,18 @@ _QUERIES = {
 }
 
 
+_NEVER_ABOUT_INDEXES = {"insert", "getMore", "killCursors", "hello", "ping", "endSessions"}
+
+
 @dataclass(frozen=True)
-class Unserved:
+class Heard:
     """A query that no index serves, or that could not be judged."""
 
     text: str
-    entry: str | None
+    is_accepted: bool = False
+    entry: dict[str, str] | None = None
+    """Its collection and shape, as a baseline lists them."""
+    log_line: str | None = None
 
 
 def _sending_client() -> MongoClient[Any] | AsyncMongoClient[Any]:
@@ -60,30 +71,49 @@ def _sending_client() -> MongoClient[Any] | AsyncMongoClient[Any]:
 
 class Listener(monitoring.CommandListener):
     def __init__(self) -> None:
-        self.heard: list[Unserved] | None = None
+        self.watch: Core = informed(Workload(), None)("gate.watch")
+        self.heard: list[Heard] | None = None
         """What the running test has sent. Between tests it is None, and nothing is judged."""
+        self._unanswered: dict[int, monitoring.CommandStartedEvent] = {}
         self._twins: dict[str, MongoClient[Any]] = {}
         self._busy = threading.local()
 
     def started(self, event: monitoring.CommandStartedEvent) -> None:
-        heard = self.heard
-        if heard is None or event.command_name not in _QUERIES or vars(self._busy):
+        name, heard = event.command_name, self.heard
+        if name in _NEVER_ABOUT_INDEXES or vars(self._busy):
             return
+        if name not in _QUERIES:
+            self._unanswered[event.request_id] = event
+        elif heard is not None and not self._is_served(event):
+            heard += self._judged(event)
+
+    def succeeded(self, event: monitoring.CommandSucceededEvent) -> None:
+        if sent := self._unanswered.pop(event.request_id, None):
+            # The server is asked before any test fails, so a command that is missed does no harm.
+            with suppress(KeywiseError):
+                self.watch("watch.learn", database=sent.database_name, command=sent.command)
+
+    def failed(self, event: monitoring.CommandFailedEvent) -> None:
+        self._unanswered.pop(event.request_id, None)
+
+    def _is_served(self, event: monitoring.CommandStartedEvent) -> bool:
+        try:
+            return self.watch(
+                "watch.is_served", database=event.database_name, command=event.command
+            )
+        except KeywiseError:
+            return False  # A value may need its client's own codec.
+
+    def _judged(self, event: monitoring.CommandStartedEvent) -> list[Heard]:
         self._busy.judging = True
         try:
-            database = self._twin()[event.database_name]
-            judge = on_database(core, database, None)("gate.unserved", command=event.command)
-            for query in judge.run():
-                heard.append(Unserved(_described(Finding(**query["finding"])), query["entry"]))
+            start = on_database(self.watch, self._twin()[event.database_name], None)
+            return [_heard(query) for query in start("watch.judge", command=event.command).run()]
         except (KeywiseError, PyMongoError) as cause:
             # PyMongo swallows what a listener raises, and the gate must not pass in silence.
-            heard.append(Unserved(f"cannot judge the query sent by {sender()}\n    {cause}", None))
+            return [Heard(f"cannot judge the query sent by {sender()}\n    {cause}")]
         finally:
             del self._busy.judging
-
-    def succeeded(self, event: monitoring.CommandSucceededEvent) -> None: ...
-
-    def failed(self, event: monitoring.CommandFailedEvent) -> None: ...
 
     def _twin(self) -> MongoClient[Any]:
         """A blocking client with the sender's address and login. An event names no client."""
@@ -98,9 +128,11 @@ class Listener(monitoring.CommandListener):
             self._twins.popitem()[1].close()
 
 
-def _described(finding: Finding) -> str:
-    lines = [f"{finding.namespace}: {finding.message} [{finding.code}]", f"sent by {sender()}"]
-    return "\n    ".join([*lines, finding.hint] if finding.hint else lines)
+def _heard(query: _wire.Heard) -> Heard:
+    unserved = query["unserved"]
+    lines = filter(None, [query["title"], f"sent by {sender()}", unserved["hint"]])
+    entry = {"collection": unserved["collection"], "shape": unserved["shape"]}
+    return Heard("\n    ".join(lines), query["is_accepted"], entry, query["log_entry"])
 
 
 @functools.cache

@@ -28,6 +28,7 @@ RELEASED = """
     Reads ShapeReads
     rehearse BuiltIndex CopiedCollection DroppedIndex Rehearsal RehearsedShape UnusedIndex
     rank_shard_keys RoutedShape ShardKeyCandidate ShardKeyRanking
+    check BaselineEntry Checked Unserved
 """
 PICKLED = {
     "_advise": "Advice CreateIndex DropIndex",

@@ -36,6 +36,12 @@ export interface Backfilled {
   text: string;
 }
 
+/** One line of a baseline. */
+export interface BaselineEntry {
+  collection: string;
+  shape: string;
+}
+
 export interface Batch {
   documents: Binary;
   /** Save it once the documents are dealt with, and pass it to go on from here. */
@@ -100,6 +106,21 @@ export interface Changes {
   /** The steps for mongosh. Those that need a drop are comments. */
   script: string;
   text: string;
+}
+
+/** The verdict on a log. */
+export interface Checked {
+  unserved: Unserved[];
+  accepted: Unserved[];
+  stale: BaselineEntry[];
+  shapes: number;
+  read: ReadCounts;
+  findings: Finding[];
+  text: string;
+  /** A host keeps these three out of the report's data. */
+  junit: string;
+  github: string;
+  baseline: string;
 }
 
 export interface CollectionFacts {
@@ -190,6 +211,11 @@ export interface Enforcement {
   text: string;
 }
 
+export interface Entry {
+  collection: string;
+  shape: string;
+}
+
 /** One source of existing indexes: a model's text, or a list in any of its forms. */
 export interface Existing {
   model?: string | null;
@@ -238,11 +264,30 @@ export interface Findings {
   text: string;
 }
 
+export interface GateOptions {
+  /** Its text. */
+  baseline?: string | null;
+  existing?: readonly Existing[] | null;
+  /** A key for each collection. */
+  shard_keys?: Document | null;
+  version?: string | null;
+}
+
 export interface HashParts {
   key: string;
   n: number;
   where?: Document | null;
   index?: Keys | null;
+}
+
+/** A query that no index serves, as a driver sent it. */
+export interface Heard {
+  unserved: Unserved;
+  isAccepted: boolean;
+  /** Its collection, shape, fault and code, fit to print. */
+  title: string;
+  /** The query as a line that a workload reads. */
+  logEntry: string;
 }
 
 /** What the core needs to know of a client and its session, to route and retry each request. */
@@ -432,6 +477,12 @@ export interface Segment {
   count: number;
 }
 
+export interface Settled {
+  stale: BaselineEntry[];
+  /** With what was heard, and without what is stale. */
+  baseline: string;
+}
+
 /** The queries that differ only in their values, and what they cost in all. */
 export interface Shape {
   namespace: string;
@@ -538,11 +589,20 @@ export interface TimeKeyFacts {
   text: string;
 }
 
-/** A query that no index serves. */
+/** A shape that no index serves. */
 export interface Unserved {
-  finding: Finding;
-  /** The query as a line that a workload reads. */
-  entry: string;
+  namespace: string;
+  collection: string;
+  shape: string;
+  code: string;
+  message: string;
+  hint: string | null;
+  /** The indexes that would serve it, as `createIndexes` takes them, and as mongosh does. */
+  indexes: Document[];
+  commands: string[];
+  runs: number;
+  line: number | null;
+  reason: string | null;
 }
 
 export interface UnusedIndex {
@@ -622,6 +682,44 @@ export interface Operations {
       document: Document;
     };
     reply: Upsert;
+  };
+  "gate.check": {
+    request: {
+      /** Its text. */
+      baseline?: string | null;
+      existing?: readonly Existing[] | null;
+      /** A key for each collection. */
+      shard_keys?: Document | null;
+      version?: string | null;
+    };
+    reply: Checked;
+  };
+  "gate.check_baseline": {
+    request: {
+      baseline: string;
+    };
+    reply: null;
+  };
+  "gate.settle": {
+    request: {
+      baseline?: string | null;
+      /** Every shape that was not served, accepted or not. */
+      heard: readonly Entry[];
+      /** Whether all of the project's tests ran, so that an entry which none met is stale. */
+      is_complete: boolean;
+    };
+    reply: Settled;
+  };
+  "gate.watch": {
+    request: {
+      /** Its text. */
+      baseline?: string | null;
+      existing?: readonly Existing[] | null;
+      /** A key for each collection. */
+      shard_keys?: Document | null;
+      version?: string | null;
+    };
+    reply: Core;
   };
   "job.step": {
     request: {
@@ -962,6 +1060,20 @@ export interface Operations {
     };
     reply: string;
   };
+  "watch.is_served": {
+    request: {
+      database: string;
+      command: Document;
+    };
+    reply: boolean;
+  };
+  "watch.learn": {
+    request: {
+      database: string;
+      command: Document;
+    };
+    reply: null;
+  };
   "workload.check_files": {
     request: Record<string, never>;
     reply: null;
@@ -982,6 +1094,8 @@ export interface Operations {
       until?: unknown;
       tz?: string | null;
       now?: Date | null;
+      /** For a gate. */
+      in_order?: boolean | null;
     };
     reply: Core;
   };
@@ -1024,11 +1138,13 @@ export interface Jobs {
     };
     reply: Advice;
   };
-  "gate.unserved": {
+  "gate.check_on_server": {
     request: {
-      command: Document;
+      options: GateOptions;
+      /** Whether each collection is looked for in its own database, and not in this one. */
+      everywhere?: boolean | null;
     };
-    reply: Unserved[];
+    reply: Checked;
   };
   "job.inspect": {
     request: Record<string, never>;
@@ -1183,6 +1299,12 @@ export interface Jobs {
       now?: Date | null;
     };
     reply: Batch;
+  };
+  "watch.judge": {
+    request: {
+      command: Document;
+    };
+    reply: Heard[];
   };
   "workload.read_profiler": {
     request: Record<string, never>;

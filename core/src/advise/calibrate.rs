@@ -7,8 +7,8 @@ use crate::{
     index::Index,
     plan::{Guesses, Observation, Trust},
     query::{Conjunction, Leaf, Test},
-    syntax, value,
-    workload::{Run, Shape},
+    value,
+    workload::{Run, Shape, scanned_patterns},
 };
 
 /// The size of a collection of which the log shows no read at all, as a mongos's does not.
@@ -29,17 +29,9 @@ impl Run {
 
     /// The indexes that its logged plan used. It is a run of `shape`.
     pub(super) fn used_indexes(&self, shape: &Shape) -> Vec<Index> {
-        let field = |text: &str| {
-            let (path, kind) = text.rsplit_once(':')?;
-            Some((path.trim().to_owned(), syntax::parse(kind).ok()?))
-        };
-        let index = |scan: &str| {
-            let (_, pattern) = scan.split_once('{')?;
-            let fields = pattern.trim_end_matches('}').split(',').map(field);
-            Index::of_pattern(with_wildcard(fields.collect::<Option<_>>()?, shape).into()).ok()
-        };
-        let scans = self.plan.split_inclusive('}').filter(|_| !self.query.is_joined);
-        scans.filter_map(index).collect()
+        let plan = if self.query.is_joined { "" } else { &self.plan };
+        let index = |pattern| Index::of_pattern(with_wildcard(pattern, shape).into()).ok();
+        scanned_patterns(plan).into_iter().filter_map(index).collect()
     }
 
     /// Whether its counts have a join's reads in them too.
@@ -60,7 +52,7 @@ impl Run {
 
 /// A plan shows a wildcard as `$_path`, and then the one path that it was read for. The index holds
 /// at least that path, or all those of its kind if its key is data.
-fn with_wildcard(fields: Vec<(String, Bson)>, shape: &Shape) -> Document {
+fn with_wildcard(fields: Document, shape: &Shape) -> Document {
     let (mut pattern, mut is_wild) = (Document::new(), false);
     for (path, kind) in fields {
         if path == "$_path" {

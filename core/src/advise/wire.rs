@@ -34,7 +34,7 @@ request! {
     }
 }
 
-fn catalog_of(sources: Vec<Existing>) -> Result<Catalog> {
+pub(crate) fn catalog_of(sources: Vec<Existing>) -> Result<Catalog> {
     let mut catalog = Catalog::default();
     for source in sources {
         if let Some(model) = source.model {

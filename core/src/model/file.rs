@@ -11,7 +11,7 @@ use crate::{
     syntax,
 };
 
-pub(super) fn parse<T>(text: &str, read: impl FnOnce(Document) -> Result<T>) -> Result<T> {
+pub(crate) fn parse<T>(text: &str, read: impl FnOnce(Document) -> Result<T>) -> Result<T> {
     let text = syntax::without_bom(text);
     // The parser goes on past an open quote, and its first error may be a later line's.
     let (table, causes) = DeTable::parse_recoverable(text);

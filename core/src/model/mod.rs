@@ -36,6 +36,7 @@ pub use collection::Collection;
 pub(crate) use deployed::Deployed;
 pub(crate) use derived::Derived;
 pub use diff::diff;
+pub(crate) use file::parse as parse_toml;
 pub(crate) use lint::{looks_like_a_time_or_counter, unshardable};
 pub use lint_data::lint;
 use primary::PrimaryKey;

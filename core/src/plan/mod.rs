@@ -36,6 +36,7 @@ pub use predict::{Predict, predict};
 pub use prediction::{Confidence, Plan, Prediction};
 pub(crate) use pricer::{Offer, Price, Pricer, accepted};
 pub(crate) use question::{CollectionFacts, Question};
+pub(crate) use remedy::cure_for;
 pub(crate) use waste::Waste;
 
 /// How a query finds its documents.

@@ -135,6 +135,11 @@ impl Plan {
         !self.filter.is_empty() || self.tests_more
     }
 
+    /// Whether it reads only a part of some index.
+    pub(crate) fn is_narrow(&self) -> bool {
+        !self.scans_collection() && !self.walks
+    }
+
     pub(super) fn scans_collection(&self) -> bool {
         self.indexes.is_empty() && !self.bounded
     }

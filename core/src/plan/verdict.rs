@@ -61,8 +61,7 @@ fn sorts_wastefully(plan: &Plan) -> bool {
 }
 
 fn shape_faults(question: &Question, plans: &[Plan]) -> Vec<Finding> {
-    let narrow: Vec<&Plan> =
-        plans.iter().filter(|plan| !plan.scans_collection() && !plan.walks).collect();
+    let narrow: Vec<&Plan> = plans.iter().filter(|plan| plan.is_narrow()).collect();
     if narrow.iter().any(|plan| !sorts_wastefully(plan)) {
         return Vec::new();
     }

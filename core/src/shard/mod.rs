@@ -15,6 +15,7 @@ mod rank;
 mod ranking;
 mod report;
 mod route;
+mod scatter;
 mod score;
 mod subject;
 mod traffic;
@@ -24,3 +25,4 @@ mod writes;
 
 pub use rank::{RankShardKeys, rank_shard_keys};
 pub use ranking::{RoutedShape, ShardKeyCandidate, ShardKeyRanking};
+pub(crate) use scatter::{checked_key, reaches_every_shard};

@@ -54,7 +54,7 @@ fn options(shared: &Shared, request: RankKeys) -> Result<RankShardKeys> {
 }
 
 /// Text is a pattern in braces, or fields as a model file spells them: `tenant, _id:hashed`.
-fn pattern(given: Bson) -> Result<Document> {
+pub(crate) fn pattern(given: Bson) -> Result<Document> {
     let pairs = match given {
         Bson::String(text) if text.trim_start().starts_with(['{', '[']) => {
             Sort::pairs(syntax::parse(&text)?)?

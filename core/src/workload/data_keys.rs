@@ -280,6 +280,23 @@ fn add_references_in<'a>(filter: &'a Document, paths: &mut Vec<&'a str>) {
     }
 }
 
+impl Query {
+    /// Its description, with `*` for each key that is data by its looks alone. Unlike a shape's in
+    /// a workload, it is the same whatever other queries there are.
+    pub(crate) fn describe_without_data(&self) -> String {
+        let mut parents = Parents::default();
+        for path in paths_of(self) {
+            for (dot, _) in path.match_indices('.') {
+                let key = path[dot + 1..].split('.').next().unwrap_or_default();
+                if looks_like_data(key) {
+                    parents.0.insert(parents.folded(&path[..dot]), Which::ThoseThatLookIt);
+                }
+            }
+        }
+        if parents.0.is_empty() { self.describe() } else { parents.query(self).describe() }
+    }
+}
+
 impl Workload {
     /// This workload with `*` for each key that is data, and the shapes that then agree merged.
     ///

@@ -45,7 +45,7 @@ pub(super) struct Entry<'a> {
     /// Whether its cursor had other batches.
     pub is_one_batch: bool,
     pub is_truncated: bool,
-    command: Option<&'a Document>,
+    pub command: Option<&'a Document>,
     views: Vec<View>,
     /// Whether a mongos logged it. That logs a write as one command, and a mongod each statement.
     is_routed: bool,

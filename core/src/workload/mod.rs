@@ -2,7 +2,7 @@
 //!
 //! Each shape keeps a sample of its real runs, because what an index saves depends on the values.
 //! Those never leave the core: reports show only the redacted shape. Apart from the order of the
-//! shapes, nothing here depends on the order of the lines or of the files.
+//! shapes, and a gate's timeline, nothing here depends on the order of the lines or of the files.
 
 mod call;
 mod collation;
@@ -12,6 +12,7 @@ mod dependencies;
 mod entry;
 mod form;
 mod gaps;
+mod history;
 mod indented;
 mod json;
 mod lines;
@@ -30,6 +31,7 @@ mod tally;
 #[cfg(test)]
 mod tests;
 mod time_series;
+mod timeline;
 mod undo;
 mod view;
 #[cfg(feature = "wire")]
@@ -43,11 +45,13 @@ use bson::DateTime;
 use crate::target::Namespace;
 
 pub use call::{Call, parse_query};
-pub(crate) use query::{OtherOrder, Query, Wanted};
+pub(crate) use history::{CollectionState, History};
+pub(crate) use query::{OtherOrder, Query, Wanted, is_bounded_by_keys};
 pub use reads::{Reads, ShapeReads};
-pub(crate) use run::Run;
+pub(crate) use run::{Run, scanned_patterns};
 pub use shape::Shape;
 pub(crate) use time_series::TimeSeries;
+pub(crate) use timeline::{Case, Timeline};
 pub(crate) use writes::Writes;
 
 const INTERNAL_DATABASES: [&str; 3] = ["admin", "config", "local"];
@@ -100,6 +104,8 @@ pub struct Workload {
     pub(crate) writes: BTreeMap<String, Writes>,
     /// The writes that a mongos logged without their filters.
     pub(crate) blind_writes: u64,
+    /// It is kept in place of the shapes, for a gate.
+    pub(crate) timeline: Option<Timeline>,
     gaps: gaps::Gaps,
     times: tally::Times,
     file: lines::File,
@@ -249,7 +255,7 @@ impl Workload {
     }
 }
 
-fn is_a_users(namespace: &str) -> bool {
+pub(crate) fn is_a_users(namespace: &str) -> bool {
     let Some((database, collection)) = namespace.split_once('.') else { return false };
     !INTERNAL_DATABASES.contains(&database)
         && !INTERNAL_PREFIXES.iter().any(|prefix| collection.starts_with(prefix))

@@ -109,6 +109,11 @@ impl OtherOrder {
     }
 }
 
+/// Whether a command has `min` or `max`, which bound a scan whatever the filter is.
+pub(crate) fn is_bounded_by_keys(command: &Document) -> bool {
+    command.contains_key("min") || command.contains_key("max")
+}
+
 fn document(command: &Document, name: &str) -> Document {
     command.get_document(name).cloned().unwrap_or_default()
 }

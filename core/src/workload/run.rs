@@ -66,3 +66,16 @@ impl Run {
         }
     }
 }
+
+/// The key patterns in a `planSummary`, such as `IXSCAN { a: 1 }, IXSCAN { b: -1 }`.
+pub(crate) fn scanned_patterns(plan: &str) -> Vec<Document> {
+    let field = |text: &str| {
+        let (path, kind) = text.rsplit_once(':')?;
+        Some((path.trim().to_owned(), crate::syntax::parse(kind).ok()?))
+    };
+    let pattern = |scan: &str| {
+        let (_, fields) = scan.split_once('{')?;
+        fields.trim_end_matches('}').split(',').map(field).collect()
+    };
+    plan.split_inclusive('}').filter_map(pattern).collect()
+}

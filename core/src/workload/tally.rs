@@ -51,7 +51,7 @@ pub(super) struct Times {
 }
 
 impl Times {
-    fn add(&mut self, time: Option<DateTime>, millis: Option<u64>) {
+    pub(super) fn add(&mut self, time: Option<DateTime>, millis: Option<u64>) {
         if let Some(time) = time {
             let (first, last) = self.span.unwrap_or((time, time));
             self.span = Some((first.min(time), last.max(time)));
@@ -75,6 +75,10 @@ impl Workload {
 
     /// Adds a record that may be a slow query's line. False if it is not from a log or the profiler.
     pub(super) fn add_line(&mut self, line: &[u8]) -> Result<bool> {
+        if self.timeline.is_some() {
+            let Some(record) = record::parse_forgivingly(line) else { return Ok(false) };
+            return self.add_record(record, Text::whole(line), false);
+        }
         let Some(scanned) = self.seen.scan(line) else { return self.add_unscanned(line) };
         if !self.is_in_period(Some(scanned.time)) {
             return Ok(true);
@@ -103,6 +107,9 @@ impl Workload {
         let text = shortened.as_ref().map_or(text, |shortened| text.shortened_to(shortened));
         let restored = restore::restore(&mut record);
         let Some(entry) = Entry::of(&record) else { return Ok(false) };
+        if self.timeline.is_some() {
+            return self.add_in_order(&entry).map(|()| true);
+        }
         if !self.is_in_period(entry.time) {
             return Ok(true);
         }

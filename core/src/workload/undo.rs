@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{ReadCounts, Shape, Workload, Writes, gaps::Gaps, tally::Times};
+use super::{ReadCounts, Shape, Timeline, Workload, Writes, gaps::Gaps, tally::Times};
 
 /// The workload before the open file.
 #[derive(Clone, Debug)]
@@ -13,6 +13,7 @@ pub(super) struct Undo {
     blind_writes: u64,
     gaps: Gaps,
     times: Times,
+    timeline: Option<Timeline>,
     shape_count: usize,
     shapes: BTreeMap<usize, Box<Shape>>,
     writes: BTreeMap<String, Option<Writes>>,
@@ -26,6 +27,7 @@ impl Workload {
             blind_writes: self.blind_writes,
             gaps: self.gaps.clone(),
             times: self.times,
+            timeline: self.timeline.clone(),
             shape_count: self.shapes.len(),
             shapes: BTreeMap::new(),
             writes: BTreeMap::new(),
@@ -46,6 +48,7 @@ impl Workload {
         self.blind_writes = undo.blind_writes;
         self.gaps = undo.gaps;
         self.times = undo.times;
+        self.timeline = undo.timeline;
         self.shapes.truncate(undo.shape_count);
         self.by_description.retain(|_, at| *at < undo.shape_count);
         for (at, mut shape) in undo.shapes {

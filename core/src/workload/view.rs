@@ -16,7 +16,7 @@ const MAX_OPENED: usize = 100;
 
 #[derive(Clone, Debug)]
 pub(super) struct View {
-    name: Namespace,
+    pub name: Namespace,
     pub on: Namespace,
     pipeline: Vec<Document>,
     /// What `on` is, if it is a time series. The server logs one as a view of its buckets.
@@ -24,7 +24,7 @@ pub(super) struct View {
 }
 
 impl View {
-    fn new(name: Namespace, on: Namespace, pipeline: Vec<Document>) -> View {
+    pub(super) fn new(name: Namespace, on: Namespace, pipeline: Vec<Document>) -> View {
         match Unpacked::of(on.collection(), &pipeline) {
             Some(Unpacked { collection, series, pipeline }) => {
                 let on = Namespace::new(on.database(), collection);

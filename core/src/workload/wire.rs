@@ -61,6 +61,8 @@ request! {
         until: Option<Bson>,
         tz: Option<String>,
         now: Option<DateTime>,
+        /// For a gate.
+        in_order: Option<bool>,
     }
 }
 
@@ -73,6 +75,9 @@ fn open(request: Open) -> Result<Handle<Shared>> {
     let clock = When::new(request.tz.as_deref(), request.now)?;
     let mut workload =
         Workload::new().between(clock.start(request.since)?, clock.end(request.until)?);
+    if request.in_order == Some(true) {
+        workload = workload.in_order();
+    }
     for pattern in &patterns {
         workload = workload.namespace(pattern);
     }

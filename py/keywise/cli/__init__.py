@@ -1,4 +1,4 @@
-"""The `keywise` command. Exit 0 is success, 1 is findings under --check, 2 is a failure."""
+"""The `keywise` command. Exit 0 is success, 1 is something to fix, 2 is a failure."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from . import (
     analyze,
     audit,
     backfill,
+    check,
     deploy,
     explain,
     model,
@@ -49,6 +50,7 @@ def _parser() -> argparse.ArgumentParser:
         advise,
         rehearse,
         shard_key,
+        check,
         analyze,
         predict,
         explain,
@@ -82,12 +84,14 @@ def _unmasked(masked: argparse.Namespace, words: list[str]) -> argparse.Namespac
 def _run(words: list[str]) -> int:
     # argparse quotes what it refuses, so it first reads arguments that hold no password.
     masked = _parser().parse_args([masked_argument(word) for word in words])
+    as_json = masked.json or getattr(masked, "format", None) == "json"
     try:
         args = _unmasked(masked, words)
+        args.json = as_json
         status: int = args.run(args)
         return status
     except KeywiseError as error:
-        print_failure(error, as_json=masked.json)
+        print_failure(error, as_json=as_json)
         return 2
 
 

@@ -5,20 +5,15 @@ from __future__ import annotations
 import argparse
 import os
 from dataclasses import asdict
-from pathlib import Path
-from typing import TYPE_CHECKING
 
-from .._advise import Advice, Request, sources_in
+from .._advise import Advice, Request
 from .._core import Document
-from .._files import check_writable, naming, replace_text
+from .._files import check_writable, naming, read_exactly, replace_text
 from .._model import Model
 from .._stats import Stats
-from . import logs, pages, server
-from .options import Commands, add_check, command, load_model
+from . import existing, logs, pages, server
+from .options import Commands, add_check, command
 from .output import print_notice, progress_bar, show
-
-if TYPE_CHECKING:
-    from .. import _wire
 
 
 def register(commands: Commands) -> None:
@@ -34,17 +29,7 @@ def register(commands: Commands) -> None:
         "--profiler --db shop",
     )
     logs.add_arguments(parser)
-    parser.add_argument(
-        "--indexes",
-        action="append",
-        default=[],
-        metavar="[db.coll=]FILE",
-        help="existing indexes: getIndexes() output, or mongodump metadata or its folder",
-    )
-    parser.add_argument("--model", help="existing indexes: a model file or package.module")
-    parser.add_argument(
-        "--stats", action="append", default=[], metavar="FILE", help="from `keywise analyze`"
-    )
+    existing.add_arguments(parser)
     parser.add_argument("--max-indexes", type=int, metavar="N", help="at most N new indexes")
     parser.add_argument("--max-bytes", metavar="SIZE", help="at most this much, such as 500MB")
     pages.add_argument(parser)
@@ -60,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
     model = _model_to_write(args.write_model) if args.write_model else None
     workload = logs.read(args)
     stats = [Stats.load(path) for path in args.stats]
-    request = Request(workload, _existing(args), stats, args.max_indexes, args.max_bytes)
+    request = Request(workload, existing.sources(args), stats, args.max_indexes, args.max_bytes)
     has_server = server.uri_of(args) or args.profiler
     advice = _with_server(args, request) if has_server else request.offline()
     if args.write_model:
@@ -72,21 +57,13 @@ def run(args: argparse.Namespace) -> int:
     )
 
 
-def _existing(args: argparse.Namespace) -> list[_wire.Existing]:
-    sources = sources_in(load_model(args.model)) if args.model else []
-    for given in args.indexes:
-        name, _, path = ("", "", given) if os.path.exists(given) else given.rpartition("=")
-        sources += sources_in(Path(path), name or None)
-    return sources
-
-
 def _model_to_write(path: str) -> Model | None:
     """The model as it stands, with its own line ends, unless the file is to be made."""
     check_writable(path, replace=True)
     if not os.path.exists(path) or not os.path.getsize(path):
         return None
     with naming(path):
-        return Model.parse(Path(path).read_bytes().decode())
+        return Model.parse(read_exactly(path))
 
 
 def _write_model(path: str, model: Model | None, advice: Advice) -> None:

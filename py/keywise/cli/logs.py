@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 def add_sources(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("logs", nargs="*", metavar="LOG", help="JSON logs, .gz too; - for stdin")
     parser.add_argument("--profiler", action="store_true", help="read the database's profiler")
+    add_period(parser)
+
+
+def add_period(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--since", metavar="TIME", help="only from this time, such as `2h ago`")
     parser.add_argument("--until", metavar="TIME", help="only before this time")
     parser.add_argument("--tz", metavar="ZONE", help="the zone of those times")
@@ -27,13 +31,17 @@ def add_sources(parser: argparse.ArgumentParser) -> None:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_sources(parser)
+    add_scope(parser)
+    server.add_uri(parser)
+
+
+def add_scope(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--ns", "--namespace", action="append", help="only db.coll, db or a * pattern"
     )
     parser.add_argument(
         "--db", metavar="NAME", help="only this database (default: the URI's, or all)"
     )
-    server.add_uri(parser)
     parser.set_defaults(database=None)
 
 

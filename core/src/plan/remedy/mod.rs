@@ -5,10 +5,11 @@ mod words;
 
 use super::{
     CollectionFacts, Need, Plan, Question, obstacle,
+    waste::deep_skip,
     weigh::{Weighed, weigh},
     whole_subdocument,
 };
-use crate::{index::Index, query::Conjunction, workload::OtherOrder};
+use crate::{code::Code, error::Result, index::Index, query::Conjunction, workload::OtherOrder};
 
 /// A fix must leave at most this share of the reads, since an estimate can be off by the rest.
 const WORTH_BUILDING: f64 = 0.7;
@@ -101,6 +102,37 @@ pub(crate) fn remedy(
         }
         _ => Some("keywise finds no index that would read clearly less".into()),
     }
+}
+
+/// What to do about a query, in words and as the indexes to build.
+pub(crate) struct Cure {
+    pub words: Option<String>,
+    pub indexes: Vec<Index>,
+}
+
+/// The cure for the fault of this code in a query's likeliest plan.
+pub(crate) fn cure_for(
+    question: &Question,
+    collection: &CollectionFacts,
+    fault: Code,
+) -> Result<Cure> {
+    if fault == Code::DeepSkip {
+        return Ok(Cure { words: deep_skip(question.skip).hint, indexes: Vec::new() });
+    }
+    let filter = &Conjunction::of(question.filter)?;
+    let weighed = weigh(question, filter, collection)?;
+    let Some(baseline) = &weighed.likeliest().map(Baseline::of) else {
+        return Ok(Cure {
+            words: weighed.refusal.and_then(|refusal| refusal.hint),
+            indexes: Vec::new(),
+        });
+    };
+    let trial =
+        Trial { question: Question { hint: None, ..*question }, filter, collection, baseline };
+    Ok(Cure {
+        words: remedy(question, filter, collection, baseline),
+        indexes: trial.best_fix().map(|fix| fix.indexes).unwrap_or_default(),
+    })
 }
 
 struct Trial<'a> {
