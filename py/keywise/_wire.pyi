@@ -168,9 +168,10 @@ class Enforcement(TypedDict):
     findings: list[Finding]
     text: str
 
-class Entry(TypedDict):
+class Entry(TypedDict, total=False):
     collection: str
     shape: str
+    indexes: Sequence[Filter] | None
 
 class Existing(TypedDict, total=False):
     model: str | None
@@ -224,7 +225,6 @@ class Heard(TypedDict):
     unserved: Unserved
     is_accepted: bool
     title: str
-    log_entry: str
 
 class HostSettings(TypedDict, total=False):
     in_transaction: bool
@@ -363,6 +363,7 @@ class Segment(TypedDict):
 class Settled(TypedDict):
     stale: list[BaselineEntry]
     baseline: str
+    commands: list[str]
 
 class Shape(TypedDict):
     namespace: str

@@ -111,7 +111,8 @@ class Workload:
                 if report:
                     chunks = _watched(chunks, file, report, sum(sizes[:at]), sum(sizes))
                 workload.add(chunks)
-        if paths:
+        # A gate has its own words for a log with nothing in it.
+        if paths and not cls._is_in_order:
             with naming(paths[-1]):
                 workload._core("workload.check_files")
         return workload

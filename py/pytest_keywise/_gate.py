@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Generator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
+from bson import json_util
 
-from keywise import KeywiseError, Stats, Workload, advise, to_shell
+from keywise import KeywiseError, Stats, Workload
 from keywise._core import core
 from keywise._files import replace_text
 from keywise._gate import read_baseline
 from keywise._stats import informed
 
 from ._listener import Heard, listener
+
+if TYPE_CHECKING:
+    from keywise import _wire
 
 _FOUND = pytest.StashKey[list[Heard]]()
 _NARROWING_OPTIONS = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
@@ -59,7 +62,7 @@ class Gate:
         self._tests: dict[str, list[str]] = {}
         self._heard: list[Heard] = []
         self._have_all_run = True
-        self._stale: list[Any] = []
+        self._settled: _wire.Settled = {"stale": [], "commands": [], "baseline": ""}
 
     def _read_baseline(self) -> str | None:
         path = self._baseline_path
@@ -116,10 +119,11 @@ class Gate:
         return self._have_all_run and has_ended and is_real and not (is_narrowed or names_paths)
 
     def pytest_sessionfinish(self, exitstatus: int) -> None:
-        heard: list[Any] = [query.entry for query in self._heard if query.entry]
+        entries = {query.entry for query in self._heard if query.entry}
+        heard = [json_util.loads(entry) for entry in sorted(entries)]
         is_complete = self._is_complete(exitstatus)
         settled = core("gate.settle", baseline=self._baseline, heard=heard, is_complete=is_complete)
-        self._stale = settled["stale"]
+        self._settled = settled
         is_worker = hasattr(self._config, "workerinput")
         if self._updates and self._baseline_path and not is_worker:
             replace_text(self._baseline_path, settled["baseline"])
@@ -133,26 +137,13 @@ class Gate:
         for text, tests in self._tests.items():
             others = f" and {len(tests) - 1} more" if len(tests) > 1 else ""
             write(f"{text}\n    in {tests[0]}{others}")
-        if commands := self._fewest_indexes():
+        if commands := self._settled["commands"]:
             write("\n  ".join(["\nThe fewest indexes that serve them:", *commands]))
-        if self._stale:
-            stale = [f"{entry['collection']}: {entry['shape']}" for entry in self._stale]
+        if entries := self._settled["stale"]:
+            stale = [f"{entry['collection']}: {entry['shape']}" for entry in entries]
             write("\n  ".join(["\nStale in the baseline, as no test needs them:", *stale]))
         if self._updates and self._baseline_path:
             write(f"\n{os.path.relpath(self._baseline_path)} is updated.")
-
-    def _fewest_indexes(self) -> list[str]:
-        lines = [
-            query.log_line for query in self._heard if query.log_line and not query.is_accepted
-        ]
-        workload = Workload()
-        workload.add(["\n".join(lines).encode()])
-        commands = []
-        for index in advise(workload).create:
-            collection = json.dumps(index.namespace.partition(".")[2])
-            arguments = ", ".join(map(to_shell, filter(None, [index.key, index.options])))
-            commands.append(f"db.getCollection({collection}).createIndex({arguments})")
-        return commands
 
     def pytest_unconfigure(self) -> None:
         self._listener.close()

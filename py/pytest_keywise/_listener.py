@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from bson import json_util
 from pymongo import AsyncMongoClient, MongoClient, monitoring
 from pymongo.asynchronous.collection import AsyncCollection
 from pymongo.asynchronous.database import AsyncDatabase
@@ -47,9 +48,8 @@ class Heard:
 
     text: str
     is_accepted: bool = False
-    entry: dict[str, str] | None = None
-    """Its collection and shape, as a baseline lists them."""
-    log_line: str | None = None
+    entry: str | None = None
+    """Its collection, shape and indexes, as JSON, which xdist can carry whatever they hold."""
 
 
 def _sending_client() -> MongoClient[Any] | AsyncMongoClient[Any]:
@@ -131,8 +131,9 @@ class Listener(monitoring.CommandListener):
 def _heard(query: _wire.Heard) -> Heard:
     unserved = query["unserved"]
     lines = filter(None, [query["title"], f"sent by {sender()}", unserved["hint"]])
-    entry = {"collection": unserved["collection"], "shape": unserved["shape"]}
-    return Heard("\n    ".join(lines), query["is_accepted"], entry, query["log_entry"])
+    indexes = [] if query["is_accepted"] else unserved["indexes"]
+    entry = {"collection": unserved["collection"], "shape": unserved["shape"], "indexes": indexes}
+    return Heard("\n    ".join(lines), query["is_accepted"], json_util.dumps(entry))
 
 
 @functools.cache

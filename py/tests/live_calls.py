@@ -9,6 +9,7 @@ import atexit
 import functools
 import inspect
 import json
+import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass
@@ -259,6 +260,16 @@ async def _rehearse(call):
     return (await call(call.api.rehearse, workload, call.db, scratch_uri(), advice)).reads.after
 
 
+async def _check(call):
+    entries = [
+        {"op": "query", "ns": "tests.c", "command": {"find": "c", "filter": {path: 1}}}
+        for path in ("k", "serial")
+    ]
+    with tempfile.NamedTemporaryFile("w") as log:
+        print(*map(json.dumps, entries), sep="\n", file=log, flush=True)
+        return [query.shape for query in (await call(call.api.check, log.name, call.db)).unserved]
+
+
 async def _from_profiler(call):
     return (await call(kw.Workload.from_profiler, call.db)).read.queries
 
@@ -347,6 +358,7 @@ CALLS = [
     LiveCall("Model.lint", _lint, lambda rows: ["duplicate_keys"] if LATER[0] in rows else []),
     LiveCall("advise", _advise, lambda _: [{"serial": 1}]),
     LiveCall("rehearse", _rehearse, lambda _: 2),
+    LiveCall("check", _check, lambda _: ["find { serial: ? }"]),
     LiveCall("Workload.from_profiler", _from_profiler, lambda _: 1, roles=("dbAdmin",)),
 ]
 

@@ -10,7 +10,7 @@ from checks import version
 SUITE = Path(__file__).with_name("gated")
 
 
-def run(uri, *arguments):
+def run(uri, *arguments, cwd=SUITE):
     command = [
         sys.executable,
         "-m",
@@ -21,7 +21,7 @@ def run(uri, *arguments):
         *arguments,
     ]
     env = os.environ | {"MONGODB_URI": uri}
-    return subprocess.run(command, cwd=SUITE, env=env, capture_output=True, text=True).stdout
+    return subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True).stdout
 
 
 def outcomes(printed):
@@ -43,7 +43,8 @@ def test_every_unindexed_kind_fails_and_no_indexed_one_under_xdist(uri):
     )
     summary = printed.partition("The fewest indexes that serve them:")[2]
     assert 'db.getCollection("d").createIndex({ free: 1 })' in summary
-    assert "yearly" not in summary and summary.count("createIndex") == 6
+    assert "yearly" not in summary and "createIndex({ b: 1 })" in summary
+    assert "createIndex({ a: 1, free: 1 })" in summary and summary.count("createIndex") <= 8
 
 
 def test_a_query_is_judged_however_the_driver_sends_it(uri):
@@ -68,6 +69,48 @@ def test_each_orm_is_heard_with_the_line_that_called_it(db, uri):
 def test_a_report_fails_nothing(cluster_uri):
     printed = run(cluster_uri, "suite.py", "--keywise-report", "-k", "scan or allowed")
     assert set(outcomes(printed).values()) == {"PASSED"} and "createIndex({ free: 1 })" in printed
+
+
+SMALL_SUITE = """import os, pymongo
+c = pymongo.MongoClient(os.environ["MONGODB_URI"])[{database!r}].c
+def test_old(): c.find_one({{"old": "secret"}})
+def test_by_id(): c.find_one({{"_id": 1}})
+"""
+
+
+def test_a_baseline_lets_only_its_own_shapes_through(db, uri, tmp_path):
+    def pytest_with(*arguments):
+        return run(uri, "--keywise-baseline=accepted.toml", *arguments, cwd=tmp_path)
+
+    baseline, suite = tmp_path / "accepted.toml", tmp_path / "test_it.py"
+    suite.write_text(SMALL_SUITE.format(database=db.name))
+    assert "2 passed" in pytest_with("--keywise-update-baseline", "-n2")
+    assert '"find { old: ? }" = ""' in baseline.read_text()
+    pytest_with("--keywise-update-baseline", "-k", "by_id")
+    assert "old" in baseline.read_text(), "a part of the suite shows nothing to be stale"
+    assert "2 passed" in pytest_with()
+    suite.write_text(suite.read_text().replace('"old"', '"new"'))
+    printed = pytest_with("-n2")
+    assert outcomes(printed) == {"test_old": "FAILED", "test_by_id": "PASSED"}
+    assert "no test needs them:\n  c: find { old: ? }" in printed
+
+
+def test_what_another_process_made_is_asked_of_the_server(db, uri, tmp_path):
+    """The view's collection has an index, whose arrays keep it from giving an order."""
+    db.real.insert_one({"old": "x", "tags": [1, 2]})
+    db.real.create_index("old")
+    db.real.create_index("tags")
+    db.create_collection("c", viewOn="real", pipeline=[])
+    sorting = 'def test_tags(): c.find_one({"tags": {"$gt": 0}}, sort=[("tags", 1)])'
+    (tmp_path / "test_it.py").write_text(SMALL_SUITE.format(database=db.name) + sorting)
+    (tmp_path / "pytest.ini").write_text("[pytest]\nkeywise_shard_keys = real=old:hashed")
+    printed = run(uri, "--keywise", cwd=tmp_path)
+    assert outcomes(printed) == {
+        "test_old": "PASSED",
+        "test_by_id": "FAILED",
+        "test_tags": "FAILED",
+    }
+    assert "[all_shards]" in printed and "[blocking_sort]" in printed
 
 
 def test_without_the_flag_nothing_is_imported(tmp_path):

@@ -62,7 +62,7 @@ def test_the_labels_are_the_servers(production):
 
 @pytest.fixture(scope="module")
 def logs(own_server, tmp_path_factory):
-    """For each query, the log of a test that builds its indexes, sends it and drops the database."""
+    """For each query, the logs of a test that builds indexes, sends it and drops the database."""
     folder = tmp_path_factory.mktemp("logs")
     with MongoClient(own_server.uri) as client:
         with logged(client.test, folder / "before"):

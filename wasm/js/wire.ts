@@ -214,6 +214,8 @@ export interface Enforcement {
 export interface Entry {
   collection: string;
   shape: string;
+  /** Those that would serve it, unless it is accepted. */
+  indexes?: readonly Document[] | null;
 }
 
 /** One source of existing indexes: a model's text, or a list in any of its forms. */
@@ -286,8 +288,6 @@ export interface Heard {
   isAccepted: boolean;
   /** Its collection, shape, fault and code, fit to print. */
   title: string;
-  /** The query as a line that a workload reads. */
-  logEntry: string;
 }
 
 /** What the core needs to know of a client and its session, to route and retry each request. */
@@ -481,6 +481,8 @@ export interface Settled {
   stale: BaselineEntry[];
   /** With what was heard, and without what is stale. */
   baseline: string;
+  /** For mongosh: the indexes of all that was heard, less those that another stands in for. */
+  commands: string[];
 }
 
 /** The queries that differ only in their values, and what they cost in all. */

@@ -6,12 +6,15 @@ use crate::{
     error::Result,
     finding::{Finding, Severity, counted},
     index::Index,
-    plan::{CollectionFacts, Plan, Question, Scan, cure_for, foresee},
+    plan::{CollectionFacts, Confidence, Plan, Question, cure_for, foresee},
     query::{self, Conjunction},
     shard::reaches_every_shard,
     syntax::print_document,
     workload::{CollectionState, Query},
 };
+
+/// To read fewer documents than this costs less than the round trip does.
+const SMALL_COLLECTION: u64 = 100;
 
 pub(super) enum Verdict {
     Served,
@@ -117,13 +120,13 @@ fn priced_fault(query: &Query, collection: &CollectionFacts) -> Result<Priced> {
     let (tried, mut faults) = (likely.len(), Vec::new());
     for query in likely {
         let prediction = foresee(&Question::of(&query), collection)?;
-        if prediction.scan == Scan::Unknown && prediction.winner.is_some() {
+        let winner = prediction.winner.as_ref();
+        let reads = winner.and_then(|winner| winner.keys_examined.max(winner.docs_examined));
+        // A sample cannot tell what such a filter finds, and so what is wasted.
+        let is_guess = winner.is_some_and(|winner| winner.confidence == Some(Confidence::Low));
+        if is_guess && collection.sample.is_some_and(|sample| sample.count >= SMALL_COLLECTION) {
             return Ok(Priced::Unknown);
         }
-        let reads = prediction
-            .winner
-            .as_ref()
-            .and_then(|winner| winner.keys_examined.max(winner.docs_examined));
         if let Some((code, words)) = first_fault(&query, &prediction.findings) {
             let reads =
                 reads.map(|reads| format!(", about {} in production", counted(reads, "read")));

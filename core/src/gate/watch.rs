@@ -18,7 +18,6 @@ use crate::{
     error::Result,
     job::{Conn, Job, Probe, Storage, refusal},
     plan::read_explain,
-    syntax::to_json,
     target::Namespace,
     value::{self, documents_at},
     workload::{CollectionState, History, Query, is_a_users, is_bounded_by_keys},
@@ -48,8 +47,6 @@ struct State {
 pub(super) struct Heard {
     pub unserved: Unserved,
     pub is_accepted: bool,
-    /// The query as a line that a workload reads.
-    pub log_entry: String,
 }
 
 impl Watch {
@@ -120,7 +117,7 @@ impl Watch {
                     if is_accepted {
                         then.served.insert(cache_key(&query));
                     }
-                    found.push(Heard { unserved, is_accepted, log_entry: log_entry(&query) });
+                    found.push(Heard { unserved, is_accepted });
                 }
             }
             let mut state = watch.lock();
@@ -243,12 +240,4 @@ fn find(query: &Query) -> Document {
         find.insert("collation", collation);
     }
     find
-}
-
-fn log_entry(query: &Query) -> String {
-    // Tests often have a database each, and all of them need the same indexes.
-    let namespace = format!("tests.{}", query.namespace.collection());
-    let mut find = find(query);
-    find.extend(query.limit.map(|limit| ("limit".to_owned(), Bson::Int64(limit as i64))));
-    to_json(&doc! { "op": "query", "ns": namespace, "command": find }.into()).to_string()
 }

@@ -1,6 +1,6 @@
 //! The gate, for Python and JavaScript.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bson::Document;
 
@@ -11,6 +11,7 @@ use super::{
 use crate::{
     advise::wire::{Existing, catalog_of},
     error::Result,
+    index::{Index, Needs, redundant_among},
     job::Job,
     operation::{FindingReply, Handle, findings, operations, reply, request},
     shard::wire::pattern,
@@ -114,8 +115,6 @@ reply! {
         is_accepted: bool,
         /// Its collection, shape, fault and code, fit to print.
         title: String,
-        /// The query as a line that a workload reads.
-        log_entry: String,
     }
 }
 
@@ -124,7 +123,6 @@ fn judge(watch: &Watch, sent: Sent) -> Result<Job<Vec<HeardReply>>> {
         title: heard.unserved.title(),
         unserved: heard.unserved.into(),
         is_accepted: heard.is_accepted,
-        log_entry: heard.log_entry,
     };
     Ok(watch
         .judge(&sent.database, sent.command)
@@ -135,6 +133,8 @@ request! {
     struct Entry {
         collection: String,
         shape: String,
+        /// Those that would serve it, unless it is accepted.
+        indexes: Option<Vec<Document>>,
     }
 }
 
@@ -153,18 +153,45 @@ reply! {
         stale: Vec<BaselineEntryReply>,
         /// With what was heard, and without what is stale.
         baseline: String,
+        /// For mongosh: the indexes of all that was heard, less those that another stands in for.
+        commands: Vec<String>,
     }
 }
 
 fn settle(request: Settle) -> Result<SettledReply> {
     let baseline = Baseline::parse(&request.baseline.unwrap_or_default())?;
-    let entry = |Entry { collection, shape }| BaselineEntry { collection, shape };
+    let commands = fewest_commands(&request.heard)?;
+    let entry = |Entry { collection, shape, .. }| BaselineEntry { collection, shape };
     let heard: BTreeSet<BaselineEntry> = request.heard.into_iter().map(entry).collect();
     let stale = Vec::from_iter(
         baseline.entries().filter(|entry| request.is_complete && !heard.contains(entry)),
     );
     let baseline = baseline.changed(&heard, &stale)?.to_toml().to_owned();
-    Ok(SettledReply { stale: stale.into_iter().map(stale_entry).collect(), baseline })
+    Ok(SettledReply { stale: stale.into_iter().map(stale_entry).collect(), baseline, commands })
+}
+
+fn fewest_commands(heard: &[Entry]) -> Result<Vec<String>> {
+    let mut wanted: BTreeMap<&str, Vec<Index>> = BTreeMap::new();
+    for entry in heard {
+        for specification in entry.indexes.iter().flatten() {
+            let (index, own) = (
+                Index::try_from(specification.clone())?,
+                wanted.entry(&entry.collection).or_default(),
+            );
+            if !own.iter().any(|known| known.is_same(&index)) {
+                own.push(index);
+            }
+        }
+    }
+    let mut commands = Vec::new();
+    for (collection, indexes) in &wanted {
+        let spare = redundant_among(indexes, &Needs::default());
+        let needed =
+            indexes.iter().filter(|index| !spare.iter().any(|(short, _)| short.is_same(index)));
+        commands.extend(needed.map(|index| index.create_command(collection)));
+    }
+    commands.sort();
+    Ok(commands)
 }
 
 reply! {
@@ -189,7 +216,7 @@ impl From<Unserved> for UnservedReply {
     fn from(unserved: Unserved) -> UnservedReply {
         UnservedReply {
             commands: unserved.commands(),
-            indexes: unserved.indexes.iter().map(crate::index::Index::to_document).collect(),
+            indexes: unserved.indexes.iter().map(Index::to_document).collect(),
             namespace: unserved.namespace.to_string(),
             collection: unserved.namespace.collection().to_owned(),
             shape: unserved.shape,

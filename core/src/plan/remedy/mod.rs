@@ -3,6 +3,8 @@
 mod proposals;
 mod words;
 
+use bson::Bson;
+
 use super::{
     CollectionFacts, Need, Plan, Question, obstacle,
     waste::deep_skip,
@@ -69,9 +71,7 @@ pub(crate) fn remedy(
     }
     let trial =
         Trial { question: Question { hint: None, ..*question }, filter, collection, baseline };
-    if question.hint.is_some()
-        && trial.plan_among(collection.indexes).is_some_and(|plan| baseline.is_beaten_by(&plan))
-    {
+    if trial.is_cured_without(question.hint) {
         return Some("without its hint, it has a cheaper plan".into());
     }
     if let Some(fix) = trial.best_fix() {
@@ -129,9 +129,10 @@ pub(crate) fn cure_for(
     };
     let trial =
         Trial { question: Question { hint: None, ..*question }, filter, collection, baseline };
+    let fix = trial.best_fix().filter(|_| !trial.is_cured_without(question.hint));
     Ok(Cure {
         words: remedy(question, filter, collection, baseline),
-        indexes: trial.best_fix().map(|fix| fix.indexes).unwrap_or_default(),
+        indexes: fix.map(|fix| fix.indexes).unwrap_or_default(),
     })
 }
 
@@ -155,6 +156,12 @@ impl Trial<'_> {
 
     fn plan_among(&self, indexes: &[Index]) -> Option<Plan> {
         self.weighed(indexes)?.likeliest().cloned()
+    }
+
+    /// Whether the indexes that exist would do, if the query did not have this hint.
+    fn is_cured_without(&self, hint: Option<&Bson>) -> bool {
+        let plan = hint.and_then(|_| self.plan_among(self.collection.indexes));
+        plan.is_some_and(|plan| self.baseline.is_beaten_by(&plan))
     }
 
     fn best_fix(&self) -> Option<Fix> {
