@@ -7,7 +7,18 @@ from typing import Any
 
 from pymongo import MongoClient
 
-from . import accuracy, advise, budgets, calls, costs, partition, rehearsals, shard_keys, window
+from . import (
+    accuracy,
+    advise,
+    budgets,
+    calls,
+    costs,
+    gates,
+    partition,
+    rehearsals,
+    shard_keys,
+    window,
+)
 
 SUITES = {
     "accuracy": accuracy.run,
@@ -15,6 +26,7 @@ SUITES = {
     "budgets": budgets.run,
     "calls": calls.run,
     "costs": costs.run,
+    "gates": gates.run,
     "partition": partition.run,
     "rehearsals": rehearsals.run,
     "shard_keys": shard_keys.run,

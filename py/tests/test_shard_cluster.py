@@ -524,11 +524,14 @@ def paste(collection, commands):
     client = collection.database.client
     host = "{}:{}".format(*client.address)
     with subprocess.Popen(["mongosh", "--quiet", host, "--eval", ";\n".join(commands)]) as shell:
-        while shell.poll() is None:
-            # Left to itself, resharding waits five minutes before it ends.
-            with suppress(OperationFailure):
-                client.admin.command("commitReshardCollection", collection.full_name)
+        deadline = time.monotonic() + 120
+        while shell.poll() is None and time.monotonic() < deadline:
+            # Once all is copied, resharding would wait five minutes before it ends.
+            if client.config.reshardingOperations.find_one({"state": "applying"}):
+                with suppress(OperationFailure):
+                    client.admin.command("commitReshardCollection", collection.full_name)
             time.sleep(0.2)
+        shell.kill()
     assert shell.returncode == 0
 
 

@@ -16,6 +16,7 @@ mod ranking;
 mod reason;
 mod report;
 mod route;
+mod scatter;
 mod score;
 mod subject;
 mod traffic;
@@ -26,3 +27,4 @@ mod writes;
 
 pub use rank::{RankShardKeys, rank_shard_keys};
 pub use ranking::{RoutedShape, ShardKeyCandidate, ShardKeyRanking};
+pub(crate) use scatter::{checked_key, reaches_every_shard};

@@ -3,12 +3,15 @@
 mod proposals;
 mod words;
 
+use bson::Bson;
+
 use super::{
     CollectionFacts, Need, Plan, Question, obstacle,
+    waste::deep_skip,
     weigh::{Weighed, weigh},
     whole_subdocument,
 };
-use crate::{index::Index, query::Conjunction, workload::OtherOrder};
+use crate::{code::Code, error::Result, index::Index, query::Conjunction, workload::OtherOrder};
 
 /// A fix must leave at most this share of the reads, since an estimate can be off by the rest.
 const WORTH_BUILDING: f64 = 0.7;
@@ -68,9 +71,7 @@ pub(crate) fn remedy(
     }
     let trial =
         Trial { question: Question { hint: None, ..*question }, filter, collection, baseline };
-    if question.hint.is_some()
-        && trial.plan_among(collection.indexes).is_some_and(|plan| baseline.is_beaten_by(&plan))
-    {
+    if trial.is_cured_without(question.hint) {
         return Some("without its hint, it has a cheaper plan".into());
     }
     if let Some(fix) = trial.best_fix() {
@@ -103,6 +104,38 @@ pub(crate) fn remedy(
     }
 }
 
+/// What to do about a query, in words and as the indexes to build.
+pub(crate) struct Cure {
+    pub words: Option<String>,
+    pub indexes: Vec<Index>,
+}
+
+/// The cure for the fault of this code in a query's likeliest plan.
+pub(crate) fn cure_for(
+    question: &Question,
+    collection: &CollectionFacts,
+    fault: Code,
+) -> Result<Cure> {
+    if fault == Code::DeepSkip {
+        return Ok(Cure { words: deep_skip(question.skip).hint, indexes: Vec::new() });
+    }
+    let filter = &Conjunction::of(question.filter)?;
+    let weighed = weigh(question, filter, collection)?;
+    let Some(baseline) = &weighed.likeliest().map(Baseline::of) else {
+        return Ok(Cure {
+            words: weighed.refusal.and_then(|refusal| refusal.hint),
+            indexes: Vec::new(),
+        });
+    };
+    let trial =
+        Trial { question: Question { hint: None, ..*question }, filter, collection, baseline };
+    let fix = trial.best_fix().filter(|_| !trial.is_cured_without(question.hint));
+    Ok(Cure {
+        words: remedy(question, filter, collection, baseline),
+        indexes: fix.map(|fix| fix.indexes).unwrap_or_default(),
+    })
+}
+
 struct Trial<'a> {
     question: Question<'a>,
     filter: &'a Conjunction<'a>,
@@ -123,6 +156,12 @@ impl Trial<'_> {
 
     fn plan_among(&self, indexes: &[Index]) -> Option<Plan> {
         self.weighed(indexes)?.likeliest().cloned()
+    }
+
+    /// Whether the indexes that exist would do, if the query did not have this hint.
+    fn is_cured_without(&self, hint: Option<&Bson>) -> bool {
+        let plan = hint.and_then(|_| self.plan_among(self.collection.indexes));
+        plan.is_some_and(|plan| self.baseline.is_beaten_by(&plan))
     }
 
     fn best_fix(&self) -> Option<Fix> {
