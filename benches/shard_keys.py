@@ -31,7 +31,7 @@ from .workloads import ALL_WORKLOADS, chat
 from .workloads.drawing import object_id, zipf
 from .workloads.spelling import Document, collection_of, index
 
-SHARDS, COMMANDS, SAMPLE = 4, 1500, 10_000
+SHARDS, COMMANDS = 4, 1500
 TO_COME = 0.1
 """The newest documents, which keywise does not see. They are inserted after the balancing."""
 ROUTING_TARGET, SHARE_TARGET = 0.99, 0.05
@@ -171,7 +171,7 @@ def _analysis(source: Collection[Any], key: Document) -> Document:
 
 
 def compare(
-    site: Site, name: str, commands: int = COMMANDS, thinned: int = 1, sample: int = SAMPLE
+    site: Site, name: str, commands: int = COMMANDS, thinned: int = 1
 ) -> Iterator[Compared]:
     """Shards one collection of an application by each key. It has one in `thinned` documents."""
     case, application = CASES[name], ALL_WORKLOADS[name]
@@ -189,7 +189,7 @@ def compare(
     workload = kw.Workload()
     workload.add([site.logged(lambda: [site.origin.command(command) for command in marked])])
     source.insert_many(documents[:stored])
-    stats = kw.analyze(source, sample)
+    stats = kw.analyze(source)
     ranking = kw.rank_shard_keys(workload, source.full_name, len(site.shards), keys, stats)
     for key in keys:
         [ours] = [each for each in ranking.candidates if list(each.key.items()) == [*key.items()]]
@@ -283,7 +283,7 @@ def speed() -> Iterator[Row]:
     assert len(patterns) == TIMED_KEYS
     client: MongoClient[Any]
     with servers.lone_member() as server, MongoClient(server.uri) as client:
-        messages = client.app.create_collection(chat.MESSAGES)
+        messages: Collection[Any] = client.app.create_collection(chat.MESSAGES)
         client.app.command("profile", 0, slowms=-1)
         for command in chat.commands(Random(2), COMMANDS):
             client.app.command(command)

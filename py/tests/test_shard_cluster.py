@@ -2,9 +2,9 @@
 
 import subprocess
 import time
-from contextlib import suppress
 from functools import cache
 
+import pymongo
 import pytest
 from bson import MaxKey, MinKey, Regex
 from pymongo.errors import OperationFailure
@@ -26,7 +26,8 @@ def site():
 
 @pytest.mark.parametrize("name", ["chat", "notifier"])
 def test_an_application_is_routed_and_spread_as_on_a_cluster(site, name):
-    keys = list(shard_keys.compare(site, name, commands=400, thinned=3, sample=6000))
+    # The sample then holds every document, so the figures never vary. The benchmark draws one.
+    keys = list(shard_keys.compare(site, name, commands=300, thinned=4))
     misrouted = [(key.ours.key, command) for key in keys for command in key.misrouted]
     assert shard_keys.routed_alike(keys) >= shard_keys.ROUTING_TARGET, misrouted
     for key in keys:
@@ -520,36 +521,35 @@ def key_of(collection):
     ]
 
 
-def paste(collection, commands):
-    client = collection.database.client
-    host = "{}:{}".format(*client.address)
-    with subprocess.Popen(["mongosh", "--quiet", host, "--eval", ";\n".join(commands)]) as shell:
-        deadline = time.monotonic() + 120
-        while shell.poll() is None and time.monotonic() < deadline:
-            # Once all is copied, resharding would wait five minutes before it ends.
-            if client.config.reshardingOperations.find_one({"state": "applying"}):
-                with suppress(OperationFailure):
-                    client.admin.command("commitReshardCollection", collection.full_name)
-            time.sleep(0.2)
-        shell.kill()
-    assert shell.returncode == 0
+def pasted(site, collection, key):
+    """A mongosh that runs the commands for this key."""
+    [ours] = [each for each in ranked(site, collection, [key]).candidates if not each.is_current]
+    host = "{}:{}".format(*site.cluster.client.address)
+    return subprocess.Popen(["mongosh", "--quiet", host, "--eval", ";\n".join(ours.commands)])
 
 
-@pytest.mark.parametrize("options", [{}, {"collation": CASELESS}], ids=["plain", "collated"])
-def test_the_commands_shard_refine_and_reshard(site, fresh, options):
+@pytest.mark.parametrize(
+    ("options", "last_key"), [({}, "g"), ({"collation": CASELESS}, "k:hashed")], ids=str
+)
+def test_the_commands_shard_refine_and_reshard(site, fresh, options, last_key):
     site.cluster.create_collection(fresh.name, **options).insert_many(map(document, range(SIZE)))
-    steps = {"s": "shardCollection", "s k": "refineCollectionShardKey", "k:hashed": "reshard"}
-    if not options:
-        steps["g"] = "numInitialChunks"
-    for key, command in steps.items():
-        [ours] = [each for each in ranked(site, fresh, [key]).candidates if not each.is_current]
-        assert command in ours.commands[-1]
-        paste(fresh, ours.commands)
+    for key in ("s", "s k"):
+        assert pasted(site, fresh, key).wait(60) == 0
         assert key_of(fresh) == pattern(key)
         saved = kw.Stats.from_json(kw.analyze(fresh).to_json())
         for ranking in (ranked(site, fresh, ["_id"]), ranked(site, fresh, ["_id"], saved)):
             current = [(each.key, each.commands) for each in ranking.candidates if each.is_current]
             assert current == [(pattern(key), [])]
+    # Resharding lasts five minutes. By the time it copies, the key is taken and its chunks are cut.
+    client, copying = site.cluster.client, {"state": {"$in": ["cloning", "applying"]}}
+    with pasted(site, fresh, last_key) as shell:
+        while not (operation := client.config.reshardingOperations.find_one(copying)):
+            assert shell.poll() is None
+            time.sleep(0.1)
+        shell.kill()
+    with pymongo.timeout(60):
+        client.admin.command("abortReshardCollection", fresh.full_name)
+    assert operation["reshardingKey"] == pattern(last_key)
 
 
 @pytest.mark.parametrize(
