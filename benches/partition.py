@@ -1,4 +1,4 @@
-"""Planning ten parts of a million keys."""
+"""Planning ten parts of a million keys, and reading one in batches."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ import keywise as kw
 from .timing import Row, best, quicker
 
 SIZE = 1_000_000
+ORDERS, BATCH = 100_000, 1000
 
 
 def run(db: Database[Any], uri: str) -> Iterator[Row]:
@@ -36,3 +37,22 @@ def run(db: Database[Any], uri: str) -> Iterator[Row]:
         examined == 1,
     )
     db.keys.drop()
+    yield _batches_row(db)
+
+
+def _batches_row(db: Database[Any]) -> Row:
+    def order(number: int) -> dict[str, Any]:
+        lines = [{"sku": f"s{line}", "count": line, "price": 9.5} for line in range(3)]
+        return {"number": number, "to": {"name": "Ann", "city": "Oslo"}, "lines": lines}
+
+    db.orders.insert_many(map(order, range(ORDERS)))
+    (part,) = kw.split(db.orders, 1)
+    ours, theirs = best(
+        lambda: sum(len(batch.documents) for batch in part.batches(db.orders, BATCH)),
+        lambda: sum(1 for _ in db.orders.find(batch_size=BATCH)),
+        rounds=5,
+    )
+    db.orders.drop()
+    ratio = ours / theirs
+    work = "`batches` of 1,000, over 100,000 nested documents"
+    return Row(work, "a plain `find`", f"{ratio:.2f} times", "1.1", ratio <= 1.1)

@@ -222,6 +222,8 @@ codes! {
     AllShards = "all_shards",
     /// A log that is to be checked holds no query, or only the slow ones.
     NoQueries = "no_queries",
+    /// A split was given no key, and chose that of the index which serves its filter.
+    KeyChosen = "key_chosen",
 }
 
 impl fmt::Display for Code {

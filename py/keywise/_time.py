@@ -35,13 +35,15 @@ class Batch:
 
     documents: list[Any]
     token: str
+    keys: str | None = None
+    """For a batch of a part: the range of keys that it covers, in words."""
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.documents)
 
 
 def batch_of(collection: AnyCollection, reply: _wire.Batch) -> Batch:
-    return Batch(documents(collection, reply["documents"]), reply["token"])
+    return Batch(documents(collection, reply["documents"]), reply["token"], reply["keys"])
 
 
 @dataclass(frozen=True)

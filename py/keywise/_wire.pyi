@@ -39,6 +39,7 @@ class BaselineEntry(TypedDict):
 class Batch(TypedDict):
     documents: bytes
     token: str
+    keys: str | None
 
 class Bin(TypedDict):
     from_ms: int
@@ -647,10 +648,21 @@ class Operations(Protocol):
     ) -> Core: ...
     @overload
     def __call__(
+        self, operation: Literal["partition.open_parts"], /, *,
+        json: str,
+    ) -> Parts: ...
+    @overload
+    def __call__(
         self, operation: Literal["partition.part_of"], /, *,
         value: object = None,
         n: int,
     ) -> int: ...
+    @overload
+    def __call__(
+        self, operation: Literal["partition.save_parts"], /, *,
+        parts: Sequence[str],
+        sizes: Sequence[int],
+    ) -> str: ...
     @overload
     def __call__(
         self, operation: Literal["partition.time_parts"], /, *,
@@ -972,6 +984,7 @@ class Jobs(Protocol):
         self, operation: Literal["part.next_batch"], /, *,
         size: int,
         resume: str | None = None,
+        projection: Filter | None = None,
     ) -> Live[Batch | None]: ...
     @overload
     def __call__(
@@ -981,7 +994,8 @@ class Jobs(Protocol):
     @overload
     def __call__(
         self, operation: Literal["partition.split"], /, *,
-        n: int,
+        n: int | None = None,
+        size: int | None = None,
         key: Keys | None = None,
         where: Filter | None = None,
         sample: bool | None = None,

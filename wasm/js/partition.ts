@@ -1,6 +1,7 @@
 // Parts of a collection for workers.
 
 import type { Collection, Document, FindCursor, FindOptions, WithId } from "mongodb";
+import { tag } from "./codec.js";
 import { type Core, core, host, named, withClock } from "./core.js";
 import type { Length, TimeOptions, When } from "./id.js";
 import { batchOf, job, run, type WithProgress, type WithSession } from "./job/live.js";
@@ -8,6 +9,12 @@ import { INSPECT, printing } from "./report.js";
 import type { Batch } from "./time.js";
 import type { Keys } from "./value.js";
 import type * as wire from "./wire.js";
+
+export interface BatchesOptions extends WithSession {
+  resume?: string | null;
+  /** `_id` and the part's key are always kept. */
+  projection?: Document;
+}
 
 /** One worker's share of a collection. It goes to JSON for any queue. */
 export class Part {
@@ -78,7 +85,7 @@ export class Part {
   batches<T extends Document>(
     collection: Collection<T>,
     size: number,
-    { session, ...options }: WithSession & { resume?: string | null } = {},
+    { session, ...options }: BatchesOptions = {},
   ): AsyncIterable<Batch<WithId<T>>> {
     return host.repeat<Batch<WithId<T>>>({ target: collection, session }, (last) =>
       job(collection, {
@@ -111,19 +118,32 @@ export class Part {
 }
 
 /** A list of parts. `sizes` is empty unless a server was asked. */
-export type Parts = Part[] & Pick<wire.Parts, "sizes" | "findings">;
+export type Parts = Part[] & Pick<wire.Parts, "sizes" | "findings"> & {
+  /** The parts and their sizes as JSON, which every language and later release opens. */
+  toJson(): string;
+};
+
+export const Parts = {
+  /** Opens what `toJson` wrote. */
+  fromJson: (text: string): Parts => listed(core.call("partition.open_parts", { json: text })),
+};
 
 function listed(planned: wire.Parts): Parts {
   const parts = planned.parts.map((saved) => new Part(saved));
+  const toJson = () => {
+    const saved = parts.map((part) => part.toJson());
+    return core.call("partition.save_parts", { parts: saved, sizes: planned.sizes });
+  };
   Object.defineProperties(parts, {
     sizes: { value: planned.sizes },
     findings: { value: planned.findings },
+    toJson: { value: toJson },
   });
   return printing(parts as Parts, () => planned.text);
 }
 
 export interface SplitOptions extends WithProgress, WithSession {
-  /** The fields to split by: `_id` by default. */
+  /** The fields to split by: `_id`, or with a narrow `where` those of the index that serves it. */
   key?: Keys;
   /** Only the documents that match. */
   where?: Document;
@@ -131,13 +151,18 @@ export interface SplitOptions extends WithProgress, WithSession {
   sample?: boolean;
 }
 
-/** `n` even ranges of an existing index, or fewer if there are too few distinct keys. */
+/**
+ * `n` even ranges of an existing index, or fewer if there are too few distinct keys. In place of `n`,
+ * `{ size }` asks for parts of at most about that many documents.
+ */
 export function split<T extends Document>(
   collection: Collection<T>,
-  n: number,
-  { progress, session, ...options }: SplitOptions = {},
+  n: number | (SplitOptions & { size: number }),
+  more: SplitOptions = {},
 ): Promise<Parts> {
-  const request = { ...named(options), n };
+  const stated: SplitOptions & { n?: number } = tag(n) === "Object" ? { ...(n as SplitOptions), ...more } : { ...more, n: n as number };
+  const { progress, session, ...options } = stated;
+  const request = named(options);
   return run(collection, {
     subject: core,
     operation: "partition.split",

@@ -46,6 +46,8 @@ export interface Batch {
   documents: Binary;
   /** Save it once the documents are dealt with, and pass it to go on from here. */
   token: string;
+  /** For a batch of a part: the range of keys that it covers, in words. */
+  keys: string | null;
 }
 
 /** The documents whose date lies this far from their id's time. */
@@ -824,12 +826,26 @@ export interface Operations {
     };
     reply: Core;
   };
+  "partition.open_parts": {
+    request: {
+      json: string;
+    };
+    reply: Parts;
+  };
   "partition.part_of": {
     request: {
       value?: unknown;
       n: number;
     };
     reply: number;
+  };
+  "partition.save_parts": {
+    request: {
+      /** Each in its saved form. */
+      parts: readonly string[];
+      sizes: readonly number[];
+    };
+    reply: string;
   };
   "partition.time_parts": {
     request: {
@@ -1202,6 +1218,7 @@ export interface Jobs {
     request: {
       size: number;
       resume?: string | null;
+      projection?: Document | null;
     };
     reply: Batch | null;
   };
@@ -1213,7 +1230,9 @@ export interface Jobs {
   };
   "partition.split": {
     request: {
-      n: number;
+      n?: number | null;
+      /** The documents in each part, in place of `n`. */
+      size?: number | null;
       key?: Keys | null;
       where?: Document | null;
       sample?: boolean | null;

@@ -1,6 +1,6 @@
 //! What a resumable read hands back.
 
-use bson::Document;
+use bson::{Document, RawDocumentBuf};
 
 use super::Row;
 use crate::error::Result;
@@ -17,21 +17,29 @@ use crate::error::Result;
 /// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Batch {
+pub struct Batch<D = Document> {
     /// The documents.
-    pub documents: Vec<Document>,
+    pub documents: Vec<D>,
     /// Save it once the documents are dealt with, and pass it to go on from here.
     pub token: String,
+    /// For a batch of a part: the range of keys that it covers, in words.
+    pub keys: Option<String>,
 }
 
 /// A [`Batch`] whose documents are left for the host's driver to decode.
 pub(crate) struct RawBatch {
     pub rows: Vec<Row>,
     pub token: String,
+    pub keys: Option<String>,
 }
 
 impl RawBatch {
     pub(crate) fn decode(self) -> Result<Batch> {
-        Ok(Batch { documents: Row::decode_all(&self.rows)?, token: self.token })
+        Ok(Batch { documents: Row::decode_all(&self.rows)?, token: self.token, keys: self.keys })
+    }
+
+    pub(crate) fn undecoded(self) -> Batch<RawDocumentBuf> {
+        let documents = self.rows.into_iter().map(Row::into_raw).collect();
+        Batch { documents, token: self.token, keys: self.keys }
     }
 }

@@ -15,6 +15,7 @@ use crate::{
     value::{self, FromValue, count_at},
 };
 
+#[derive(Clone)]
 pub(crate) struct IndexList {
     pub indexes: Vec<Index>,
     pub storage: Storage,

@@ -47,6 +47,10 @@ impl Row {
         self.0.as_bytes()
     }
 
+    pub(super) fn into_raw(self) -> RawDocumentBuf {
+        self.0
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -83,11 +83,13 @@ reply! {
         documents: Rows,
         /// Save it once the documents are dealt with, and pass it to go on from here.
         token: String,
+        /// For a batch of a part: the range of keys that it covers, in words.
+        keys: Option<String>,
     }
 }
 
 impl From<RawBatch> for BatchReply {
     fn from(batch: RawBatch) -> BatchReply {
-        BatchReply { documents: Rows(batch.rows), token: batch.token }
+        BatchReply { documents: Rows(batch.rows), token: batch.token, keys: batch.keys }
     }
 }

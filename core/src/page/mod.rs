@@ -2,7 +2,6 @@
 
 mod indexes;
 mod keyset;
-mod projection;
 mod reader;
 #[cfg(feature = "wire")]
 pub(crate) mod wire;
@@ -12,7 +11,7 @@ use bson::{Bson, Document, doc};
 use crate::{
     error::{Result, error},
     index::{Collation, Index, same_collation},
-    job::{Conn, Find, IndexList, Job, Probe, Row, Storage, optional},
+    job::{Conn, Find, IndexList, Job, Probe, Projection, Row, Storage, optional},
     query::Sort,
     syntax::Tokens,
     target::Namespace,
@@ -21,7 +20,6 @@ use crate::{
 
 use indexes::Candidates;
 use keyset::{Gap, with_tie};
-use projection::Projection;
 use reader::Reader;
 
 /// Some documents in the order of a sort, and the tokens that lead on from them.

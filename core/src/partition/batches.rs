@@ -12,70 +12,14 @@ use super::{
 };
 use crate::{
     error::{Result, error},
-    job::{Batch, Conn, Find, Job, RawBatch, Row, Tied},
+    job::{Conn, Find, Row, Tied},
     query::{self, KeyBound, Sort},
-    syntax::Tokens,
     target::Namespace,
     value,
 };
 
 /// No batch of 16 MB holds more documents, and the sums on a size stay far from overflowing.
 const MAX_SIZE: u64 = 1 << 30;
-
-impl Part {
-    /// The batch of at most `size` documents that follows `resume`, or `None` after the last.
-    ///
-    /// The job fails with [`Code::BadToken`](crate::Code::BadToken) if the token is another part's,
-    /// with [`Code::BadArgument`](crate::Code::BadArgument) for a size of 0, and as
-    /// [`Part::checked_find_options`] does.
-    ///
-    /// ```no_run
-    /// # #[cfg(feature = "driver")]
-    /// # async fn example(client: mongodb::Client, part: keywise::Part) -> Result<(), Box<dyn std::error::Error>> {
-    /// let orders = "shop.orders".parse()?;
-    /// let mut token: Option<String> = None;
-    /// while let Some(batch) = part.next_batch(&orders, 500, token.as_deref()).run(&client).await? {
-    ///     println!("{} orders", batch.documents.len());
-    ///     token = Some(batch.token);
-    /// }
-    /// # Ok(()) }
-    /// ```
-    pub fn next_batch(
-        &self,
-        namespace: &Namespace,
-        size: u64,
-        resume: Option<&str>,
-    ) -> Job<Option<Batch>> {
-        self.next_raw_batch(namespace, size, resume)
-            .then(|batch| batch.map(RawBatch::decode).transpose())
-    }
-
-    pub(crate) fn next_raw_batch(
-        &self,
-        namespace: &Namespace,
-        size: u64,
-        resume: Option<&str>,
-    ) -> Job<Option<RawBatch>> {
-        let part = self.clone();
-        let namespace = namespace.clone();
-        let resume = resume.map(str::to_owned);
-        Job::new(|conn| async move {
-            let tokens = Tokens::of(part.identity(), "part")?;
-            let mut position = match resume {
-                Some(token) => tokens.read(&token, &Position::FIELDS, Position::read)?,
-                None => Position::default(),
-            };
-            if position.done {
-                return Ok(None);
-            }
-            let fitted = Fitted::new(&conn, &namespace, part).await?;
-            let reader = Reader::new(&conn, &namespace, fitted, size, Document::new())?;
-            let rows = reader.next(&mut position).await?;
-            let token = tokens.write(&position.to_document())?;
-            Ok((!rows.is_empty()).then_some(RawBatch { rows, token }))
-        })
-    }
-}
 
 /// What is being cut into batches: a part by its key, or one key's documents by `_id`.
 #[derive(Clone, Copy)]
@@ -269,10 +213,9 @@ impl<'a> Reader<'a> {
     }
 
     fn key(&self, scope: Scope) -> Sort {
-        match (scope, &self.fitted.part.span) {
-            (Scope::Run(_), _) => by_id(),
-            (Scope::Part, Span::Range(range)) => range.key.clone(),
-            (Scope::Part, Span::Hash(hashes)) => Sort(vec![(hashes.key.clone(), 1)]),
+        match scope {
+            Scope::Run(_) => by_id(),
+            Scope::Part => self.fitted.part.key(),
         }
     }
 

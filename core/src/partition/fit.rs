@@ -117,8 +117,17 @@ impl Part {
 }
 
 impl Fitted {
-    pub(super) async fn new(conn: &Conn, namespace: &Namespace, mut part: Part) -> Result<Fitted> {
-        let IndexList { indexes, storage } = conn.list_indexes(namespace).await?;
+    pub(super) async fn new(conn: &Conn, namespace: &Namespace, part: Part) -> Result<Fitted> {
+        Fitted::to_listed(conn, namespace, part, conn.list_indexes(namespace).await?).await
+    }
+
+    pub(super) async fn to_listed(
+        conn: &Conn,
+        namespace: &Namespace,
+        mut part: Part,
+        listed: IndexList,
+    ) -> Result<Fitted> {
+        let IndexList { indexes, storage } = listed;
         match storage {
             Storage::Collection => Fitted::to_indexes(conn, namespace, part, indexes).await,
             Storage::Missing => {

@@ -5,10 +5,14 @@
 mod batches;
 mod count;
 mod cuts;
+mod cutter;
 mod fit;
 mod hashed;
 mod md5;
+mod narrow;
+mod next;
 mod part;
+mod plan_file;
 mod position;
 mod ranged;
 pub(crate) mod report;
@@ -25,12 +29,13 @@ pub(crate) use count::count_hash_parts;
 pub(crate) use fit::Fitted;
 pub(crate) use hashed::HashSpan;
 pub use hashed::{HashParts, hash_parts, part_of};
+pub use next::NextBatch;
 pub use part::Part;
 pub(crate) use part::Span;
 pub(crate) use position::Position;
 pub use ranged::time_parts;
 pub(crate) use ranged::{RangeSpan, key_position};
-pub use split::{Parts, Split, split};
+pub use split::{Parts, Split, split, split_by_size};
 
 /// The most parts that one call plans.
 pub(crate) const MAX_PARTS: u64 = 100_000;

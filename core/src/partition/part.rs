@@ -8,7 +8,7 @@ use crate::{
     id,
     index::{Index, Kind},
     job::Find,
-    query::{self, KeyBound},
+    query::{self, KeyBound, Sort},
     syntax, value,
 };
 
@@ -43,6 +43,8 @@ pub struct Part {
     pub(crate) condition: Document,
     pub(crate) index: Index,
     pub(crate) source: Source,
+    /// Whether another index serves the `where`, so that the server is to choose between the two.
+    pub(crate) is_unhinted: bool,
 }
 
 impl Part {
@@ -60,7 +62,7 @@ impl Part {
                 }
             }
         }
-        Ok(Part { span, condition, index, source: Source::default() })
+        Ok(Part { span, condition, index, source: Source::default(), is_unhinted: false })
     }
 
     /// The filter that selects exactly this part, in any command.
@@ -74,6 +76,14 @@ impl Part {
         match &self.span {
             Span::Hash(hashes) => query::and(self.condition.clone(), hashes.filter()),
             Span::Range(range) => self.filter_between(range, None, None),
+        }
+    }
+
+    /// The fields that decide which part a document is in.
+    pub(super) fn key(&self) -> Sort {
+        match &self.span {
+            Span::Range(range) => range.key.clone(),
+            Span::Hash(hashes) => Sort(vec![(hashes.key.clone(), 1)]),
         }
     }
 
@@ -99,7 +109,13 @@ impl Part {
             }
             None => (start.or(own_start), end.or(own_end)),
         };
-        let branches = query::between(&range.key, start, end, self.source.collated);
+        let mut branches = query::between(&range.key, start, end, self.source.collated);
+        if let Some(own) = take_ranges_of_key(&mut rest, &range.key, branches.len()) {
+            let within = |own: &Document| {
+                Vec::from_iter(branches.iter().map(|ours| query::and(own.clone(), ours.clone())))
+            };
+            branches = own.iter().flat_map(within).collect();
+        }
         let with_leading = |branch| query::and(leading.clone(), branch);
         query::and(rest, self.any_of(branches.into_iter().map(with_leading).collect()))
     }
@@ -132,7 +148,7 @@ impl Part {
 
     /// A find with no filter yet, that reads this part's stretch of the hinted index.
     pub(super) fn through(&self, hint: Bson) -> Find {
-        if self.source.computed {
+        if self.source.computed || self.is_unhinted {
             return Find::default();
         }
         let mut find = Find { hint: Some(hint), ..Find::default() };
@@ -185,4 +201,26 @@ impl Part {
         };
         Ok(in_span && query::matches(&self.condition, document, self.source.collated)?)
     }
+}
+
+/// Takes from a filter an `$or` whose branches all bound the key, as a rewritten time window's do.
+///
+/// Beside a part's own range the server would scan all of that, gaps included. So the range goes
+/// into each branch, unless that makes more than the server merges in order.
+fn take_ranges_of_key(
+    filter: &mut Document,
+    key: &Sort,
+    own_branches: usize,
+) -> Option<Vec<Document>> {
+    const MAX_BRANCHES: usize = 200;
+    let first = key.paths().next()?;
+    let branches: Vec<Document> = value::documents_at(filter, "$or").cloned().collect();
+    let listed = filter.get_array("$or").ok()?.len();
+    let bounds_key = |branch: &Document| query::paths(branch).contains(&first);
+    let fits = listed > 0 && listed == branches.len() && listed * own_branches <= MAX_BRANCHES;
+    if !fits || !branches.iter().all(bounds_key) {
+        return None;
+    }
+    filter.remove("$or");
+    Some(branches)
 }

@@ -4,11 +4,12 @@ use std::fmt;
 
 use bson::Bson;
 
+use super::{Part, Parts, Position, Span, position::Run};
 use crate::{
     finding::thousands,
-    partition::{Part, Parts, Span},
+    id::id_time,
     report::{bar, findings, sections, table},
-    syntax::{print, print_document},
+    syntax::{iso, print, print_document},
 };
 
 impl fmt::Display for Part {
@@ -23,25 +24,52 @@ impl fmt::Display for Parts {
     }
 }
 
+/// A key, with the time that it holds if it is an id that does.
+fn shown(key: &[Bson]) -> String {
+    let values = Vec::from_iter(key.iter().map(print)).join(", ");
+    match key {
+        [id] if let Some(time) = id_time(id).ok().and_then(iso) => format!("{values} ({time})"),
+        _ => values,
+    }
+}
+
 /// A part's two ends.
 fn ends(part: &Part) -> [String; 2] {
     match &part.span {
         Span::Hash(hashes) => {
             [hashes.start.to_string(), hashes.end.map_or("end".into(), |end| end.to_string())]
         }
-        Span::Range(range) => {
-            let key = |key: &Vec<Bson>| key.iter().map(print).collect::<Vec<_>>().join(", ");
-            [
-                range.start.as_ref().map_or("start".into(), key),
-                range.end.as_ref().map_or("end".into(), key),
-            ]
-        }
+        Span::Range(range) => [
+            range.start.as_deref().map_or("start".into(), shown),
+            range.end.as_deref().map_or("end".into(), shown),
+        ],
+    }
+}
+
+fn named_key(part: &Part) -> String {
+    match &part.span {
+        Span::Hash(_) => print_document(&part.index.key()),
+        Span::Range(range) => print_document(&range.key.to_document()),
     }
 }
 
 pub(crate) fn part(part: &Part) -> String {
     let [start, end] = ends(part);
-    format!("{} from {start} to {end}", print_document(&part.index.key()))
+    format!("{} from {start} to {end}", named_key(part))
+}
+
+/// The stretch of a part that one batch covers.
+pub(super) fn keys_between(part: &Part, start: &Position, end: &Position) -> String {
+    let place = |position: &Position, own_end: String| match (&position.key, &position.run) {
+        (Some(key), Some(Run { id: Some(id), .. })) => {
+            format!("{} at _id {}", shown(key), shown(id))
+        }
+        (Some(key), _) if position.past => format!("just past {}", shown(key)),
+        (Some(key), _) => shown(key),
+        (None, _) => own_end,
+    };
+    let [own_start, own_end] = ends(part);
+    format!("{} from {} to {}", named_key(part), place(start, own_start), place(end, own_end))
 }
 
 /// The parts, with a bar each if their sizes are known.
@@ -51,7 +79,7 @@ pub(crate) fn parts(Parts { parts, sizes, findings: found }: &Parts) -> String {
         let size = sizes.get(number).map(|size| vec![thousands(*size), bar(*size, largest)]);
         [
             vec![number.to_string()],
-            ends(part).map(|end| crate::report::clipped(end, 44)).into(),
+            ends(part).map(|end| crate::report::clipped(end, 66)).into(),
             size.unwrap_or_default(),
         ]
         .concat()

@@ -6,8 +6,17 @@ use super::{HashSpan, Part, RangeSpan, Span, part::Source};
 use crate::{error::Result, index::Index, syntax, value::Fields};
 
 const FORMAT: &str = "keywise.part";
-const FIELDS: [&str; 8] =
-    ["hash", "range", "where", "index", "collated", "clustered", "computed", "by_bytes"];
+const FIELDS: [&str; 9] = [
+    "hash",
+    "range",
+    "where",
+    "index",
+    "collated",
+    "clustered",
+    "computed",
+    "by_bytes",
+    "unhinted",
+];
 
 impl Part {
     /// What decides which documents are in the part.
@@ -37,6 +46,7 @@ impl Part {
         let flags = [
             ("clustered", self.source.clustered),
             ("computed", self.source.computed),
+            ("unhinted", self.is_unhinted),
             ("by_bytes", matches!(&self.span, Span::Range(range) if range.by_bytes)),
         ];
         let mut newer = Document::new();
@@ -67,7 +77,8 @@ impl Part {
                 clustered: saved.or_default("clustered")?,
                 computed: saved.or_default("computed")?,
             };
-            Ok(Part { source, ..Part::new(span, saved.required("where")?, index)? })
+            let is_unhinted = saved.or_default("unhinted")?;
+            Ok(Part { source, is_unhinted, ..Part::new(span, saved.required("where")?, index)? })
         })
     }
 }

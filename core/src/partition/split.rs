@@ -1,22 +1,20 @@
-//! Cuts an index into even ranges, by walking it or by sampling.
+//! Plans even ranges of an index: which index that is, and how many ranges.
 
-use bson::{Bson, Document, doc};
+use bson::Document;
 
-use super::{Fitted, MAX_PARTS, Part, RangeSpan, Span, check_count, cuts::Cuts, position::Key};
+use super::{Fitted, MAX_PARTS, Part, RangeSpan, Span, check_count, cutter::Cutter, narrow};
 use crate::{
+    code::Code,
     error::{Result, error},
-    finding::Finding,
+    finding::{Finding, finding},
     index::Index,
-    job::{Conn, Find, Job},
-    query::{self, KeyBound, Sort},
-    syntax::print,
-    target::{Namespace, Topology},
-    value,
+    job::{Conn, IndexList, Job, Storage, optional},
+    query::Sort,
+    target::Namespace,
 };
 
-/// With this many sampled keys in a part, chance moves its size by about 2%.
-const SAMPLES_PER_PART: u64 = 2000;
-const MAX_SAMPLE: u64 = 200_000;
+/// A `where` is narrow if it matches at most one in this many documents.
+const NARROW: u64 = 4;
 
 /// The parts that [`split`] planned. They print as a table.
 ///
@@ -52,8 +50,33 @@ pub struct Parts {
 /// # Ok::<(), keywise::Error>(())
 /// ```
 pub fn split(namespace: &Namespace, count: u64) -> Split {
-    let key = Sort(vec![("_id".into(), 1)]);
-    Split { namespace: namespace.clone(), count, key, filter: Document::new(), sample: false }
+    let amount = Amount::Parts(count);
+    Split {
+        namespace: namespace.clone(),
+        amount,
+        key: None,
+        filter: Document::new(),
+        sample: false,
+    }
+}
+
+/// [`split`] into as many parts as it takes for each to hold at most about this many documents.
+///
+/// The job also fails with [`Code::BadArgument`](crate::Code::BadArgument) for a size of 0.
+///
+/// ```
+/// let mut job = keywise::split_by_size(&"shop.orders".parse()?, 0).job();
+/// assert_eq!(job.step(None).unwrap_err().code(), keywise::Code::BadArgument);
+/// # Ok::<(), keywise::Error>(())
+/// ```
+pub fn split_by_size(namespace: &Namespace, documents: u64) -> Split {
+    Split { amount: Amount::DocumentsEach(documents), ..split(namespace, 1) }
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Amount {
+    Parts(u64),
+    DocumentsEach(u64),
 }
 
 /// The options of [`split`].
@@ -67,14 +90,16 @@ pub fn split(namespace: &Namespace, count: u64) -> Split {
 #[must_use]
 pub struct Split {
     namespace: Namespace,
-    count: u64,
-    key: Sort,
+    amount: Amount,
+    key: Option<Sort>,
     filter: Document,
     sample: bool,
 }
 
 impl Split {
-    /// The fields to split by: `_id` by default. The index decides their directions.
+    /// The fields to split by. The index decides their directions.
+    ///
+    /// The default is `_id`, or with a narrow filter the fields of the index that serves it.
     ///
     /// ```
     /// # let split = keywise::split(&"shop.orders".parse()?, 8);
@@ -82,7 +107,7 @@ impl Split {
     /// # Ok::<(), keywise::Error>(())
     /// ```
     pub fn key(self, key: Sort) -> Split {
-        Split { key, ..self }
+        Split { key: Some(key), ..self }
     }
 
     /// Only the documents that match.
@@ -119,150 +144,128 @@ impl Split {
     }
 
     async fn run(self, conn: &Conn) -> Result<Parts> {
-        let Split { namespace, count, key, filter, sample } = self;
-        let count = check_count(count.into(), MAX_PARTS)?;
-        let mut range = RangeSpan::all(key);
-        let whole = Part::new(Span::Range(range.clone()), filter, Index::of_sort(&range.key))?;
-        let mut whole = Fitted::new(conn, &namespace, whole).await?;
+        match self.amount {
+            Amount::Parts(count) => _ = check_count(count.into(), MAX_PARTS)?,
+            Amount::DocumentsEach(0) => {
+                return Err(error!(BadArgument, "a part needs a size of at least 1"));
+            }
+            Amount::DocumentsEach(_) => {}
+        }
+        let key = self.key.clone().unwrap_or(Sort::ascending("_id")?);
+        let whole = self.whole(key)?;
+        let listed = conn.list_indexes(&self.namespace).await?;
+        let mut cutter = self.cutter(conn, whole, &listed).await?;
+        let is_planned = listed.storage == Storage::Collection && !self.filter.is_empty();
+        let serving =
+            if is_planned { narrow::serving(&self.filter, &listed.indexes)? } else { Vec::new() };
+        let part = &mut cutter.whole.part;
+        let rival = serving.iter().find(|index| index.name != part.index.name);
+        if let Some(rival) = rival.filter(|_| part.leading_paths().next().is_none()) {
+            part.is_unhinted = true;
+            if let Some(parts) = self.along(rival, &cutter, &listed).await? {
+                return Ok(parts);
+            }
+        }
+        let mut parts = self.cut(&cutter, self.sample && serving.is_empty()).await?;
+        if listed.storage == Storage::Missing {
+            parts.findings.insert(0, self.missing(conn).await?);
+        }
+        Ok(parts)
+    }
+
+    fn whole(&self, key: Sort) -> Result<Part> {
+        let index = Index::of_sort(&key);
+        Part::new(Span::Range(RangeSpan::all(key)), self.filter.clone(), index)
+    }
+
+    async fn cutter<'a>(
+        &'a self,
+        conn: &'a Conn,
+        whole: Part,
+        listed: &IndexList,
+    ) -> Result<Cutter<'a>> {
+        let mut range = RangeSpan::all(whole.key());
+        let mut whole = Fitted::to_listed(conn, &self.namespace, whole, listed.clone()).await?;
         for (path, direction) in &mut range.key.0 {
             let stored = whole.part.index.fields.iter().find(|(held, _)| held == path);
             *direction = stored.and_then(|(_, kind)| kind.direction()).unwrap_or(1);
         }
         whole.part.span = Span::Range(range.clone());
-        let cutter = Cutter { conn, namespace: &namespace, whole, range };
+        Ok(Cutter { conn, namespace: &self.namespace, whole, range })
+    }
+
+    async fn cut(&self, cutter: &Cutter<'_>, may_sample: bool) -> Result<Parts> {
         cutter.refuse_arrays().await?;
-        let cuts = if sample { cutter.sample(count).await? } else { cutter.walk(count).await? };
-        Ok(cuts.into_parts(&cutter.whole.part))
-    }
-}
-
-struct Cutter<'a> {
-    conn: &'a Conn,
-    namespace: &'a Namespace,
-    whole: Fitted,
-    range: RangeSpan,
-}
-
-/// A key to cut at, and the documents between the last cut and it.
-struct Place {
-    key: Key,
-    size: u64,
-}
-
-impl Cutter<'_> {
-    async fn refuse_arrays(&self) -> Result<()> {
-        let mut suspects: Vec<&str> = self.range.key.paths().flat_map(value::steps).collect();
-        if let Some(known) = &self.whole.array_paths {
-            suspects.retain(|path| known.iter().any(|held| held == path));
-        }
-        for path in suspects {
-            let holds_array = doc! { path: { "$type": "array" } };
-            let find = Find::one(query::and(self.whole.part.condition.clone(), holds_array));
-            if let Some(row) = self.conn.find_one(self.namespace, find).await? {
-                let id = print(&row.id()?);
-                return Err(error!(
-                    ArrayKey,
-                    "`{path}` is an array in the document {id}, which would fall in several parts"
-                )
-                .with_hint("split by a field with one value in each document, such as _id"));
+        let mut total = None;
+        let count = match self.amount {
+            Amount::Parts(count) => count,
+            Amount::DocumentsEach(size) => {
+                let documents = *total.insert(cutter.total().await?);
+                check_count(documents.div_ceil(size).max(1).into(), MAX_PARTS)?
             }
-        }
-        Ok(())
-    }
-
-    async fn total(&self) -> Result<u64> {
-        let condition = &self.whole.part.condition;
-        // Through mongos the stored count includes what a moved chunk left behind.
-        if condition.is_empty()
-            && self.conn.settings().reads_latest()
-            && self.conn.hello().await?.topology != Topology::Sharded
-        {
-            return self.conn.estimated_count(self.namespace).await;
-        }
-        self.conn.count(self.namespace, Find { filter: condition.clone(), ..Find::default() }).await
-    }
-
-    fn between(&self, start: KeyBound, end: KeyBound) -> Find {
-        let part = &self.whole.part;
-        Find { filter: part.filter_between(&self.range, start, end), ..self.whole.through(part) }
-    }
-
-    async fn walk(&self, count: u64) -> Result<Cuts> {
-        let total = self.total().await?;
-        // From a `min`, with no filter at all, the walk never leaves the index.
-        let uses_min = count > 2
-            && self.whole.part.condition.is_empty()
-            && self.whole.can_bound(self.conn).await?;
-        let mut cuts = Cuts::new(self.range.key.clone(), count, total);
-        let mut left = total;
-        while cuts.parts_left() > 1 {
-            let size = ((left + cuts.parts_left() / 2) / cuts.parts_left()).max(1);
-            let Some(place) = self.next_place(&mut cuts, size, uses_min).await? else { break };
-            left = left.saturating_sub(place.size);
-            cuts.push(place.key, place.size);
-            self.conn.report(total - left, total);
-        }
-        Ok(cuts)
-    }
-
-    /// The place about `size` documents past the last cut, or `None` if the keys end first.
-    async fn next_place(
-        &self,
-        cuts: &mut Cuts,
-        size: u64,
-        uses_min: bool,
-    ) -> Result<Option<Place>> {
-        let around = self.keys(cuts.last(), size - 1, uses_min).await?;
-        let Ok([before, key]) = <[Key; 2]>::try_from(around) else { return Ok(None) };
-        let collated = self.whole.part.source.collated;
-        let differs =
-            |(a, b)| query::compare_collated(a, b, collated).is_ok_and(|order| order.is_ne());
-        if before.iter().zip(&key).any(differs) {
-            return Ok(Some(Place { key, size }));
-        }
-        // Equal keys share a part, so a cut among them moves to the nearer end of their run.
-        let only = Some((key.as_slice(), true));
-        let length = self.conn.count(self.namespace, self.between(only, only)).await?;
-        let up_to_run = self.between(cuts.last().map(|last| (last, true)), Some((&key, false)));
-        let to_start = self.conn.count(self.namespace, up_to_run).await?;
-        let to_end = to_start + length;
-        cuts.note_run(&key, length);
-        let is_end_nearer = to_start == 0 || to_end.abs_diff(size) < to_start.abs_diff(size);
-        if is_end_nearer
-            && let Some(next) = self.keys(cuts.last(), to_end, uses_min).await?.into_iter().next()
-        {
-            return Ok(Some(Place { key: next, size: to_end }));
-        }
-        Ok((to_start > 0).then_some(Place { key, size: to_start }))
-    }
-
-    /// The two keys that follow `skip` others, counting from the first document of `start`.
-    async fn keys(&self, start: Option<&[Bson]>, skip: u64, uses_min: bool) -> Result<Vec<Key>> {
-        let part = &self.whole.part;
-        let from_start = match start {
-            Some(key) if uses_min => {
-                Find { min: Some(part.index_key(key)), ..self.whole.through(part) }
-            }
-            _ => self.between(start.map(|key| (key, true)), None),
         };
-        let key = &self.range.key;
-        let find =
-            Find { sort: key.clone(), projection: key.projection(), skip, limit: 2, ..from_start };
-        self.conn.find(self.namespace, find).await?.rows.iter().map(|row| row.key(key)).collect()
+        if may_sample && let Some(cuts) = cutter.sample(count).await? {
+            return Ok(cuts.into_parts(&cutter.whole.part));
+        }
+        let total = match total {
+            Some(total) => total,
+            None => cutter.total().await?,
+        };
+        Ok(cutter.walk(count, total).await?.into_parts(&cutter.whole.part))
     }
 
-    async fn sample(&self, count: u64) -> Result<Cuts> {
-        let key = &self.range.key;
-        let documents = self.conn.estimated_count(self.namespace).await?;
-        let size = (count * SAMPLES_PER_PART).min(MAX_SAMPLE).min(documents).max(1);
-        let pipeline = vec![
-            doc! { "$sample": { "size": size as i64 } },
-            doc! { "$match": &self.whole.part.condition },
-            doc! { "$project": key.projection() },
-            doc! { "$sort": key.to_document() },
-        ];
-        let rows = self.conn.rows(self.namespace, pipeline).await?;
-        let keys = rows.iter().map(|row| row.key(key)).collect::<Result<Vec<Key>>>()?;
-        Ok(Cuts::in_sample(key.clone(), count, &keys, documents as f64 / size as f64))
+    /// Parts along the index that serves a narrow filter, if the user named no key and they are even.
+    /// Between them they read what the filter alone would.
+    async fn along(
+        &self,
+        index: &Index,
+        by_id: &Cutter<'_>,
+        listed: &IndexList,
+    ) -> Result<Option<Parts>> {
+        let conn = by_id.conn;
+        let Some(key) = narrow::key_along(index, &self.filter).filter(|_| self.key.is_none())
+        else {
+            return Ok(None);
+        };
+        if by_id.total().await?.saturating_mul(NARROW)
+            > conn.estimated_count(&self.namespace).await?
+        {
+            return Ok(None);
+        }
+        let fields = Vec::from_iter(key.paths()).join(", ");
+        let planned =
+            async { self.cut(&self.cutter(conn, self.whole(key)?, listed).await?, false).await };
+        let mut parts = match planned.await {
+            Err(error) if matches!(error.code(), Code::ArrayKey | Code::MissingIndex) => {
+                return Ok(None);
+            }
+            outcome => outcome?,
+        };
+        if !parts.findings.is_empty() {
+            return Ok(None);
+        }
+        let chosen = finding!(
+            Info,
+            KeyChosen,
+            "the parts are ranges of {fields}, as {} serves the filter",
+            index.name
+        );
+        let caution = "if that field can change while the parts are read, name _id as the key";
+        parts.findings.push(chosen.with_hint(caution).on_index(&index.name));
+        Ok(Some(parts))
+    }
+
+    async fn missing(&self, conn: &Conn) -> Result<Finding> {
+        let listed =
+            optional(conn.collections(self.namespace.database()).await)?.unwrap_or_default();
+        let names: Vec<String> = listed.into_iter().map(|listed| listed.name).collect();
+        let nearest = error!(UnknownCollection, "").suggesting(self.namespace.collection(), &names);
+        let missing = finding!(
+            Warning,
+            UnknownCollection,
+            "there is no collection `{}`, so its one part is empty",
+            self.namespace
+        );
+        Ok(missing.with_hint(nearest.hint().unwrap_or("check the database's name")))
     }
 }

@@ -26,6 +26,8 @@ operations! {
     "partition.md5_int32" => md5_int32,
     "partition.md5_bucket" => md5_bucket,
     "partition.open" => open,
+    "partition.save_parts" => save_parts,
+    "partition.open_parts" => open_parts,
     "part.filter" => filter,
     "part.find_options" => find_options,
     "part.shell_find_options" => shell_find_options,
@@ -62,13 +64,15 @@ fn listed(parts: Parts) -> PartsReply {
 }
 
 fn unmeasured(parts: Vec<Part>) -> PartsReply {
-    listed(Parts { parts, sizes: Vec::new(), findings: Vec::new() })
+    listed(parts.into())
 }
 
 request! {
     struct Split {
         namespace: Namespace,
-        n: i64,
+        n: Option<i64>,
+        /// The documents in each part, in place of `n`.
+        size: Option<u64>,
         key: Option<Sort>,
         r#where: Option<Document>,
         sample: Option<bool>,
@@ -76,7 +80,12 @@ request! {
 }
 
 fn split(request: Split) -> Result<Job<PartsReply>> {
-    let mut split = super::split(&request.namespace, part_count(request.n)?)
+    let split = match (request.n, request.size) {
+        (Some(count), None) => super::split(&request.namespace, part_count(count)?),
+        (None, Some(size)) => super::split_by_size(&request.namespace, size),
+        _ => return Err(error!(BadArgument, "give either a number of parts or a size for each")),
+    };
+    let mut split = split
         .filter(request.r#where.unwrap_or_default())
         .sample(request.sample.unwrap_or_default());
     if let Some(key) = request.key {
@@ -183,6 +192,24 @@ fn open(request: Open) -> Result<Handle<Part>> {
     Part::from_json(&request.json).map(Handle)
 }
 
+fn open_parts(request: Open) -> Result<PartsReply> {
+    Parts::from_json(&request.json).map(listed)
+}
+
+request! {
+    struct SaveParts {
+        /// Each in its saved form.
+        parts: Vec<String>,
+        sizes: Vec<u64>,
+    }
+}
+
+fn save_parts(request: SaveParts) -> Result<String> {
+    let parts: Vec<Part> =
+        request.parts.iter().map(|saved| Part::from_json(saved)).collect::<Result<_>>()?;
+    Ok(Parts { sizes: request.sizes, ..parts.into() }.to_json())
+}
+
 fn filter(part: &Part, _: NoArguments) -> Result<Document> {
     Ok(part.filter())
 }
@@ -228,10 +255,12 @@ request! {
         namespace: Namespace,
         size: u64,
         resume: Option<String>,
+        projection: Option<Document>,
     }
 }
 
 fn next_batch(part: &Part, request: NextBatch) -> Result<Job<Option<BatchReply>>> {
-    let job = part.next_raw_batch(&request.namespace, request.size, request.resume.as_deref());
+    let next = part.batch(&request.namespace, request.size).resume(request.resume.as_deref());
+    let job = next.projection(request.projection.unwrap_or_default()).rows();
     Ok(job.replying(|batch| batch.map(BatchReply::from)))
 }

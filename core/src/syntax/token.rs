@@ -9,6 +9,7 @@ use md5::{Digest, Md5};
 
 use crate::{
     error::{Error, Result, error},
+    target::Namespace,
     value::{self, Fields},
 };
 
@@ -19,6 +20,8 @@ const DIGEST_BYTES: usize = 8;
 /// Writes and reads the tokens of one query.
 pub(crate) struct Tokens {
     query: Vec<u8>,
+    /// The same without its collection, as the tokens of earlier releases have it.
+    on_any_collection: Option<Vec<u8>>,
     /// What a token must have come from, for the message.
     source: &'static str,
 }
@@ -26,17 +29,19 @@ pub(crate) struct Tokens {
 impl Tokens {
     pub(crate) fn of(query: Document, source: &'static str) -> Result<Tokens> {
         value::check_depth(&query)?;
-        Ok(Tokens { query: encode(&doc! { "query": plain(query.into()) })?, source })
+        let query = encode(&doc! { "query": plain(query.into()) })?;
+        Ok(Tokens { query, on_any_collection: None, source })
     }
 
-    fn digest(&self, position: &[u8]) -> Vec<u8> {
-        Md5::new().chain_update(&self.query).chain_update(position).finalize()[..DIGEST_BYTES]
-            .into()
+    /// Ties the tokens that it writes to one collection.
+    pub(crate) fn on(self, namespace: &Namespace) -> Result<Tokens> {
+        let query = [&self.query[..], &encode(&doc! { "on": namespace.to_string() })?].concat();
+        Ok(Tokens { query, on_any_collection: Some(self.query), ..self })
     }
 
     pub(crate) fn write(&self, position: &Document) -> Result<String> {
         let position = encode(position)?;
-        Ok(BASE64.encode([vec![VERSION], self.digest(&position), position].concat()))
+        Ok(BASE64.encode([vec![VERSION], digest(&self.query, &position), position].concat()))
     }
 
     pub(crate) fn read<T>(
@@ -53,14 +58,19 @@ impl Tokens {
 
     /// The position in a token, if its version and its digest are right.
     fn position_in<'a>(&self, token: &'a [u8]) -> Option<&'a [u8]> {
-        let (digest, position) = token.strip_prefix(&[VERSION])?.split_at_checked(DIGEST_BYTES)?;
-        (digest == self.digest(position)).then_some(position)
+        let (found, position) = token.strip_prefix(&[VERSION])?.split_at_checked(DIGEST_BYTES)?;
+        let mut queries = [&self.query].into_iter().chain(&self.on_any_collection);
+        queries.any(|query| found == digest(query, position)).then_some(position)
     }
 
     pub(crate) fn refusal(&self) -> Error {
         error!(BadToken, "this token is damaged, or comes from another {}", self.source)
             .with_hint("pass it on unchanged, or start again without one")
     }
+}
+
+fn digest(query: &[u8], position: &[u8]) -> Vec<u8> {
+    Md5::new().chain_update(query).chain_update(position).finalize()[..DIGEST_BYTES].into()
 }
 
 fn encode(document: &Document) -> Result<Vec<u8>> {

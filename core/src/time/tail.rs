@@ -181,7 +181,7 @@ impl Tail {
             return Err(error!(BadArgument, "a poll needs a limit of at least 1"));
         }
         let query = doc! { "tail": &self.key.field, "where": &self.filter };
-        let tokens = Tokens::of(query, "tail or filter")?;
+        let tokens = Tokens::of(query, "tail, filter or collection")?.on(&self.namespace)?;
         let since = self.since.map_or(0, |since| since.timestamp_millis());
         let mut position = match &self.after {
             Some(token) => {
@@ -207,7 +207,7 @@ impl Tail {
             hello,
         };
         let rows = poll.run(&mut position).await?;
-        Ok(RawBatch { rows, token: tokens.write(&position.to_document())? })
+        Ok(RawBatch { keys: None, rows, token: tokens.write(&position.to_document())? })
     }
 
     /// Refuses a collection in which rows would be missed without a word.

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Awaitable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
-from .._core import Core, Document, Filter, core
+from .._core import Core, Document, Filter, core, projected
 from .._job import (
     AioCollection,
     AnyCollection,
@@ -16,6 +16,7 @@ from .._job import (
     is_async,
     on_collection,
 )
+from .._job.send import RAW
 from .._time import Batch, batch_of
 from .cursor import PendingCursor
 
@@ -85,7 +86,9 @@ class Part:
         collection: SyncCollection,
         size: int,
         resume: str | None = None,
+        projection: Filter | Sequence[str] | None = None,
         *,
+        raw: bool = False,
         session: Session | None = None,
     ) -> Iterator[Batch]: ...
     @overload
@@ -94,7 +97,9 @@ class Part:
         collection: AioCollection,
         size: int,
         resume: str | None = None,
+        projection: Filter | Sequence[str] | None = None,
         *,
+        raw: bool = False,
         session: Session | None = None,
     ) -> AsyncIterator[Batch]: ...
     def batches(
@@ -102,19 +107,25 @@ class Part:
         collection: AnyCollection,
         size: int,
         resume: str | None = None,
+        projection: Filter | Sequence[str] | None = None,
         *,
+        raw: bool = False,
         session: Session | None = None,
     ) -> Any:
         """The part in batches of at most `size`, with no cursor held between them.
 
-        Pass a batch's token as `resume` to go on after it, with nothing missed or repeated.
+        Pass a batch's token as `resume` to go on after it, with nothing missed or repeated. A
+        `projection` always keeps `_id` and the part's key. With `raw`, each document is left
+        undecoded, as a `RawBSONDocument`.
         """
+
+        decoder = collection.with_options(codec_options=RAW) if raw else collection
 
         def after(token: str | None) -> Live[Batch | None]:
             job = on_collection(self._core, collection, session)(
-                "part.next_batch", size=size, resume=token
+                "part.next_batch", size=size, resume=token, projection=projected(projection)
             )
-            return job.then(lambda reply: None if reply is None else batch_of(collection, reply))
+            return job.then(lambda reply: None if reply is None else batch_of(decoder, reply))
 
         def blocking(token: str | None) -> Iterator[Batch]:
             while batch := after(token).run():
@@ -146,8 +157,11 @@ class Part:
     def __hash__(self) -> int:
         return hash(self._saved)
 
+    def __str__(self) -> str:
+        return self._core("part.text")
+
     def __repr__(self) -> str:
-        return f"<Part {self._core('part.text')}>"
+        return f"<Part {self}>"
 
 
 def _as_keywords(options: Document) -> Document:

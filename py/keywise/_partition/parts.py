@@ -23,6 +23,16 @@ class Parts(list[Part]):
     findings: list[Finding]
     _text: str
 
+    def to_json(self) -> str:
+        """The parts and their sizes as JSON, which every language and later release opens."""
+        saved = [part.to_json() for part in self]
+        return core("partition.save_parts", parts=saved, sizes=getattr(self, "sizes", []))
+
+    @classmethod
+    def from_json(cls, text: str) -> Parts:
+        """Opens what `to_json` wrote."""
+        return listed(core("partition.open_parts", json=text))
+
     def __str__(self) -> str:
         return self._text
 
@@ -38,20 +48,24 @@ def listed(planned: _wire.Parts) -> Parts:
 @blocking
 def split(
     collection: AnyCollection,
-    n: int,
-    key: Keys = "_id",
+    n: int | None = None,
+    key: Keys | None = None,
     where: Filter | None = None,
     *,
+    size: int | None = None,
     sample: bool = False,
     progress: OnProgress | None = None,
     session: Session | None = None,
 ) -> Live[Parts]:
     """`n` even ranges of an existing index, or fewer if there are too few distinct keys.
 
+    `size` asks for parts of at most about that many documents, in place of `n`. The `key` is `_id`
+    by default, or with a narrow `where` that of the index which serves it.
+
     It walks the index. `sample` cuts at random keys instead, which is quick and can be 20% off.
     """
     job = on_collection(core, collection, session)(
-        "partition.split", n=n, key=key, where=where, sample=sample
+        "partition.split", n=n, size=size, key=key, where=where, sample=sample
     )
     return job.watched(progress).then(listed)
 

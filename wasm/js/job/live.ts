@@ -75,6 +75,6 @@ export function found<T>(collection: unknown, rows: Binary): T[] {
   return host.asFound(collection, rows.buffer.subarray(0, rows.length())) as T[];
 }
 
-export function batchOf<T>(collection: unknown, { documents, token }: Batch) {
-  return { documents: found<T>(collection, documents), token };
+export function batchOf<T>(collection: unknown, { documents, token, keys }: Batch) {
+  return { documents: found<T>(collection, documents), token, keys };
 }

@@ -1,15 +1,15 @@
-//! A page's projection: what `find` would give, and the fields that its tokens are made from.
+//! The projection of a page or a batch: what `find` would give, and the fields that its tokens are made from.
 
 use bson::{Bson, Document};
 
+use super::Row;
 use crate::{
     error::Result,
-    job::Row,
     query::{self, Sort},
     value,
 };
 
-pub(super) struct Projection {
+pub(crate) struct Projection {
     /// What the server is asked for.
     pub sent: Document,
     /// Excluded paths with a sort field under them. The server cannot leave out all but that
@@ -18,7 +18,7 @@ pub(super) struct Projection {
 }
 
 impl Projection {
-    pub(super) fn new(asked: &Document, order: &Sort) -> Projection {
+    pub(crate) fn new(asked: &Document, order: &Sort) -> Projection {
         let asked = flattened(asked, "");
         let includes = is_inclusion(&asked);
         let mut projection = Projection { sent: Document::new(), hidden: Vec::new() };
@@ -53,7 +53,7 @@ impl Projection {
         }
     }
 
-    pub(super) fn trim(&self, rows: Vec<Row>, order: &Sort) -> Result<Vec<Row>> {
+    pub(crate) fn trim(&self, rows: Vec<Row>, order: &Sort) -> Result<Vec<Row>> {
         if self.hidden.is_empty() {
             return Ok(rows);
         }
