@@ -24,6 +24,7 @@ from ._scope import *
 from ._shard import *
 from ._stats import *
 from ._time import *
+from ._updates import *
 from ._value import *
 from ._workload import *
 

@@ -180,13 +180,15 @@ class TimeKey:
         tz: Zone = None,
         limit: int | None = None,
         lag: Length | None = None,
+        handover: bool = False,
         session: Session | None = None,
     ) -> Any:
         """One poll for inserts, as a `Batch`. Pass its token as `after` to the next.
 
         With no token it starts at `since`, or at the first id. Nothing is missed or repeated while
         ids arrive at most `lag` late: by default the skew in both directions, and at least 5 s,
-        or 30 s through mongos.
+        or 30 s through mongos. With `handover` it reads nothing, and its token goes on from a full
+        read that starts now.
         """
         job = on_collection(self._core, collection, session)(
             "time_key.tail",
@@ -194,6 +196,7 @@ class TimeKey:
             where=where,
             limit=limit,
             lag=length(lag),
+            handover=handover,
             **times(tz, since=since),
         )
         return job.then(partial(batch_of, collection)).run_either()

@@ -3,7 +3,7 @@
 Methods such as `Part.find` take either kind of collection, so they need no twin here.
 """
 
-from . import _stats, _time
+from . import _stats, _time, _updates
 from ._advise import advise_async as advise
 from ._gate import check_async as check
 from ._job import awaitable as _awaitable
@@ -18,6 +18,7 @@ from ._shard import rank_shard_keys_async as rank_shard_keys
 analyze = _awaitable(_stats.analyze)
 audit_time = _awaitable(_time.audit_time)
 split = _awaitable(_parts.split)
+tail = _awaitable(_updates.tail)
 backfill = _awaitable(_stamping.backfill)
 inspect = _awaitable(_inspection.inspect)
 diff = _awaitable(_deploy.diff)
@@ -38,4 +39,5 @@ __all__ = [
     "rank_shard_keys",
     "rehearse",
     "split",
+    "tail",
 ]

@@ -66,6 +66,8 @@ def fill(db):
     db.c.create_index("k")
     db.c.create_index([("n", "hashed")])
     db.c.insert_many(ROWS)
+    db.dated.create_index("at")
+    db.dated.insert_many(ROWS)
     db.create_collection("empty", validator={"a": {"$ne": 0}})
 
 
@@ -154,6 +156,11 @@ async def _latest(call):
 async def _tail(call):
     first = await call(KEY.tail, call.db.c, limit=15)
     return numbers(first) + numbers(await call(KEY.tail, call.db.c, first.token))
+
+
+async def _tail_updates(call):
+    first = await call(call.api.tail, call.db.dated, "at", limit=15)
+    return numbers(first) + numbers(await call(call.api.tail, call.db.dated, "at", first.token))
 
 
 async def _enforce(call):
@@ -320,6 +327,7 @@ CALLS = [
         lambda rows: numbers(sorted(rows, key=lambda row: row["at"], reverse=True)[:3]),
     ),
     LiveCall("TimeKey.tail", _tail, numbers),
+    LiveCall("tail", _tail_updates, lambda _: numbers(ROWS)),
     LiveCall(
         "TimeKey.enforce",
         _enforce,

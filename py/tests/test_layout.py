@@ -29,6 +29,7 @@ RELEASED = """
     rehearse BuiltIndex CopiedCollection DroppedIndex Rehearsal RehearsedShape UnusedIndex
     rank_shard_keys RoutedShape ShardKeyCandidate ShardKeyRanking
     check BaselineEntry Checked Unserved
+    tail
 """
 PICKLED = {
     "_advise": "Advice CreateIndex DropIndex",

@@ -84,7 +84,9 @@ def test_only_a_writer_overrides_the_read_preference(replicas, db, primary, call
     assert call.on(replicas.uri, db, flavour, **options) == call.expected(ROWS)
     on_primary = {"{}:{}".format(*event.connection_id) == primary for event in commands.sent}
     # A diff is what `apply` acts on, so it too is the primary's view.
-    assert on_primary == {call.writes or call.name == "diff"}
+    wanted = {call.writes or call.name == "diff"}
+    # A tail by date asks the primary what the secondary lacks.
+    assert on_primary == ({True, False} if call.name == "tail" else wanted)
 
 
 class TestWhileBothSecondariesLag:

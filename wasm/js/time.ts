@@ -18,6 +18,8 @@ export interface Batch<T = Document> extends Omit<wire.Batch, "documents"> {
 export interface Enforcement extends Report<wire.Enforcement> {}
 
 export interface TailOptions extends WithSession {
+  /** Reads nothing, and gives the token that goes on from a full read which starts now. */
+  handover?: boolean;
   /** The token of the last poll. With none, it starts at `since` or at the first id. */
   after?: string | null;
   since?: When;
@@ -180,5 +182,23 @@ export function auditTime<T extends Document>(
     progress,
     session,
     finish: TimeKey.fromJson,
+  });
+}
+
+/**
+ * One poll for inserts and changes, by an indexed date such as `updatedAt`. Pass its token as `after`
+ * to the next. A change shows once the `lag` has passed.
+ */
+export function tail<T extends Document>(
+  collection: Collection<T>,
+  field: string,
+  { session, ...options }: TailOptions = {},
+): Promise<Batch<WithId<T>>> {
+  return run(collection, {
+    subject: core,
+    operation: "time.tail_updates",
+    request: { ...withClock(options), field },
+    session,
+    finish: (reply) => batchOf<WithId<T>>(collection, reply),
   });
 }

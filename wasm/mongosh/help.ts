@@ -16,6 +16,7 @@ const CALLS: Calls = {
     ['minId("2013-06-21"), idTime(id)', "a time as an id, and back"],
     ['idRange("yesterday", "today")', "a condition on _id"],
     ['auditTime(db.logs, "at")', "measures a key: .rewrite, .latest, .tail, .enforce"],
+    ['tail(db.orders, "updatedAt")', "polls for changes by an indexed date"],
     ['new TimeKey("at", { skew: "5s" })', "declares one"],
   ],
   Partition: [

@@ -5,6 +5,7 @@
 //! exception, and keeps the original predicate, which alone decides what matches.
 
 mod audit;
+mod election;
 mod enforce;
 mod findings;
 mod latest;
@@ -20,6 +21,7 @@ mod tally;
 mod times;
 #[cfg(feature = "wire")]
 mod typed;
+mod updates;
 mod validator;
 mod walk;
 #[cfg(feature = "wire")]
@@ -42,6 +44,7 @@ pub(crate) use segment::Segment;
 use segment::compact;
 pub use tail::Tail;
 pub(crate) use tally::{Bin, Tally};
+pub use updates::{TailUpdates, tail};
 
 /// How a date field follows the time in `_id`.
 ///

@@ -59,6 +59,7 @@ impl TimeKey {
             namespace: namespace.clone(),
             after: None,
             since: None,
+            is_handover: false,
             filter: Document::new(),
             limit: 1000,
             lag: None,
@@ -81,6 +82,7 @@ pub struct Tail {
     namespace: Namespace,
     after: Option<String>,
     since: Option<DateTime>,
+    is_handover: bool,
     filter: Document,
     limit: u64,
     lag: Option<i64>,
@@ -113,6 +115,20 @@ impl Tail {
     /// ```
     pub fn since(self, time: DateTime) -> Tail {
         Tail { since: Some(time), ..self }
+    }
+
+    /// Reads nothing, and gives the token to go on from after a full read that is about to start.
+    ///
+    /// Whatever that read can miss, the polls after it return. Some documents come in both.
+    ///
+    /// ```
+    /// # let key = keywise::TimeKey::new("at", std::time::Duration::from_secs(5))?;
+    /// # let tail = key.tail(&"shop.logs".parse()?);
+    /// assert!(tail.handover().after("a token").job().step(None).is_err());
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
+    pub fn handover(self) -> Tail {
+        Tail { is_handover: true, ..self }
     }
 
     /// Only the documents that match.
@@ -177,9 +193,7 @@ impl Tail {
     async fn run(self, conn: &Conn) -> Result<RawBatch> {
         let kind = self.key.kind;
         self.key.require_following()?;
-        if self.limit == 0 {
-            return Err(error!(BadArgument, "a poll needs a limit of at least 1"));
-        }
+        check_options(self.limit, self.is_handover, self.after.is_some() || self.since.is_some())?;
         let query = doc! { "tail": &self.key.field, "where": &self.filter };
         let tokens = Tokens::of(query, "tail, filter or collection")?.on(&self.namespace)?;
         let since = self.since.map_or(0, |since| since.timestamp_millis());
@@ -195,18 +209,22 @@ impl Tail {
         // The clock is read first: whatever lies a lag behind it is there for the reads below.
         let hello = conn.hello().await?;
         position.note_election(&hello);
-        let least_lag =
-            if hello.topology == Topology::Sharded { LEAST_LAG_THROUGH_MONGOS } else { LEAST_LAG };
         let poll = Poll {
             conn,
             namespace: &self.namespace,
             filter: &self.filter,
             kind,
-            lag: self.lag.unwrap_or((self.key.behind + self.key.ahead).max(least_lag)),
+            lag: self.lag.unwrap_or((self.key.behind + self.key.ahead).max(least_lag(&hello))),
             limit: self.limit.min(MAX_SEEN.saturating_sub(position.seen.len()).max(1) as u64),
             hello,
         };
-        let rows = poll.run(&mut position).await?;
+        let mut rows = Vec::new();
+        if self.is_handover {
+            let applied = poll.hello.last_write.map(|write| write.at).or(poll.hello.now);
+            position.raise_floor(poll.floor_for(&position, applied.unwrap_or(0)));
+        } else {
+            rows = poll.run(&mut position).await?;
+        }
         Ok(RawBatch { keys: None, rows, token: tokens.write(&position.to_document())? })
     }
 
@@ -240,6 +258,23 @@ impl Tail {
         }
         Ok(())
     }
+}
+
+pub(super) fn least_lag(hello: &Hello) -> i64 {
+    if hello.topology == Topology::Sharded { LEAST_LAG_THROUGH_MONGOS } else { LEAST_LAG }
+}
+
+pub(super) fn check_options(limit: u64, is_handover: bool, has_start: bool) -> Result<()> {
+    if limit == 0 {
+        return Err(error!(BadArgument, "a poll needs a limit of at least 1"));
+    }
+    if is_handover && has_start {
+        return Err(error!(
+            BadArgument,
+            "a handover starts now, so it takes no token and no `since`"
+        ));
+    }
+    Ok(())
 }
 
 struct Poll<'a> {

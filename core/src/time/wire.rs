@@ -30,6 +30,7 @@ operations! {
     "time_key.rewrite" => rewrite,
     "time_key.refresh" => refresh,
     "time_key.latest" => latest,
+    "time.tail_updates" => tail_updates,
     "time_key.tail" => tail,
     "time_key.enforce" => enforce,
 }
@@ -331,6 +332,7 @@ request! {
         namespace: Namespace,
         after: Option<String>,
         since: Option<Bson>,
+        handover: Option<bool>,
         r#where: Option<Document>,
         limit: Option<u64>,
         lag: Option<Duration>,
@@ -353,7 +355,47 @@ fn tail(key: &TimeKey, request: Tail) -> Result<Job<BatchReply>> {
     if let Some(lag) = request.lag {
         tail = tail.lag(lag);
     }
+    if request.handover == Some(true) {
+        tail = tail.handover();
+    }
     Ok(tail.raw_job().replying(BatchReply::from))
+}
+
+request! {
+    struct TailUpdates {
+        namespace: Namespace,
+        field: String,
+        after: Option<String>,
+        since: Option<Bson>,
+        handover: Option<bool>,
+        r#where: Option<Document>,
+        limit: Option<u64>,
+        lag: Option<Duration>,
+        tz: Option<String>,
+        now: Option<DateTime>,
+    }
+}
+
+fn tail_updates(request: TailUpdates) -> Result<Job<BatchReply>> {
+    let since = When::new(request.tz.as_deref(), request.now)?.start(request.since)?;
+    let mut poll =
+        super::tail(&request.namespace, &request.field).filter(request.r#where.unwrap_or_default());
+    if let Some(token) = &request.after {
+        poll = poll.after(token);
+    }
+    if let Some(since) = since {
+        poll = poll.since(since);
+    }
+    if let Some(limit) = request.limit {
+        poll = poll.limit(limit);
+    }
+    if let Some(lag) = request.lag {
+        poll = poll.lag(lag);
+    }
+    if request.handover == Some(true) {
+        poll = poll.handover();
+    }
+    Ok(poll.raw_job().replying(BatchReply::from))
 }
 
 request! {
