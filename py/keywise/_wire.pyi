@@ -1044,6 +1044,19 @@ class Jobs(Protocol):
     ) -> Live[str]: ...
     @overload
     def __call__(
+        self, operation: Literal["time.tail_updates"], /, *,
+        field: str,
+        after: str | None = None,
+        since: object = None,
+        handover: bool | None = None,
+        where: Filter | None = None,
+        limit: int | None = None,
+        lag: object | None = None,
+        tz: str | None = None,
+        now: datetime | None = None,
+    ) -> Live[Batch]: ...
+    @overload
+    def __call__(
         self, operation: Literal["time_key.enforce"], /, *,
         dry_run: bool | None = None,
         remove: bool | None = None,
@@ -1064,6 +1077,7 @@ class Jobs(Protocol):
         self, operation: Literal["time_key.tail"], /, *,
         after: str | None = None,
         since: object = None,
+        handover: bool | None = None,
         where: Filter | None = None,
         limit: int | None = None,
         lag: object | None = None,

@@ -15,6 +15,11 @@ CASES = [
 ]
 
 
+def _reopened_parts(saved):
+    parts = kw.Parts.from_json(saved)
+    return {"sizes": parts.sizes, "parts": [part(each) for each in parts]}
+
+
 def part(part):
     options = part.find_options.items()
     as_sent = {name: dict(value) if isinstance(value, list) else value for name, value in options}
@@ -81,6 +86,7 @@ OPERATIONS = {
     "md5_bucket": kw.md5_bucket,
     "model.stamp": on_model(kw.CollectionModel.stamp),
     "part": lambda saved: part(kw.Part.from_json(saved)),
+    "parts.saved": lambda saved: _reopened_parts(kw.Parts.from_json(saved).to_json()),
     "part.contains": lambda saved, document: kw.Part.from_json(saved).contains(document),
     "model": on_model(
         lambda it: {"indexes": it.indexes, "shard_key": it.shard_key, "components": it.components}

@@ -67,7 +67,7 @@ def test_one_string_among_object_ids_is_not_lost(db):
 
 def test_an_empty_collection_is_covered_for_later(db):
     parts = kw.split(db.c, 8)
-    assert codes(parts.findings) == ["fewer_parts"]
+    assert codes(parts.findings) == ["unknown_collection", "fewer_parts"]
     db.c.insert_many(documents(random.Random(1), 20))
     assert_each_once(db.c, parts)
 

@@ -1290,6 +1290,20 @@ export interface Jobs {
     };
     reply: string;
   };
+  "time.tail_updates": {
+    request: {
+      field: string;
+      after?: string | null;
+      since?: unknown;
+      handover?: boolean | null;
+      where?: Document | null;
+      limit?: number | null;
+      lag?: Length | null;
+      tz?: string | null;
+      now?: Date | null;
+    };
+    reply: Batch;
+  };
   "time_key.enforce": {
     request: {
       dry_run?: boolean | null;
@@ -1313,6 +1327,7 @@ export interface Jobs {
     request: {
       after?: string | null;
       since?: unknown;
+      handover?: boolean | null;
       where?: Document | null;
       limit?: number | null;
       lag?: Length | null;

@@ -53,6 +53,10 @@ function operations(kw, take, options) {
     md5_bucket: () => kw.md5Bucket(take("text"), take("n")),
     "model.stamp": () => model().stamp(take("document")),
     part: () => part(kw.Part.fromJson(take("saved"))),
+    "parts.saved": () => {
+      const parts = kw.Parts.fromJson(kw.Parts.fromJson(take("saved")).toJson());
+      return { sizes: parts.sizes, parts: Array.from(parts, (each) => part(each)) };
+    },
     "part.contains": () => kw.Part.fromJson(take("saved")).contains(take("document")),
     model,
     "model.lint": () => codes(kw.Model.parse(take("model")).lint(options())),

@@ -27,6 +27,8 @@ export async function seed(db) {
   const logs = db.collection("logs");
   await logs.createIndexes([{ key: { n: 1 } }, { key: { user: "hashed" } }]);
   await logs.insertMany(upTo(ROWS).map(log));
+  await db.collection("dated").createIndex({ at: 1 });
+  await db.collection("dated").insertMany(upTo(3).map(log));
   await db.command({ profile: 2 });
   for (const n of upTo(30)) await logs.find({ mail: `m${n}` }).toArray();
   await db.command({ profile: 0 });
@@ -124,6 +126,15 @@ export const LIVE_CALLS = [
       return numbers([...first.documents, ...second.documents]);
     },
     expected: upTo(ROWS),
+  },
+  {
+    call: "tail",
+    async run(db, options) {
+      const first = await kw.tail(db.collection("dated"), "at", { limit: 2, ...options });
+      const second = await kw.tail(db.collection("dated"), "at", { after: first.token, ...options });
+      return numbers([...first.documents, ...second.documents]);
+    },
+    expected: upTo(3),
   },
   {
     call: "TimeKey.enforce",

@@ -164,6 +164,12 @@ fn call(op: &str, input: &mut Input) -> Result<Bson> {
         "md5_bucket" => (keywise::md5_bucket(&input.text("text"), input.count("n"))? as i64).into(),
         "model.stamp" => input.collection()?.stamp(&input.document("document"))?.into(),
         "part" => part(&Part::from_json(&input.text("saved"))?).into(),
+        "parts.saved" => {
+            let saved = keywise::Parts::from_json(&input.text("saved"))?.to_json();
+            let keywise::Parts { parts, sizes, .. } = keywise::Parts::from_json(&saved)?;
+            let sizes = Vec::from_iter(sizes.into_iter().map(|size| size as i32));
+            doc! { "sizes": sizes, "parts": Vec::from_iter(parts.iter().map(part)) }.into()
+        }
         "part.contains" => {
             Part::from_json(&input.text("saved"))?.contains(&input.document("document"))?.into()
         }

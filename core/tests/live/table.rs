@@ -149,6 +149,8 @@ pub async fn seed(db: &Database) {
     create_index(db, "logs", doc! { "user": "hashed" }, "user_hashed").await;
     let logs = db.collection::<Document>("logs");
     logs.insert_many((0..ROWS).map(log)).await.unwrap();
+    create_index(db, "dated", doc! { "at": 1 }, "at_1").await;
+    db.collection::<Document>("dated").insert_many((0..3).map(log)).await.unwrap();
     db.run_command(doc! { "profile": 2 }).await.unwrap();
     for n in 0..30 {
         logs.find_one(doc! { "mail": n }).await.unwrap();
@@ -236,6 +238,28 @@ async fn tail(caller: &mut Caller) -> Outcome {
     let first = caller.run(tail.clone().job()).await?;
     let second = caller.run(tail.after(&first.token).job()).await?;
     Ok(numbers(&[first.documents, second.documents].concat()).into())
+}
+
+async fn tail_updates(caller: &mut Caller) -> Outcome {
+    let tail = keywise::tail(&caller.namespace("dated"), "at").limit(2);
+    let first = caller.run(tail.clone().job()).await?;
+    let second = caller.run(tail.after(&first.token).job()).await?;
+    Ok(numbers(&[first.documents, second.documents].concat()).into())
+}
+
+fn projected_batch(caller: &Caller) -> keywise::NextBatch {
+    let whole = keywise::hash_parts("user", 1).filter(doc! { "n": 7 }).plan().unwrap().remove(0);
+    whole.batch(&caller.logs(), 10).projection(doc! { "_id": 0, "n": 1 })
+}
+
+async fn decoded_batch(caller: &mut Caller) -> Outcome {
+    let batch = caller.run(projected_batch(caller).job()).await?.unwrap();
+    Ok(Vec::from_iter(batch.documents[0].keys().cloned()).into())
+}
+
+async fn undecoded_batch(caller: &mut Caller) -> Outcome {
+    let batch = caller.run(projected_batch(caller).undecoded()).await?.unwrap();
+    Ok(batch.documents[0].get_i32("n").unwrap().into())
 }
 
 async fn enforce(caller: &mut Caller) -> Outcome {
@@ -351,6 +375,9 @@ pub fn calls() -> Vec<Call> {
         call!("refresh -> TimeKey", READER, refresh, { "follows": true, "skew_ms": 1000 }),
         call!("latest -> Vec<Document>", READER, latest, [log(ROWS - 1), log(ROWS - 2)]),
         call!("job -> Batch", READER, tail, up_to(ROWS)),
+        call!("job -> Batch", READER, tail_updates, up_to(3)),
+        call!("job -> Option<Batch>", READER, decoded_batch, ["_id", "n", "user"]),
+        call!("undecoded -> Option<Batch<RawDocumentBuf>>", READER, undecoded_batch, 7),
         call!("job -> Enforcement", WRITER, enforce, true),
         call!("job -> Parts", READER, split, [20, 20, 20]),
         call!("checked_find_options -> Document", READER, find_options, [true, true]),
