@@ -7,7 +7,7 @@ from typing import Any
 
 from pymongo import MongoClient
 
-from . import accuracy, advise, budgets, calls, costs, partition, rehearsals, window
+from . import accuracy, advise, budgets, calls, costs, gate, partition, rehearsals, window
 
 SUITES = {
     "accuracy": accuracy.run,
@@ -15,6 +15,7 @@ SUITES = {
     "budgets": budgets.run,
     "calls": calls.run,
     "costs": costs.run,
+    "gate": gate.run,
     "partition": partition.run,
     "rehearsals": rehearsals.run,
     "window": window.run,

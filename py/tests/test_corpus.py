@@ -1,6 +1,8 @@
 """The shared corpus, through the public Python API."""
 
 import dataclasses
+import tempfile
+from pathlib import Path
 
 import pytest
 from checks import ROOT, codes, refused
@@ -42,6 +44,25 @@ def advise(log, stats=None, **options):
     }
 
 
+def check(log, baseline=None, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        log_path, baseline_path = Path(folder, "log"), Path(folder, "baseline.toml")
+        log_path.write_bytes("\n".join(log).encode())
+        if baseline is not None:
+            baseline_path.write_bytes(baseline.encode())
+            options["baseline"] = baseline_path
+        checked = kw.check(log_path, **options)
+    return {
+        "unserved": [it.shape for it in checked.unserved],
+        "codes": codes(checked.unserved),
+        "indexes": [index["key"] for it in checked.unserved for index in it.indexes],
+        "reasons": [it.reason for it in checked.accepted],
+        "stale": [it.shape for it in checked.stale],
+        "findings": codes(checked.findings),
+        "baseline": checked.to_baseline(),
+    }
+
+
 def predict_call(indexes, call, stats=None, with_index=(), **options):
     stats = stats and kw.Stats.from_json(stats)
     told = kw.predict(indexes, call, stats=stats, with_indexes=with_index, **options)
@@ -62,6 +83,7 @@ def saved_stats(saved, collection):
 
 OPERATIONS = {
     "advise": advise,
+    "check": check,
     "predict": lambda **query: plain(kw.predict(**query)),
     "predict.call": predict_call,
     "redundant": lambda indexes: [finding.index for finding in kw.redundant(indexes)],

@@ -2,7 +2,7 @@
 
 `pycon` and `console` blocks must print what they show, where `...` stands for any text. `js` blocks
 run in mongosh, and `mjs` blocks in Node.
-A block whose first line is `# name.ext` is saved as that file.
+A block whose first line is `# name.ext` or `// name.ext` is saved as that file.
 """
 
 import doctest
@@ -27,6 +27,10 @@ def test_page(page, db, uri, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}{servers.binaries()}")
     for name in ("dist", "examples"):
         os.symlink(ROOT / name, name)
+    os.mkdir("node_modules")
+    os.symlink(ROOT / "wasm", "node_modules/keywise")
+    for name in ("mongodb", "mongoose", "vitest"):
+        os.symlink(ROOT / "wasm/node_modules" / name, f"node_modules/{name}")
     db.client.drop_database("shop")
     names = {"db": db.client.shop, "kw": kw}
     text = page.read_text(encoding="utf-8")
@@ -34,7 +38,7 @@ def test_page(page, db, uri, tmp_path, monkeypatch):
         assert (page.parent / link).exists(), link
     shell = []
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S):
-        if saved := re.match(r"# (\w+\.\w+)\n", block):
+        if saved := re.match(r"(?:#|//) (\w+(?:\.\w+)+)\n", block):
             (tmp_path / saved[1]).write_text(block)
         elif language == "python":
             exec(block, names)

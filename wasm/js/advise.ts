@@ -3,7 +3,7 @@
 import type { Db } from "mongodb";
 import { core, host, named } from "./core.js";
 import { badArgument } from "./error.js";
-import { informed } from "./informed.js";
+import { informed, sourcesIn } from "./informed.js";
 import { run, type WithProgress, type WithSession } from "./job/live.js";
 import { Model } from "./model/model.js";
 import type { Indexes } from "./plan.js";
@@ -35,11 +35,6 @@ export interface AdviseOptions {
 }
 
 type WithDb = AdviseOptions & WithProgress & WithSession & { db: Db };
-
-function sourcesIn(indexes: AdviseOptions["indexes"]): wire.Existing[] {
-  if (indexes instanceof Model) return [{ model: indexes.toToml() }];
-  return indexes ? [{ indexes }] : [];
-}
 
 function adviceOf({ existing, ...reply }: wire.Advice): Advice {
   const advice = paged(reply);

@@ -2,6 +2,7 @@
 
 export * from "./advise.js";
 export { KeywiseError } from "./error.js";
+export * from "./gate/check.js";
 export * from "./id.js";
 export * from "./job/inspect.js";
 export type { WithProgress, WithSession } from "./job/live.js";

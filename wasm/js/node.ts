@@ -11,6 +11,7 @@ import { clientOf, Sender, type Target } from "./job/send.js";
 import { startOn } from "./system.js";
 
 export * from "./api.js";
+export * from "./gate/gate.js";
 
 const READS = ["next", "tryNext", "hasNext", "toArray", "forEach", "explain"] as const;
 

@@ -41,6 +41,7 @@ const CALLS: Calls = {
     ['advise(workload, { stats, maxBytes: "1GB" })', "the same from a sample, within a budget"],
     ["advise(workload, db).toModel(model)", "the advice in a model; .toHtml gives a page"],
     ["rehearse(workload, db, scratchDb, model)", "measures a model, or advice, on a copy"],
+    ['check("mongod.log", { baseline })', "a test run's unindexed queries: .toBaseline"],
     ["inspect(db.orders)", "the server's version, and the indexes"],
   ],
   Values: [

@@ -1,6 +1,7 @@
 // Runs the shared corpus through the public API. Node and mongosh both require this file.
 
-const { readdirSync, readFileSync } = require("node:fs");
+const { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } = require("node:fs");
+const { tmpdir } = require("node:os");
 const { join } = require("node:path");
 
 const CORPUS = join(__dirname, "../../corpus");
@@ -8,6 +9,29 @@ const camel = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase(
 const codes = (findings) => findings.map((finding) => finding.code);
 const plain = (report) => ({ ...report, findings: codes(report.findings) });
 const part = (it) => ({ filter: it.filter, find_options: it.findOptions });
+
+function checkLog(kw, log, baseline, options) {
+  const folder = mkdtempSync(join(tmpdir(), "keywise-"));
+  const saved = (name, text) => {
+    writeFileSync(join(folder, name), text);
+    return join(folder, name);
+  };
+  try {
+    const accepted = baseline === undefined ? {} : { baseline: saved("baseline.toml", baseline) };
+    const checked = kw.check(saved("log", log.join("\n")), { ...accepted, ...options });
+    return {
+      unserved: checked.unserved.map((it) => it.shape),
+      codes: codes(checked.unserved),
+      indexes: checked.unserved.flatMap((it) => it.indexes.map((index) => index.key)),
+      reasons: checked.accepted.map((it) => it.reason),
+      stale: checked.stale.map((it) => it.shape),
+      findings: codes(checked.findings),
+      baseline: checked.toBaseline(),
+    };
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
 
 /** Each operation takes its inputs with `take`, and what it leaves is an error. */
 function operations(kw, take, options) {
@@ -77,6 +101,7 @@ function operations(kw, take, options) {
         findings: codes(findings),
       };
     },
+    check: () => checkLog(kw, take("log"), take("baseline"), options()),
     read_explain: () => plain(kw.readExplain(take("explain"))),
   };
 }

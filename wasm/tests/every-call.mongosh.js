@@ -84,6 +84,10 @@ function plan() {
   for (const advice of [kw.slow(log, shop), ...(isRouted ? [] : [kw.slow(shop)])]) {
     assert.match(String(advice), /getCollection\("logs"\).createIndex\(\{ n: 1 \}\)/);
   }
+  const scans = () => kw.check(log, { db: shop, namespace: `${shop.getName()}.logs` });
+  assert.match(String(scans()), /find \{ n: \? \} reads the whole collection/);
+  shop.logs.createIndex({ n: 1 });
+  assert.doesNotMatch(scans().toBaseline(), /find \{ n: \? \}/);
   assert.throws(() => kw.why(shop.logs), { code: "bad_argument" });
 }
 

@@ -1,5 +1,8 @@
 // Every call that talks to a server, with what it must give on one small database.
 
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import * as kw from "keywise";
 import { allBatches, allFound, allPages, numbers, sortedNumbers, upTo } from "./reading.js";
 import { connect, LOGIN_URI, URIS } from "./servers.js";
@@ -52,6 +55,19 @@ function slowQueries(db) {
   const workload = new kw.Workload();
   workload.add([Buffer.from(`${line}\n`.repeat(20))]);
   return workload;
+}
+
+/** Checks the log of a test that sent two queries, and built no index. */
+async function checkLog(db, options) {
+  const entry = (filter) => ({ op: "query", ns: "test.logs", command: { find: "logs", filter } });
+  const lines = [{ n: 1 }, { mail: "m1" }].map((filter) => JSON.stringify(entry(filter)));
+  const folder = mkdtempSync(join(tmpdir(), "keywise-"));
+  try {
+    writeFileSync(join(folder, "log"), lines.join("\n"));
+    return await kw.check(join(folder, "log"), { db, ...options });
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
 }
 
 /** The calls also run on the standalone, which cannot be its own scratch server. */
@@ -242,6 +258,11 @@ export const LIVE_CALLS = [
     expected: [{ mail: 1 }],
   },
   {
+    call: "check",
+    run: async (db, options) => (await checkLog(db, options)).unserved.map((it) => it.shape),
+    expected: ["find { mail: ? }"],
+  },
+  {
     call: "rehearse",
     async run(db, options) {
       const advice = { create: [{ namespace: logs(db).namespace, key: { mail: 1 } }] };
@@ -266,6 +287,8 @@ export const OFFLINE_CALLS = {
   functions: `compare hashKey hashKeys hashParts idRange idTime md5Bucket md5Int32 minId parse
     parseQuery partOf predict readExplain redundant timeParts toShell`,
   CollectionModel: "keyFilter rewrite rewriteSort stamp toString upsert",
+  // It reads on a client of its own, with no session. `gate.test.js` has its conditions.
+  Gate: "allow watch",
   KeywiseError: "",
   Model: "collection load parse toScript toString toToml",
   Part: "contains fromJson toJSON toJson toString",

@@ -104,6 +104,38 @@ fn parsed_call(query: Bson) -> Result<Document> {
     })
 }
 
+fn checked(input: &mut Input) -> Result<Document> {
+    let (mut gate, mut log) = (keywise::Gate::new(), keywise::TestLog::new());
+    if let Some(text) = input.optional("baseline") {
+        gate = gate.baseline(keywise::Baseline::parse(text.as_str().unwrap())?);
+    }
+    if let Some(indexes) = input.optional("indexes") {
+        let mut catalog = Catalog::default();
+        catalog.read(None, &keywise::print(&indexes))?;
+        gate = gate.indexes(catalog);
+    }
+    for (collection, key) in input.document("shard_keys") {
+        gate = gate.shard_key(&collection, super::document(&key))?;
+    }
+    if let Some(pattern) = input.optional("namespace") {
+        log = log.namespace(pattern.as_str().unwrap());
+    }
+    log.feed(input.texts("log").join("\n").as_bytes())?;
+    log.end_file()?;
+    let checked = gate.check(&log)?;
+    let (unserved, accepted) = (&checked.unserved, &checked.accepted);
+    let indexes = unserved.iter().flat_map(|shape| &shape.indexes);
+    Ok(doc! {
+        "unserved": unserved.iter().map(|it| &it.shape).collect::<Bson>(),
+        "codes": unserved.iter().map(|it| it.code.as_str()).collect::<Bson>(),
+        "indexes": indexes.map(Index::key).collect::<Bson>(),
+        "reasons": accepted.iter().map(|it| it.reason.clone()).collect::<Bson>(),
+        "stale": checked.stale.iter().map(|it| &it.shape).collect::<Bson>(),
+        "findings": codes(&checked.findings),
+        "baseline": checked.to_baseline()?.to_toml(),
+    })
+}
+
 pub fn run(op: &str, input: Document) -> Result<Bson> {
     let mut input = Input(input);
     let result = call(op, &mut input)?;
@@ -278,6 +310,7 @@ fn call(op: &str, input: &mut Input) -> Result<Bson> {
                 "findings": codes(&advice.findings),
             })
         }
+        "check" => checked(input)?.into(),
         "read_explain" => {
             let explain = match input.value("explain") {
                 Bson::String(text) => keywise::read_explain_text(&text)?,

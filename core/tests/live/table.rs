@@ -310,6 +310,18 @@ async fn advise_within_budget(caller: &mut Caller) -> Outcome {
     Ok(caller.run(job).await?.create.iter().map(|advised| advised.index.key()).collect())
 }
 
+async fn check(caller: &mut Caller) -> Outcome {
+    let mut log = keywise::TestLog::new();
+    for filter in [doc! { "n": 1 }, doc! { "mail": 1 }] {
+        let command = doc! { "find": "logs", "filter": filter };
+        let entry = bson!({ "op": "query", "ns": "test.logs", "command": command });
+        log.feed(format!("{}\n", entry.into_relaxed_extjson()).as_bytes()).unwrap();
+    }
+    log.end_file().unwrap();
+    let job = keywise::Gate::new().check_on_server(log, Some(caller.db.name()));
+    Ok(caller.run(job).await?.unserved.iter().map(|unserved| &unserved.shape).collect())
+}
+
 pub async fn scratch_server() -> Client {
     Client::with_uri_str(std::env::var("KEYWISE_TEST_URI").unwrap()).await.unwrap()
 }
@@ -364,6 +376,7 @@ pub fn calls() -> Vec<Call> {
         call!("lint -> Vec<Finding>", READER, lint, ["duplicate_keys"]),
         call!("advise_on -> Advice", READER, advise, [{ "mail": 1 }]),
         call!("on_server -> Advice", READER, advise_within_budget, [{ "mail": 1 }]),
+        call!("check_on_server -> Checked", READER, check, ["find { mail: ? }"]),
         call!("job -> Rehearsal", READER, rehearse, 40),
         call!("clean_up_rehearsal -> ()", READER, clean_up, null),
         call!("read_profiler -> Workload", &["dbAdmin"], read_profiler, [30]),

@@ -15,17 +15,21 @@ const OF_A_CONNECTION = `ALPNProtocols allowPartialTrustChain appName autoSelect
 /** It is of the same driver as `client`, and the caller closes it. */
 export function memberClient(client: MongoClient, address: string): MongoClient {
   if (!ADDRESS.test(address)) throw new Error("the member's address is no host and port");
-  const kept = Object.entries(client.options).filter(([name]) => OF_A_CONNECTION.includes(name));
   const Client = client.constructor as typeof MongoClient;
   return new Client(`mongodb://${address}`, {
-    ...Object.fromEntries(kept),
-    ...loginOf(client),
+    ...connectionOptions(client),
     directConnection: true,
     retryReads: false,
     serverSelectionTimeoutMS: WAIT_MS,
     connectTimeoutMS: WAIT_MS,
     socketTimeoutMS: WAIT_MS,
   });
+}
+
+/** How a client reaches a server and logs in, for another client to do the same. */
+export function connectionOptions(client: MongoClient): MongoClientOptions {
+  const kept = Object.entries(client.options).filter(([name]) => OF_A_CONNECTION.includes(name));
+  return { ...Object.fromEntries(kept), ...loginOf(client) };
 }
 
 function loginOf({ options: { credentials } }: MongoClient): MongoClientOptions {
