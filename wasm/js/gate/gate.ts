@@ -85,28 +85,38 @@ export class Gate {
   /** Lets the running test send unindexed queries, or only those whose title holds one of the texts. */
   allow(...texts: string[]): void {
     if (texts.some((text) => typeof text !== "string")) throw badArgument("expected texts");
-    if (this.#running.size === 0) throw badArgument("call `allow` in a test, after `gate.start`");
-    for (const test of innermost([...this.#running.values()])) test.allowances.push(texts);
+    const tests = this.#innermost();
+    if (tests.length === 0) throw badArgument("call `allow` in a test, after `gate.start`");
+    for (const test of tests) test.allowances.push(texts);
+  }
+
+  /** The running tests, less those that wait for a subtest. */
+  #innermost(): RunningTest[] {
+    const tests = [...this.#running.values()].filter((test) => !test.isOver);
+    return tests.filter((test) => !tests.some((other) => test.isParentOf(other)));
   }
 
   #senders(): RunningTest[] {
-    return innermost([...this.#running.values()]).filter((test) => test.isInBody);
+    return this.#innermost().filter((test) => test.isInBody);
   }
 
   #start(context?: object): void {
     if (this.#running.has(context)) return;
-    const test = new RunningTest(context);
-    this.#running.set(context, test);
-    this.#tracer?.enable();
     // A runner leaves `finish` out if an earlier hook throws, or the test skips itself.
-    test.atEnd(async () => {
+    const test = new RunningTest(context, async () => {
       if (this.#end(context)) await this.#settle(test);
     });
+    this.#running.set(context, test);
+    this.#tracer?.enable();
   }
 
   async #finish(context?: object): Promise<void> {
     const test = this.#end(context);
     if (!test) throw badArgument("no test has started; pass `gate.start` to `beforeEach`");
+    if (this.#listener.clients.size === 0) {
+      throw badArgument("the gate watches no client; give one to its `watch`");
+    }
+    if (!test.isCharged) return;
     // A hook that throws keeps the later ones from cleaning up, so the verdict comes after them all.
     if (!test.atEnd(() => this.#settle(test))) await this.#settle(test);
   }
@@ -119,10 +129,7 @@ export class Gate {
   }
 
   async #settle(test: RunningTest): Promise<void> {
-    if (this.#listener.clients.size === 0) {
-      throw badArgument("the gate watches no client; give one to its `watch`");
-    }
-    const heard = (await Promise.all(test.heard)).flat();
+    const heard = await test.heard();
     let failing = heard.filter((query) => !query.isAccepted && !test.allows(query));
     const entries = failing.flatMap((query) => query.entry ?? []);
     if (this.#baselineToUpdate && entries.length > 0) {
@@ -133,9 +140,4 @@ export class Gate {
     if (!this.#reportOnly) throw failure(failing);
     for (const text of new Set(failing.map(described))) console.warn(`keywise: ${text}`);
   }
-}
-
-/** A test waits while its subtests run. */
-function innermost(tests: RunningTest[]): RunningTest[] {
-  return tests.filter((test) => !tests.some((other) => test.isParentOf(other)));
 }

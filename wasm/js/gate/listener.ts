@@ -7,7 +7,7 @@ import type * as wire from "../wire.js";
 import { asSent } from "./command.js";
 import { holdUntil } from "./hold.js";
 import type { RunningTest } from "./runner.js";
-import { type Sender, sender } from "./sender.js";
+import { sender } from "./sender.js";
 import { Twin } from "./twin.js";
 
 const QUERIES = new Set(
@@ -76,13 +76,13 @@ export class Listener {
   #hear(client: MongoClient, twin: Twin, event: CommandStartedEvent): void {
     const tests = this.#senders();
     if (tests.length === 0 || this.#isServed(client, event)) return;
-    const { frames, isHook }: Sender = sender();
+    const { frames, isHook } = sender();
     if (isHook) return;
     const isShared = tests.length > 1;
     const judged = this.#judge(client, twin, event).then((verdicts) =>
       verdicts.map((verdict) => ({ ...verdict, frames, isShared })),
     );
-    for (const test of tests) test.heard.push(judged);
+    for (const test of tests) test.charge(judged);
     for (const watched of this.clients) holdUntil(watched, judged);
   }
 

@@ -17,23 +17,45 @@ interface Context {
 }
 
 export class RunningTest {
-  readonly heard: Promise<Heard[]>[] = [];
   /** The texts of each call of `allow`. */
   readonly allowances: string[][] = [];
+  readonly #heard: Promise<Heard[]>[] = [];
   readonly #context: Context;
+  readonly #onEnd: Callback;
 
-  constructor(context: object | undefined) {
+  /** `onEnd` is called after the hooks of a test that has anything to answer for. */
+  constructor(context: object | undefined, onEnd: Callback) {
     this.#context = context ?? {};
+    this.#onEnd = onEnd;
+    this.#context.onTestFinished?.(onEnd);
+  }
+
+  charge(judged: Promise<Heard[]>): void {
+    // In `node:test` a hook costs as much as judging a query, so only these tests get one.
+    if (this.#heard.length === 0) this.#context.after?.(this.#onEnd);
+    this.#heard.push(judged);
+  }
+
+  get isCharged(): boolean {
+    return this.#heard.length > 0;
+  }
+
+  async heard(): Promise<Heard[]> {
+    return (await Promise.all(this.#heard)).flat();
+  }
+
+  get isOver(): boolean {
+    return this.#context.signal?.aborted === true;
   }
 
   /** Whether its own code may be running, as far as the runner says. */
   get isInBody(): boolean {
-    const { signal, passed, task } = this.#context;
-    const isInHook = Object.values(task?.result?.hooks ?? {}).includes("run");
-    return !signal?.aborted && !passed && !isInHook;
+    const { passed, task } = this.#context;
+    return !passed && !Object.values(task?.result?.hooks ?? {}).includes("run");
   }
 
   isParentOf(other: RunningTest): boolean {
+    if (other === this) return false;
     const { fullName } = this.#context;
     return fullName !== undefined && !!other.#context.fullName?.startsWith(`${fullName} > `);
   }
