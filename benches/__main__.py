@@ -7,7 +7,18 @@ from typing import Any
 
 from pymongo import MongoClient
 
-from . import accuracy, advise, budgets, calls, costs, gate, partition, rehearsals, window
+from . import (
+    accuracy,
+    advise,
+    budgets,
+    calls,
+    costs,
+    gates,
+    node_gate,
+    partition,
+    rehearsals,
+    window,
+)
 
 SUITES = {
     "accuracy": accuracy.run,
@@ -15,7 +26,8 @@ SUITES = {
     "budgets": budgets.run,
     "calls": calls.run,
     "costs": costs.run,
-    "gate": gate.run,
+    "gates": gates.run,
+    "node_gate": node_gate.run,
     "partition": partition.run,
     "rehearsals": rehearsals.run,
     "window": window.run,

@@ -1,4 +1,4 @@
-// The suite that `benches/gate.py` times: a help desk's data layer, tested as such layers are.
+// The suite that `benches/node_gate.py` times: a help desk's data layer, tested as such layers are.
 
 import assert from "node:assert/strict";
 import { after, afterEach, before, beforeEach, test } from "node:test";
