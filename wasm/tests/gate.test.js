@@ -201,6 +201,16 @@ test("it takes the values that the driver takes, also from a driver of another v
   );
 });
 
+test("it goes on hearing a Mongoose connection that is opened again", async (t) => {
+  const connection = await mongoose8.createConnection(URIS.standalone, MONITORED).asPromise();
+  t.after(() => connection.close());
+  const gate = new kw.Gate().watch(connection);
+  await connection.close();
+  await connection.openUri(URIS.standalone, MONITORED);
+  const find = () => connection.getClient().db("none").collection("users").findOne({ city: 1 });
+  await assert.rejects(through(gate, find), /city/);
+});
+
 test("a shard key fails a query that would go to every shard", async () => {
   const { users, find } = watched({ shardKeys: { users: { shop: "hashed" } }, version: "7.0" });
   await users.createIndex({ mail: 1 });

@@ -3,7 +3,7 @@
 import type { Heard } from "./listener.js";
 import { placeOf } from "./sender.js";
 
-const NO_LINE = "sent by code that does not await it; the gate's option `trace` finds the line";
+const NO_LINE = "the stack has no line of the application; the gate's option `trace` finds it";
 const SHARED = "other tests ran at the same time, and one of those may have sent it";
 
 export function described({ title, details, frames, isShared }: Heard): string {

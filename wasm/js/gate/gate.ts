@@ -50,6 +50,7 @@ export class Gate {
   readonly #listener: Listener;
   /** By the context that the runner gives both hooks. */
   readonly #running = new Map<object | undefined, RunningTest>();
+  readonly #connections = new Set<{ getClient(): unknown }>();
   readonly #tracer: ReturnType<typeof tracer> | undefined;
   readonly #reportOnly: boolean;
   readonly #baselineToUpdate: string | undefined;
@@ -79,6 +80,7 @@ export class Gate {
   /** Hears this client from now on. It must have been made with `monitorCommands: true`. */
   watch(client: Watchable): this {
     this.#listener.listenTo(monitoredClient(client));
+    if ("getClient" in client) this.#connections.add(client);
     return this;
   }
 
@@ -102,6 +104,8 @@ export class Gate {
 
   #start(context?: object): void {
     if (this.#running.has(context)) return;
+    // A Mongoose connection that is opened again has a new client.
+    for (const connection of this.#connections) if (connection.getClient()) this.watch(connection);
     // A runner leaves `finish` out if an earlier hook throws, or the test skips itself.
     const test = new RunningTest(context, async () => {
       if (this.#end(context)) await this.#settle(test);

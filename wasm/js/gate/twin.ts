@@ -28,16 +28,18 @@ export class Twin {
 
   constructor(watched: MongoClient) {
     this.#watched = watched;
+    watched.on("topologyOpening", () => {
+      this.#isOrphan = false;
+    });
     watched.on("topologyClosed", () => {
       this.#isOrphan = true;
       this.#closeIfIdle();
     });
   }
 
-  /** `read` is called at once. The watched client must be open. */
+  /** `read` is called at once. */
   async use<T>(read: (client: MongoClient) => Promise<T>): Promise<T> {
     this.#client ??= twinOf(this.#watched);
-    this.#isOrphan = false;
     this.#users++;
     try {
       return await read(this.#client);
