@@ -7,7 +7,18 @@ from typing import Any
 
 from pymongo import MongoClient
 
-from . import accuracy, advise, budgets, calls, costs, gates, partition, rehearsals, window
+from . import (
+    accuracy,
+    advise,
+    budgets,
+    calls,
+    costs,
+    gates,
+    node_gate,
+    partition,
+    rehearsals,
+    window,
+)
 
 SUITES = {
     "accuracy": accuracy.run,
@@ -16,6 +27,7 @@ SUITES = {
     "calls": calls.run,
     "costs": costs.run,
     "gates": gates.run,
+    "node_gate": node_gate.run,
     "partition": partition.run,
     "rehearsals": rehearsals.run,
     "window": window.run,
