@@ -17,6 +17,7 @@ from . import (
     node_gate,
     partition,
     rehearsals,
+    shard_keys,
     window,
 )
 
@@ -30,6 +31,7 @@ SUITES = {
     "node_gate": node_gate.run,
     "partition": partition.run,
     "rehearsals": rehearsals.run,
+    "shard_keys": shard_keys.run,
     "window": window.run,
 }
 

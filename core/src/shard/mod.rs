@@ -13,12 +13,14 @@ mod key;
 mod layout;
 mod rank;
 mod ranking;
+mod reason;
 mod report;
 mod route;
 mod scatter;
 mod score;
 mod subject;
 mod traffic;
+mod unknowns;
 #[cfg(feature = "wire")]
 pub(crate) mod wire;
 mod writes;
