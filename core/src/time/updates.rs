@@ -216,7 +216,8 @@ impl TailUpdates {
         branches.extend(
             later_ids.into_iter().map(|ids| query::and(doc! { field: position.date }, ids)),
         );
-        query::and(self.filter.clone(), query::or(branches))
+        // The range beside the branches bounds an index that lacks `_id`.
+        query::and(query::and(self.filter.clone(), dates), query::or(branches))
     }
 
     async fn read(
@@ -230,11 +231,12 @@ impl TailUpdates {
         let mut last = DateTime::from_millis(settled.timestamp_millis().saturating_sub(1));
         // An index without `_id` leaves a sort to do, and this keeps that to about one poll's rows.
         let by_date = Sort::ascending(&self.field)?;
+        let later = doc! { &self.field: { "$gt": position.date, "$lte": last } };
         let beyond = Find {
             projection: by_date.projection(),
             sort: by_date.clone(),
             skip: self.limit,
-            ..Find::one(self.unread(position, last))
+            ..Find::one(query::and(self.filter.clone(), later))
         };
         if let Some(row) = conn.find_one(&self.namespace, beyond).await?
             && let [Bson::DateTime(date)] = row.key(&by_date)?[..]
