@@ -245,6 +245,12 @@ async def _advise(call):
     return [index.key for index in (await call(call.api.advise, workload, call.db)).create]
 
 
+async def _rank_shard_keys(call):
+    workload = workload_of(call.db.c, {"n": 1})
+    ranking = await call(call.api.rank_shard_keys, workload, call.db.c, 2, ["k", "n"])
+    return [(candidate.key, candidate.distinct_values) for candidate in ranking.candidates]
+
+
 @functools.cache
 def scratch_uri():
     """A server for this process's rehearsals, which lasts as long as the process."""
@@ -346,6 +352,9 @@ CALLS = [
     ),
     LiveCall("Model.lint", _lint, lambda rows: ["duplicate_keys"] if LATER[0] in rows else []),
     LiveCall("advise", _advise, lambda _: [{"serial": 1}]),
+    LiveCall(
+        "rank_shard_keys", _rank_shard_keys, lambda rows: [({"n": 1}, len(rows)), ({"k": 1}, 4)]
+    ),
     LiveCall("rehearse", _rehearse, lambda _: 2),
     LiveCall("Workload.from_profiler", _from_profiler, lambda _: 1, roles=("dbAdmin",)),
 ]

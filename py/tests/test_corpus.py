@@ -29,9 +29,32 @@ def on_model(read):
     return lambda model, collection, **rest: read(kw.Model.parse(model)[collection], **rest)
 
 
-def advise(log, stats=None, **options):
+def workload_of(log):
     workload = kw.Workload()
     workload.add(["\n".join(log).encode()])
+    return workload
+
+
+def rank_shard_keys(log, namespace, stats=None, **options):
+    stats = stats and kw.Stats.from_json(stats)
+    ranking = kw.rank_shard_keys(workload_of(log), namespace, stats=stats, **options)
+    best = ranking.candidates[0]
+
+    def percents(*shares):
+        return [share and round(100 * share) for share in shares]
+
+    return {
+        "keys": [candidate.key for candidate in ranking.candidates],
+        "routing": percents(best.single_shard, best.multi_shard, best.all_shards),
+        "balance": percents(best.largest_shard, best.hottest_inserts),
+        "hazards": codes(best.findings),
+        "commands": best.commands,
+        "findings": codes(ranking.findings),
+    }
+
+
+def advise(log, stats=None, **options):
+    workload = workload_of(log)
     advice = kw.advise(workload, stats=stats and kw.Stats.from_json(stats), **options)
     return {
         "shapes": [shape.description for shape in workload.shapes],
@@ -62,6 +85,7 @@ def saved_stats(saved, collection):
 
 OPERATIONS = {
     "advise": advise,
+    "rank_shard_keys": rank_shard_keys,
     "predict": lambda **query: plain(kw.predict(**query)),
     "predict.call": predict_call,
     "redundant": lambda indexes: [finding.index for finding in kw.redundant(indexes)],

@@ -11,6 +11,7 @@ export * from "./page.js";
 export * from "./partition.js";
 export * from "./plan.js";
 export * from "./rehearse.js";
+export * from "./shard.js";
 export * from "./stats.js";
 export * from "./time.js";
 export * from "./value.js";

@@ -31,6 +31,13 @@ const CALLS: Calls = {
     ["backfill(db, model)", "writes derived fields"],
     ["page(db.posts, { at: -1 }, { after })", "a page: .items, .next, .previous"],
   ],
+  Sharding: [
+    ['rankShardKeys("mongod.log", db.orders)', "shard keys, the best first; db is the profiler"],
+    [
+      'rankShardKeys(workload, "shop.orders", options)',
+      "offline: shards, candidates, stats, indexes",
+    ],
+  ],
   Plan: [
     ["predict(db.orders.getIndexes(), filter)", "the plan, without running anything"],
     ['parseQuery("db.orders.find({})")', "a pasted call as its command and its parts"],

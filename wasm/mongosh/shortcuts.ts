@@ -7,6 +7,7 @@ import { badArgument } from "../js/error.js";
 import { idRange, type TimeOptions, type When } from "../js/id.js";
 import { type Explain, type Prediction, predict, readExplain } from "../js/plan.js";
 import { type Rehearsal, rehearse } from "../js/rehearse.js";
+import { type RankShardKeysOptions, rankShardKeys, type ShardKeyRanking } from "../js/shard.js";
 import { analyze, type Stats } from "../js/stats.js";
 import type { Call } from "../js/wire.js";
 import { parseQuery, Workload } from "../js/workload.js";
@@ -64,11 +65,23 @@ function* slow(source: Shell, ...rest: Shell[]): Steps<Advice> {
 
 type Rehearsed = Parameters<typeof rehearse> extends [unknown, ...infer Rest] ? Rest : never;
 
-/** As `slow` does, it also takes a log's path, or a database with a profiler, as the workload. */
-function* rehearseFrom(source: Shell, ...rest: Rehearsed): Steps<Rehearsal> {
-  if (typeof source === "string") return yield rehearse(Workload.fromLog(source), ...rest);
+/** As in `slow`, a log's path or a database with a profiler stands for a workload. */
+function* workloadOf(source: Shell): Steps<Workload> {
+  if (typeof source === "string") return Workload.fromLog(source);
   const isDb = host.nameOf(source, "database") !== undefined;
-  return yield rehearse(isDb ? yield Workload.fromProfiler(source) : source, ...rest);
+  return isDb ? yield Workload.fromProfiler(source) : source;
+}
+
+function* rehearseFrom(source: Shell, ...rest: Rehearsed): Steps<Rehearsal> {
+  return yield rehearse(yield* workloadOf(source), ...rest);
+}
+
+function* rankFrom(
+  source: Shell,
+  target: Shell,
+  options?: RankShardKeysOptions,
+): Steps<ShardKeyRanking> {
+  return yield rankShardKeys(yield* workloadOf(source), target, options);
 }
 
 export function shortcuts(wait: Wait) {
@@ -79,5 +92,6 @@ export function shortcuts(wait: Wait) {
     why: (cursor: Shell, options?: WhatIf) => wait(why(cursor, options)),
     slow: (source: Shell, ...rest: Shell[]) => wait(slow(source, ...rest)),
     rehearse: (source: Shell, ...rest: Rehearsed) => wait(rehearseFrom(source, ...rest)),
+    rankShardKeys: (...given: Parameters<typeof rankFrom>) => wait(rankFrom(...given)),
   };
 }

@@ -7,11 +7,18 @@ const CORPUS = join(__dirname, "../../corpus");
 const camel = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
 const codes = (findings) => findings.map((finding) => finding.code);
 const plain = (report) => ({ ...report, findings: codes(report.findings) });
+const percents = (...shares) => shares.map((share) => share && Math.round(100 * share));
 const part = (it) => ({ filter: it.filter, find_options: it.findOptions });
 
 /** Each operation takes its inputs with `take`, and what it leaves is an error. */
 function operations(kw, take, options) {
   const model = () => kw.Model.parse(take("model")).collection(take("collection"));
+  const logged = () => {
+    const workload = new kw.Workload();
+    workload.add([Buffer.from(take("log").join("\n"))]);
+    return workload;
+  };
+  const savedStats = (saved = take("stats")) => saved && kw.Stats.fromJson(saved);
   return {
     parse: () => kw.parse(take("text")),
     parse_query: () => kw.parseQuery(take("query")),
@@ -64,10 +71,7 @@ function operations(kw, take, options) {
     predict: () => plain(kw.predict(take("indexes"), take("filter"), options())),
     redundant: () => kw.redundant(take("indexes")).map((finding) => finding.index),
     advise: () => {
-      const workload = new kw.Workload();
-      workload.add([Buffer.from(take("log").join("\n"))]);
-      const saved = take("stats");
-      const stats = saved && kw.Stats.fromJson(saved);
+      const [workload, stats] = [logged(), savedStats()];
       const { create, drop, findings } = kw.advise(workload, { stats, ...options() });
       return {
         shapes: workload.shapes.map((it) => it.description),
@@ -75,6 +79,19 @@ function operations(kw, take, options) {
         options: create.map((it) => it.options),
         drop: drop.map((it) => it.name),
         findings: codes(findings),
+      };
+    },
+    rank_shard_keys: () => {
+      const [workload, namespace, stats] = [logged(), take("namespace"), savedStats()];
+      const ranking = kw.rankShardKeys(workload, namespace, { stats, ...options() });
+      const [best] = ranking.candidates;
+      return {
+        keys: ranking.candidates.map((candidate) => candidate.key),
+        routing: percents(best.singleShard, best.multiShard, best.allShards),
+        balance: percents(best.largestShard, best.hottestInserts),
+        hazards: codes(best.findings),
+        commands: best.commands,
+        findings: codes(ranking.findings),
       };
     },
     read_explain: () => plain(kw.readExplain(take("explain"))),

@@ -111,6 +111,23 @@ function budgets() {
   }
   assert.throws(() => kw.slow(log, { maxBytes: "lots" }), { code: "bad_argument" });
   assert.throws(() => kw.slow(log, shop, { maxIndex: 1 }), { code: "unknown_field" });
+  shardKeys(log, workload, stats, isRouted);
+}
+
+function shardKeys(log, workload, stats, isRouted) {
+  const candidates = ["b:hashed", { a: 1 }];
+  const rankings = [
+    kw.rankShardKeys(workload, shop.orders.getFullName(), { candidates, stats }),
+    ...[workload, log, ...(isRouted ? [] : [shop])].map((source) =>
+      kw.rankShardKeys(source, shop.orders, { candidates }),
+    ),
+  ];
+  for (const ranking of rankings) {
+    const ranged = ranking.candidates.find(({ key }) => key.a === 1);
+    same([ranking.candidates.length, ranged.distinctValues, ranged.isMonotonic], [2, 500, true]);
+    assert.match(String(ranking), /^Routed \d+ operations/);
+  }
+  assert.throws(() => kw.rankShardKeys(log, shop.orders, { shard: 2 }), { code: "unknown_field" });
 }
 
 try {

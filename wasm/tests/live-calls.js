@@ -242,6 +242,18 @@ export const LIVE_CALLS = [
     expected: [{ mail: 1 }],
   },
   {
+    call: "rankShardKeys",
+    async run(db, options) {
+      const keys = { candidates: ["shop", "mail"], ...options };
+      const { candidates } = await kw.rankShardKeys(slowQueries(db), logs(db), keys);
+      return candidates.map(({ key, distinctValues }) => [key, distinctValues]);
+    },
+    expected: [
+      [{ mail: 1 }, ROWS],
+      [{ shop: 1 }, 3],
+    ],
+  },
+  {
     call: "rehearse",
     async run(db, options) {
       const advice = { create: [{ namespace: logs(db).namespace, key: { mail: 1 } }] };

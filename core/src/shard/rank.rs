@@ -84,27 +84,62 @@ pub fn rank_shard_keys(workload: &Workload, namespace: &Namespace) -> RankShardK
 
 impl RankShardKeys {
     /// How many shards the cluster is to have, from 2 to 256. The default is 4.
+    ///
+    /// ```
+    /// fn for_eight(keys: keywise::RankShardKeys) -> keywise::Result<keywise::ShardKeyRanking> {
+    ///     keys.shards(8).rank()
+    /// }
+    /// ```
     pub fn shards(self, shards: u64) -> RankShardKeys {
         RankShardKeys { shards, ..self }
     }
 
     /// One more key to judge. Once there is one, keywise proposes none of its own.
+    ///
+    /// ```
+    /// use keywise::{RankShardKeys, bson::doc};
+    ///
+    /// fn only_these(keys: RankShardKeys) -> RankShardKeys {
+    ///     keys.candidate(doc! { "tenant": 1, "_id": 1 }).candidate(doc! { "_id": "hashed" })
+    /// }
+    /// ```
     pub fn candidate(mut self, key: Document) -> RankShardKeys {
         self.candidates.get_or_insert_default().push(key);
         self
     }
 
     /// Statistics that hold the collection. Without them, only the routing is judged.
+    ///
+    /// ```
+    /// fn largest_shard(keys: keywise::RankShardKeys, saved: &str) -> keywise::Result<Option<f64>> {
+    ///     let ranking = keys.stats(&keywise::Stats::from_json(saved)?).rank()?;
+    ///     Ok(ranking.candidates[0].largest_shard)
+    /// }
+    /// ```
     pub fn stats(self, stats: &Stats) -> RankShardKeys {
         RankShardKeys { stats: Some(stats.clone()), ..self }
     }
 
     /// The collection's indexes, in place of those in the statistics.
+    ///
+    /// ```
+    /// use keywise::{Index, RankShardKeys, bson::doc};
+    ///
+    /// fn with_unique_emails(keys: RankShardKeys) -> keywise::Result<RankShardKeys> {
+    ///     Ok(keys.indexes(&[Index::try_from(doc! { "key": { "email": 1 }, "unique": true })?]))
+    /// }
+    /// ```
     pub fn indexes(self, indexes: &[Index]) -> RankShardKeys {
         RankShardKeys { indexes: Some(indexes.to_vec()), ..self }
     }
 
     /// The cluster's version. The default is that of the statistics or the server, or else 8.0.
+    ///
+    /// ```
+    /// fn on_seven(keys: keywise::RankShardKeys) -> keywise::Result<keywise::ShardKeyRanking> {
+    ///     keys.version("7.0".parse()?).rank()
+    /// }
+    /// ```
     pub fn version(self, version: Version) -> RankShardKeys {
         RankShardKeys { version: Some(version), ..self }
     }
@@ -115,6 +150,12 @@ impl RankShardKeys {
     /// the statistics lack the collection, with [`Code::BadKey`](crate::Code::BadKey) for a candidate
     /// that no server takes, and with [`Code::UnfitCollection`](crate::Code::UnfitCollection) for a
     /// view or a time series.
+    ///
+    /// ```
+    /// let keys = keywise::rank_shard_keys(&keywise::Workload::new(), &"shop.orders".parse()?);
+    /// assert_eq!(keys.rank().unwrap_err().code(), keywise::Code::UnknownCollection);
+    /// # Ok::<(), keywise::Error>(())
+    /// ```
     pub fn rank(&self) -> Result<ShardKeyRanking> {
         let named = self.checked()?;
         self.ranked(named, self.given_sample()?)
@@ -123,6 +164,14 @@ impl RankShardKeys {
     /// A job that takes the sample, the indexes and the current key from a server. It never writes.
     ///
     /// It fails as [`rank`](RankShardKeys::rank) does, and also for a capped collection.
+    ///
+    /// ```
+    /// use keywise::{Job, Namespace, ShardKeyRanking, Workload};
+    ///
+    /// fn job(workload: &Workload, orders: &Namespace) -> Job<ShardKeyRanking> {
+    ///     keywise::rank_shard_keys(workload, orders).shards(3).on_server()
+    /// }
+    /// ```
     pub fn on_server(self) -> Job<ShardKeyRanking> {
         Job::new(|conn| async move {
             let named = self.checked()?;

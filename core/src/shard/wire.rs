@@ -4,7 +4,8 @@ use bson::{Bson, Document};
 
 use super::{RankShardKeys, RoutedShape, ShardKeyCandidate, ShardKeyRanking};
 use crate::{
-    error::{Result, error},
+    code::Code,
+    error::{Error, Result, error},
     index::Index,
     job::Job,
     operation::{FindingReply, findings, operations, reply, request},
@@ -57,11 +58,16 @@ fn options(shared: &Shared, request: RankKeys) -> Result<RankShardKeys> {
 fn pattern(given: Bson) -> Result<Document> {
     let pairs = match given {
         Bson::String(text) if text.trim_start().starts_with(['{', '[']) => {
-            Sort::pairs(syntax::parse(&text)?)?
+            let named =
+                |error: Error| error.recoded(Code::Syntax, format_args!("the key {text:?}"));
+            Sort::pairs(syntax::parse(&text).map_err(named)?)?
         }
         Bson::String(text) => text.split(',').map(field).collect::<Result<_>>()?,
         data => Sort::pairs(data)?,
     };
+    if pairs.is_empty() {
+        return Err(error!(BadKey, "a shard key needs at least one field"));
+    }
     let mut key = Document::new();
     for (path, kind) in pairs {
         if key.insert(&path, kind).is_some() {
@@ -73,7 +79,16 @@ fn pattern(given: Bson) -> Result<Document> {
 
 fn field(text: &str) -> Result<(String, Bson)> {
     let (path, kind) = text.split_once(':').unwrap_or((text, "1"));
-    let kind = if kind.trim() == "hashed" { "hashed".into() } else { syntax::parse(kind)? };
+    let kind = match kind.trim() {
+        "hashed" => "hashed".into(),
+        other => syntax::parse(other).map_err(|_| {
+            error!(
+                BadKey,
+                "in a shard key, `{}` must be 1 or \"hashed\", not `{other}`",
+                path.trim()
+            )
+        })?,
+    };
     Ok(match path.trim().strip_prefix('-') {
         Some(descending) => (descending.to_owned(), Bson::Int32(-1)),
         None => (path.trim().to_owned(), kind),

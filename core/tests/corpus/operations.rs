@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use keywise::{
-    Advisor, Catalog, Collection, CreateIndex, Finding, IdKind, Index, Model, Part, Result, Sort,
-    TimeKey, Workload,
+    Advisor, Catalog, Collection, CreateIndex, Finding, IdKind, Index, Model, Part, RankShardKeys,
+    Result, Sort, TimeKey, Workload,
     bson::{Bson, DateTime, Document, doc},
 };
 
@@ -65,6 +65,13 @@ impl Input {
             .collect()
     }
 
+    fn workload(&mut self) -> Result<Workload> {
+        let mut workload = Workload::new();
+        workload.feed(self.texts("log").join("\n").as_bytes())?;
+        workload.end_file()?;
+        Ok(workload)
+    }
+
     fn collection(&mut self) -> Result<Collection> {
         let (text, name) = (self.text("model"), self.text("collection"));
         Model::parse(&text)?.collection(&name).cloned()
@@ -101,6 +108,36 @@ fn parsed_call(query: Bson) -> Result<Document> {
         "collation": call.collation(),
         "pipeline": call.pipeline(),
         "command": call.command(),
+    })
+}
+
+fn ranked_shard_keys(input: &mut Input) -> Result<Document> {
+    let mut keys = keywise::rank_shard_keys(&input.workload()?, &input.text("namespace").parse()?);
+    if let Some(Bson::Array(candidates)) = input.optional("candidates") {
+        keys = candidates.iter().map(super::document).fold(keys, RankShardKeys::candidate);
+    }
+    if input.0.contains_key("shards") {
+        keys = keys.shards(input.count("shards"));
+    }
+    if input.0.contains_key("stats") {
+        keys = keys.stats(&keywise::Stats::from_json(&input.text("stats"))?);
+    }
+    if input.0.contains_key("indexes") {
+        keys = keys.indexes(&input.indexes()?);
+    }
+    if input.0.contains_key("version") {
+        keys = keys.version(input.text("version").parse()?);
+    }
+    let ranking = keys.rank()?;
+    let best = &ranking.candidates[0];
+    let percent = |share: f64| (100.0 * share).round();
+    Ok(doc! {
+        "keys": ranking.candidates.iter().map(|candidate| &candidate.key).collect::<Bson>(),
+        "routing": [best.single_shard, best.multi_shard, best.all_shards].map(percent).to_vec(),
+        "balance": [best.largest_shard.map(percent), best.hottest_inserts.map(percent)],
+        "hazards": codes(&best.findings),
+        "commands": &best.commands,
+        "findings": codes(&ranking.findings),
     })
 }
 
@@ -246,9 +283,7 @@ fn call(op: &str, input: &mut Input) -> Result<Bson> {
             keywise::redundant(&input.indexes()?).into_iter().map(|it| it.index).collect()
         }
         "advise" => {
-            let (mut workload, mut catalog) = (Workload::new(), Catalog::default());
-            workload.feed(input.texts("log").join("\n").as_bytes())?;
-            workload.end_file()?;
+            let (workload, mut catalog) = (input.workload()?, Catalog::default());
             input
                 .optional("indexes")
                 .map(|it| catalog.read(None, &keywise::print(&it)))
@@ -278,6 +313,7 @@ fn call(op: &str, input: &mut Input) -> Result<Bson> {
                 "findings": codes(&advice.findings),
             })
         }
+        "rank_shard_keys" => ranked_shard_keys(input)?.into(),
         "read_explain" => {
             let explain = match input.value("explain") {
                 Bson::String(text) => keywise::read_explain_text(&text)?,

@@ -310,6 +310,13 @@ async fn advise_within_budget(caller: &mut Caller) -> Outcome {
     Ok(caller.run(job).await?.create.iter().map(|advised| advised.index.key()).collect())
 }
 
+async fn rank_shard_keys(caller: &mut Caller) -> Outcome {
+    let keys = keywise::rank_shard_keys(&slow_queries(&caller.logs()), &caller.logs());
+    let job = keys.candidate(doc! { "shop": 1 }).candidate(doc! { "mail": 1 }).on_server();
+    let ranked = caller.run(job).await?.candidates;
+    Ok(ranked.iter().map(|key| key.distinct_values.map(|values| values as i32)).collect())
+}
+
 pub async fn scratch_server() -> Client {
     Client::with_uri_str(std::env::var("KEYWISE_TEST_URI").unwrap()).await.unwrap()
 }
@@ -364,6 +371,7 @@ pub fn calls() -> Vec<Call> {
         call!("lint -> Vec<Finding>", READER, lint, ["duplicate_keys"]),
         call!("advise_on -> Advice", READER, advise, [{ "mail": 1 }]),
         call!("on_server -> Advice", READER, advise_within_budget, [{ "mail": 1 }]),
+        call!("on_server -> ShardKeyRanking", READER, rank_shard_keys, [ROWS, 3]),
         call!("job -> Rehearsal", READER, rehearse, 40),
         call!("clean_up_rehearsal -> ()", READER, clean_up, null),
         call!("read_profiler -> Workload", &["dbAdmin"], read_profiler, [30]),

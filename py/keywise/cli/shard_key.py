@@ -8,7 +8,7 @@ from dataclasses import asdict
 
 from .._errors import KeywiseError
 from .._job import on_database
-from .._shard import rank_shard_keys
+from .._shard import ShardKeyRanking, rank_shard_keys
 from .._stats import Stats
 from . import logs, server
 from .options import Commands, add_check, add_indexes, command, read_indexes
@@ -26,11 +26,16 @@ def register(commands: Commands) -> None:
     )
     logs.add_sources(parser)
     parser.add_argument(
-        "--ns", "--namespace", required=True, metavar="DB.COLL", help="what to shard"
+        "--ns", "--namespace", required=True, metavar="DB.COLL", help="the collection to shard"
     )
-    parser.add_argument("--shards", type=int, default=4, metavar="N", help="how many (4)")
     parser.add_argument(
-        "--candidate", action="append", metavar="KEY", help="judge only this key; repeatable"
+        "--shards", type=int, default=4, metavar="N", help="the cluster's shards (default: 4)"
+    )
+    parser.add_argument(
+        "--candidate",
+        action="append",
+        metavar="KEY",
+        help="judge only this key: `tenant,_id:hashed`, or a pattern in braces; repeatable",
     )
     parser.add_argument("--stats", metavar="FILE", help="statistics from `keywise analyze`")
     add_indexes(parser)
@@ -38,7 +43,7 @@ def register(commands: Commands) -> None:
         "--server-version", metavar="VERSION", help="the cluster's (default: the source's, or 8.0)"
     )
     server.add_uri(parser)
-    add_check(parser, "something that would break under the best key")
+    add_check(parser, "an error under the best key, or something that was not judged")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -68,5 +73,10 @@ def run(args: argparse.Namespace) -> int:
             version=args.server_version,
         )
     show(args, asdict(ranking))
-    breaks = any(finding.severity == "error" for finding in ranking.candidates[0].findings)
-    return int(args.check and breaks)
+    return int(args.check and not _is_cleared(ranking))
+
+
+def _is_cleared(ranking: ShardKeyRanking) -> bool:
+    """Whether the best key is known to break nothing. Poor balance is only a warning."""
+    findings = ranking.findings + ranking.candidates[0].findings
+    return not any(found.severity == "error" or found.code == "left_out" for found in findings)
