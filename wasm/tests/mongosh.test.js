@@ -29,7 +29,8 @@ test("the corpus passes, with the shell's own classes", () => {
 });
 
 test("the helper is small, and its help names every call", () => {
-  assert.ok(statSync(HELPER).size < 2_000_000);
+  // It is to load in under half a second, and a megabyte takes the shell about an eighth of one.
+  assert.ok(statSync(HELPER).size < 3_000_000);
   const script = "Object.keys(keywise).filter((name) => !keywise.help().includes(name)).join()";
   const unnamed = mongosh(["--nodb", "--eval", `load(${JSON.stringify(HELPER)}); ${script}`]);
   assert.equal(unnamed, "CollectionModel,KeywiseError,help");
