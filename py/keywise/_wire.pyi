@@ -887,6 +887,13 @@ class Jobs(Protocol):
     ) -> Live[Batch | None]: ...
     @overload
     def __call__(
+        self, operation: Literal["part.scoped_options"], /, *,
+        filter: Filter,
+        collation: Filter | None = None,
+        wants_hint: bool,
+    ) -> Live[Document]: ...
+    @overload
+    def __call__(
         self, operation: Literal["partition.count_hash_parts"], /, *,
         parts: HashParts,
     ) -> Live[Parts]: ...

@@ -1,10 +1,15 @@
 // Handles on the Rust core, and the host that they were started with.
 
 import { Handle, initSync } from "keywise:native";
-import { type Decoding, decode, type Encoding, encode, tag } from "./codec.js";
+import { type Decoding, decode, type Ejson, type Encoding, encode, tag } from "./codec.js";
 import { badArgument, KeywiseError } from "./error.js";
 import type { Host } from "./job/host.js";
 import type { Failure, Jobs, Operations } from "./wire.js";
+
+/** The BSON classes of a call's values, where they are not the host's. */
+interface WithClasses {
+  ejson?: Ejson;
+}
 
 /** An object in the core, on which operations are called by name. */
 export class Core {
@@ -17,20 +22,21 @@ export class Core {
   call<Name extends keyof Operations>(
     operation: Name,
     request?: Operations[Name]["request"],
-    options: Decoding = {},
+    options: Decoding & WithClasses = {},
   ): Operations[Name]["reply"] {
     return this.#send(operation, request ?? {}, options) as Operations[Name]["reply"];
   }
 
   /** Starts a job, which `job.step` then advances. */
-  start(operation: keyof Jobs, request: object, options: Encoding): Core {
+  start(operation: keyof Jobs, request: object, options: Encoding & WithClasses): Core {
     return this.#send(operation, request, options) as Core;
   }
 
-  #send(operation: string, request: object, options: Encoding & Decoding): unknown {
-    const answer = this.#handle.call(operation, encode(request, host.ejson, options));
+  #send(operation: string, request: object, options: Encoding & Decoding & WithClasses): unknown {
+    const { ejson = host.ejson } = options;
+    const answer = this.#handle.call(operation, encode(request, ejson, options));
     if (typeof answer !== "string") return new Core(answer);
-    const envelope = decode(answer, host.ejson, options) as { ok: unknown } | { error: Failure };
+    const envelope = decode(answer, ejson, options) as { ok: unknown } | { error: Failure };
     if ("error" in envelope) throw new KeywiseError(envelope.error);
     return envelope.ok;
   }

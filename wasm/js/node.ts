@@ -1,24 +1,42 @@
 // The npm package: the API on the official driver, with that driver's BSON classes.
 
-import { Readable } from "node:stream";
-import type { ClientSession, Collection, Db, Document, FindCursor } from "mongodb";
+import type { ClientSession, Collection, Db, Document } from "mongodb";
 import { BSON, MongoClient } from "mongodb";
 import { badArgument } from "./error.js";
 import { Detours, unreadableUri } from "./job/detours.js";
 import { unlessTimedOut } from "./job/failure.js";
+import { guarded } from "./job/guarded.js";
 import type { Job, Place } from "./job/host.js";
-import { clientOf, Sender, type Target } from "./job/send.js";
+import { clientOf, Sender } from "./job/send.js";
+import {
+  bsonOf,
+  ejsonOf,
+  forDriver,
+  maxTimeOf,
+  nameInMongoose,
+  native,
+  opening,
+} from "./orm/driver.js";
+import { rewriting } from "./orm/scope.js";
 import { startOn } from "./system.js";
 
 export * from "./api.js";
-
-const READS = ["next", "tryNext", "hasNext", "toArray", "forEach", "explain"] as const;
+// These take the place of the shared calls of the same names.
+export { auditTime, Model, page, predict, scope, split } from "./orm/api.js";
+export type { MongooseConnection, MongooseModel, MongooseQuery } from "./orm/types.js";
 
 async function run<T>(place: Place, start: () => Job<T>): Promise<T> {
+  const opened = opening(place.target);
+  if (opened) await opened;
   const job = start();
-  const sender = new Sender(place.target as Target, place.session as ClientSession | undefined);
+  const target = native(place.target);
+  const sender = new Sender(
+    target,
+    place.session as ClientSession | undefined,
+    maxTimeOf(place.target),
+  );
   const scratch = scratchClient(place);
-  const detours = new Detours(clientOf(place.target as Target), scratch);
+  const detours = new Detours(clientOf(target), scratch);
   try {
     let request = job.step({ settings: sender.settings() });
     while (request) {
@@ -56,41 +74,8 @@ function find(place: Place, filter: Document, options: Document, check: Job<Docu
     checked ??= run(place, () => check);
     return checked;
   };
-  return guarded((place.target as Collection).find(filter, options), options, fittedOptions);
-}
-
-/** The driver's own cursor, each of whose reads waits for the check. So do those of its clones. */
-function guarded(cursor: FindCursor, stated: Document, fittedOptions: () => Promise<Document>) {
-  const fit = async (): Promise<void> => {
-    const fitted = await fittedOptions();
-    for (const name of ["hint", "min", "max"] as const) {
-      if (fitted[name] && !(name in stated)) cursor[name](fitted[name]);
-    }
-  };
-  let fitting: Promise<void> | undefined;
-  const ready = (): Promise<void> => {
-    fitting ??= fit();
-    return fitting;
-  };
-  const clone = cursor.clone.bind(cursor);
-  cursor.clone = () => guarded(clone(), stated, fittedOptions);
-  for (const name of READS) {
-    const read = cursor[name].bind(cursor) as (...args: unknown[]) => unknown;
-    Object.assign(cursor, { [name]: (...args: unknown[]) => ready().then(() => read(...args)) });
-  }
-  const iterate = cursor[Symbol.asyncIterator].bind(cursor);
-  cursor[Symbol.asyncIterator] = async function* () {
-    await ready();
-    yield* iterate();
-  };
-  // In early releases of driver 6, a stream reads through none of the methods above.
-  const stream = cursor.stream.bind(cursor) as (...args: unknown[]) => Readable;
-  async function* streamed(args: unknown[]) {
-    await ready();
-    yield* stream(...args);
-  }
-  cursor.stream = (...args) => Readable.from(streamed(args));
-  return cursor;
+  const collection = native(place.target) as Collection;
+  return guarded(collection.find(forDriver(place.target, filter), options), options, fittedOptions);
 }
 
 async function* repeat<T>(place: Place, next: (last?: T) => Job<T | null>) {
@@ -103,14 +88,15 @@ async function* repeat<T>(place: Place, next: (last?: T) => Job<T | null>) {
   }
 }
 
-function asFound({ bsonOptions }: Target, rows: Uint8Array): Document[] {
-  const { raw, enableUtf8Validation, ...options } = bsonOptions;
+function asFound(target: unknown, rows: Uint8Array): Document[] {
+  const { raw, enableUtf8Validation, ...options } = native(target).bsonOptions;
+  const bson = bsonOf(target);
   const validation = { utf8: enableUtf8Validation !== false };
   const bytes = Buffer.from(rows.buffer, rows.byteOffset, rows.length);
   const documents: Document[] = [];
   for (let start = 0; start < bytes.length; ) {
     const row = bytes.subarray(start, start + bytes.readInt32LE(start));
-    documents.push(raw ? row : BSON.deserialize(row, { ...options, validation }));
+    documents.push(raw ? row : bson.deserialize(row, { ...options, validation }));
     start += row.length;
   }
   return documents;
@@ -118,12 +104,15 @@ function asFound({ bsonOptions }: Target, rows: Uint8Array): Document[] {
 
 startOn({
   ejson: BSON.EJSON,
+  ejsonOf,
+  rewriting,
   showsTables: false,
   nameOf(target: Partial<Collection & Db> | undefined, kind) {
-    if (kind === "database") return target?.databaseName;
-    return target?.collectionName && target.namespace;
+    const own =
+      kind === "database" ? target?.databaseName : target?.collectionName && target.namespace;
+    return own ?? nameInMongoose(target, kind);
   },
-  ignoresUndefined: (target: Target) => target.bsonOptions.ignoreUndefined === true,
+  ignoresUndefined: (target) => native(target).bsonOptions.ignoreUndefined === true,
   run,
   find,
   repeat,

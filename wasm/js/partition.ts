@@ -4,6 +4,7 @@ import type { Collection, Document, FindCursor, FindOptions, WithId } from "mong
 import { type Core, core, host, named, withClock } from "./core.js";
 import type { Length, TimeOptions, When } from "./id.js";
 import { batchOf, job, run, type WithProgress, type WithSession } from "./job/live.js";
+import { OF_A_PART } from "./orm/types.js";
 import { INSPECT, printing } from "./report.js";
 import type { Batch } from "./time.js";
 import type { Keys } from "./value.js";
@@ -19,7 +20,8 @@ export class Part {
     this.#saved = saved;
   }
 
-  get #core(): Core {
+  /** @internal */
+  get core(): Core {
     this.#opened ??= core.call("partition.open", { json: this.#saved });
     return this.#opened;
   }
@@ -31,17 +33,17 @@ export class Part {
 
   /** The filter that selects exactly this part, in any command. */
   get filter(): Document {
-    return this.#core.call("part.filter");
+    return Object.defineProperty(this.core.call("part.filter"), OF_A_PART, { value: true });
   }
 
   /** `hint`, `min` and `max` as options for `find`. They only make the filter fast. */
   get findOptions(): FindOptions {
-    return this.#core.call("part.shell_find_options");
+    return this.core.call("part.shell_find_options");
   }
 
   /** Whether the server would find the document in this part. */
   contains(document: Document): boolean {
-    return this.#core.call("part.contains", { document });
+    return this.core.call("part.contains", { document });
   }
 
   /** `findOptions`, fitted to the built indexes that the collection really has. */
@@ -54,7 +56,7 @@ export class Part {
 
   get #check() {
     const finish = (fitted: Document) => fitted;
-    return { subject: this.#core, operation: "part.checked_find_options", finish } as const;
+    return { subject: this.core, operation: "part.checked_find_options", finish } as const;
   }
 
   /** A cursor over the part, after checking that its index is there and holds every document. */
@@ -82,7 +84,7 @@ export class Part {
   ): AsyncIterable<Batch<WithId<T>>> {
     return host.repeat<Batch<WithId<T>>>({ target: collection, session }, (last) =>
       job(collection, {
-        subject: this.#core,
+        subject: this.core,
         operation: "part.next_batch",
         request: { ...named(options), size, ...(last && { resume: last.token }) },
         finish: (reply) => reply && batchOf<WithId<T>>(collection, reply),
@@ -92,7 +94,7 @@ export class Part {
 
   /** The part as JSON, which every later release opens. */
   toJson(): string {
-    return this.#core.call("part.to_json");
+    return this.core.call("part.to_json");
   }
 
   /** Lets `JSON.stringify` write what `fromJson` opens. */
@@ -101,7 +103,7 @@ export class Part {
   }
 
   toString(): string {
-    return this.#core.call("part.text");
+    return this.core.call("part.text");
   }
 
   /** @internal */

@@ -1,9 +1,10 @@
 // Time queries through `_id`.
 
 import type { Collection, Document, WithId } from "mongodb";
-import { Core, core, named, withClock } from "./core.js";
+import { Core, core, host, named, withClock } from "./core.js";
 import type { IdOptions, Length, When } from "./id.js";
 import { batchOf, found, run, type WithProgress, type WithSession } from "./job/live.js";
+import type { MongooseQuery } from "./orm/types.js";
 import { INSPECT, type Report, report } from "./report.js";
 import type * as wire from "./wire.js";
 
@@ -72,9 +73,12 @@ export class TimeKey {
 
   /** The filter, or a pipeline's leading `$match`, with `_id` bounds added. The rows stay. */
   rewrite(pipeline: Document[]): Document[];
+  /** In Node, a copy of a Mongoose query, whose filter gets those bounds as it is sent. */
+  rewrite<Query extends MongooseQuery>(query: Query): Query;
   rewrite(filter: Document): Document;
-  rewrite(filter: Document): Document {
-    return this.#core.call("time_key.rewrite", { filter });
+  rewrite(given: Document): Document {
+    const rewrite = (filter: Document) => this.#core.call("time_key.rewrite", { filter });
+    return host.rewriting?.(given, rewrite) ?? rewrite(given);
   }
 
   /** The `n` documents with the latest dates in the field, newest first. */

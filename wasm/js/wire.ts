@@ -1087,6 +1087,16 @@ export interface Jobs {
     };
     reply: Batch | null;
   };
+  "part.scoped_options": {
+    request: {
+      /** All that the query sends, with the part's filter in it. */
+      filter: Document;
+      collation?: Document | null;
+      /** Whether it is a `find` with no hint of its own. */
+      wants_hint: boolean;
+    };
+    reply: Document;
+  };
   "partition.count_hash_parts": {
     request: {
       parts: HashParts;

@@ -276,10 +276,10 @@ export const LIVE_CALLS = [
 /** The functions and methods that never reach a server. */
 export const OFFLINE_CALLS = {
   functions: `compare hashKey hashKeys hashParts idRange idTime md5Bucket md5Int32 minId parse
-    parseQuery partOf predict readExplain redundant timeParts toShell`,
+    parseQuery partOf predict readExplain redundant scope timeParts toShell`,
   CollectionModel: "keyFilter rewrite rewriteSort stamp toString upsert",
   KeywiseError: "",
-  Model: "collection load parse toScript toString toToml",
+  Model: "collection fromOrm load parse toScript toString toToml",
   Part: "contains fromJson toJSON toJson toString",
   Stats: "fromJson get has load toJson toString",
   TimeKey: "fromJson rewrite toJSON toJson toString",

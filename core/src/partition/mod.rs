@@ -13,6 +13,8 @@ mod position;
 mod ranged;
 pub(crate) mod report;
 mod saved;
+#[cfg(feature = "wire")]
+mod scoped;
 mod split;
 #[cfg(feature = "wire")]
 pub(crate) mod wire;

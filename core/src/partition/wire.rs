@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bson::{Bson, DateTime, Document};
 
-use super::{Part, Parts, check_count, count_hash_parts, report};
+use super::{Part, Parts, check_count, count_hash_parts, report, scoped::Scoped};
 use crate::{
     error::{Result, error},
     id::{IdKind, When},
@@ -30,6 +30,7 @@ operations! {
     "part.find_options" => find_options,
     "part.shell_find_options" => shell_find_options,
     "part.checked_find_options" => checked_find_options,
+    "part.scoped_options" => scoped_options,
     "part.contains" => contains,
     "part.next_batch" => next_batch,
     "part.to_json" => to_json,
@@ -211,6 +212,22 @@ request! {
 
 fn checked_find_options(part: &Part, request: Check) -> Result<Job<Document>> {
     Ok(part.checked_find_options(&request.namespace))
+}
+
+request! {
+    struct ScopedQuery {
+        namespace: Namespace,
+        /// All that the query sends, with the part's filter in it.
+        filter: Document,
+        collation: Option<Document>,
+        /// Whether it is a `find` with no hint of its own.
+        wants_hint: bool,
+    }
+}
+
+fn scoped_options(part: &Part, request: ScopedQuery) -> Result<Job<Document>> {
+    let ScopedQuery { namespace, filter, collation, wants_hint } = request;
+    Ok(Scoped { filter, collation, wants_hint }.options(part, &namespace))
 }
 
 request! {

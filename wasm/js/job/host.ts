@@ -41,6 +41,10 @@ export interface Job<T> {
  */
 export interface Host {
   ejson: Ejson;
+  /** The BSON classes of the target's own driver, which in an ORM may be of another version. */
+  ejsonOf?(target: unknown): Ejson;
+  /** A copy of an ORM's query whose filter is rewritten as it is sent, or undefined for all else. */
+  rewriting?(query: unknown, rewrite: (filter: Document) => Document): Document | undefined;
   /** Whether reports show as their tables, which suits a prompt and not a debugger. */
   showsTables: boolean;
   /** `db.coll` for a collection, `db` for a database, and undefined for the other or neither. */

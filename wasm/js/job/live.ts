@@ -35,12 +35,13 @@ export function job<Name extends keyof Jobs, T>(target: unknown, call: Call<Name
   if (name === undefined) throw badArgument(`expected a ${on} of the MongoDB driver or shell`);
   const scope = on === "collection" ? { namespace: name } : { database: name };
   const ignoreUndefined = host.ignoresUndefined(target);
-  const running = subject.start(operation, { ...request, ...scope }, { ignoreUndefined });
+  const ejson = host.ejsonOf?.(target);
+  const running = subject.start(operation, { ...request, ...scope }, { ignoreUndefined, ejson });
   let last: Step | undefined;
 
   function advance(reply: Reply, failure?: Error): Step {
     try {
-      return running.call("job.step", reply);
+      return running.call("job.step", reply, { ejson });
     } catch (error) {
       running.free();
       throw blamed(error, failure);

@@ -46,14 +46,16 @@ export class Sender {
   readonly #target: Target;
   readonly #client: MongoClient;
   readonly #session?: ClientSession;
+  readonly #maxTimeMS?: number;
 
-  constructor(target: Target, session?: ClientSession) {
+  constructor(target: Target, session?: ClientSession, maxTimeMS?: number) {
     if (session && typeof session.inTransaction !== "function") {
       throw badArgument("expected a session of the MongoDB driver");
     }
     this.#target = target;
     this.#client = clientOf(target);
     this.#session = session ?? undefined;
+    this.#maxTimeMS = maxTimeMS;
   }
 
   settings(): HostSettings {
@@ -69,11 +71,16 @@ export class Sender {
     if (request.pauseMs) await setTimeout(request.pauseMs);
     const db = this.#database(request);
     const session = request.route.outsideSession ? undefined : this.#session;
+    const reading = {
+      ...UNDECODED,
+      session,
+      ...(this.#maxTimeMS && { maxTimeMS: this.#maxTimeMS }),
+    };
     if ("pipeline" in request) {
-      const options = { ...request.options, ...UNDECODED, session };
+      const options = { ...request.options, ...reading };
       return drain(db.collection(request.collection).aggregate(request.pipeline, options), request);
     }
-    const cursor = openCursor(db, request.command, { ...UNDECODED, session });
+    const cursor = openCursor(db, request.command, reading);
     if (cursor) return drain(cursor, request);
     const concern = request.writes ? statedConcern(request.command, this.#target.writeConcern) : {};
     const options = { ...EXACT, session, readPreference: db.readPreference };

@@ -4,6 +4,7 @@ import type { Db } from "mongodb";
 import { type Core, core, named } from "../core.js";
 import { badArgument } from "../error.js";
 import { run, type WithProgress, type WithSession } from "../job/live.js";
+import type { MongooseConnection } from "../orm/types.js";
 import { type Report, report } from "../report.js";
 import type * as wire from "../wire.js";
 import { Model } from "./model.js";
@@ -25,7 +26,11 @@ export interface Changes extends Report<wire.Changes> {
 export interface Applied extends Report<wire.Applied> {}
 
 /** Compares a database with its model, and changes nothing. */
-export function diff(db: Db, model: Model, { session }: WithSession = {}): Promise<Changes> {
+export function diff(
+  db: Db | MongooseConnection,
+  model: Model,
+  { session }: WithSession = {},
+): Promise<Changes> {
   const finish = (reply: wire.Changes) => report({ ...reply, model: model.toToml() });
   return run(db, {
     subject: coreOf(model),
@@ -45,7 +50,7 @@ export interface ApplyOptions extends WithSession {
 
 /** Runs the steps that are still needed. Given a model in place of a diff, it runs all it needs. */
 export function apply(
-  db: Db,
+  db: Db | MongooseConnection,
   changes: Changes | Model,
   { finished, session, ...options }: ApplyOptions = {},
 ): Promise<Applied> {
@@ -65,7 +70,7 @@ export function apply(
 }
 
 /** The model of a live database: each collection's indexes and shard key. */
-export function pull(db: Db, { session }: WithSession = {}): Promise<Model> {
+export function pull(db: Db | MongooseConnection, { session }: WithSession = {}): Promise<Model> {
   return run(db, {
     subject: core,
     operation: "model.pull",
@@ -91,7 +96,7 @@ export interface Backfilled extends Report<wire.Backfilled> {}
 
 /** Writes the model's derived fields wherever they are missing or stale. It is safe to run again. */
 export function backfill(
-  db: Db,
+  db: Db | MongooseConnection,
   model: Model,
   { progress, checkpoint, session, ...options }: BackfillOptions = {},
 ): Promise<Backfilled> {

@@ -4,6 +4,7 @@ import type { Db, Document, IndexDescription } from "mongodb";
 import { type Core, core, host, named } from "../core.js";
 import { naming } from "../files.js";
 import { run, type WithSession } from "../job/live.js";
+import type { MongooseQuery } from "../orm/types.js";
 import { INSPECT, listed } from "../report.js";
 import { TimeKey } from "../time.js";
 import type { Keys } from "../value.js";
@@ -34,9 +35,15 @@ export class CollectionModel {
     this.time = time === null ? null : TimeKey.fromJson(time);
   }
 
-  /** The filter, with its tests on the primary key and time key restated to use an index. */
-  rewrite(filter: Document): Document {
-    return this.#core.call("collection.rewrite", { filter });
+  /**
+   * The filter, with its tests on the primary key and time key restated to use an index. In Node
+   * it also takes a Mongoose query, and gives a copy that is restated as it is sent.
+   */
+  rewrite<Query extends MongooseQuery>(query: Query): Query;
+  rewrite(filter: Document): Document;
+  rewrite(given: Document): Document {
+    const rewrite = (filter: Document) => this.#core.call("collection.rewrite", { filter });
+    return host.rewriting?.(given, rewrite) ?? rewrite(given);
   }
 
   /** The sort, with the primary key expanded into its parts. */
