@@ -131,9 +131,10 @@ fn ranked_shard_keys(input: &mut Input) -> Result<Document> {
     let ranking = keys.rank()?;
     let best = &ranking.candidates[0];
     let percent = |share: f64| (100.0 * share).round();
+    let routing = [best.single_shard, best.multi_shard, best.all_shards].map(percent);
     Ok(doc! {
         "keys": ranking.candidates.iter().map(|candidate| &candidate.key).collect::<Bson>(),
-        "routing": [best.single_shard, best.multi_shard, best.all_shards].map(percent).to_vec(),
+        "routing": &routing[..],
         "balance": [best.largest_shard.map(percent), best.hottest_inserts.map(percent)],
         "hazards": codes(&best.findings),
         "commands": &best.commands,
