@@ -274,6 +274,18 @@ export const LIVE_CALLS = [
     expected: ["find { mail: ? }"],
   },
   {
+    call: "rankShardKeys",
+    async run(db, options) {
+      const keys = { candidates: ["shop", "mail"], ...options };
+      const { candidates } = await kw.rankShardKeys(slowQueries(db), logs(db), keys);
+      return candidates.map(({ key, distinctValues }) => [key, distinctValues]);
+    },
+    expected: [
+      [{ mail: 1 }, ROWS],
+      [{ shop: 1 }, 3],
+    ],
+  },
+  {
     call: "rehearse",
     async run(db, options) {
       const advice = { create: [{ namespace: logs(db).namespace, key: { mail: 1 } }] };
@@ -296,12 +308,12 @@ export const LIVE_CALLS = [
 /** The functions and methods that never reach a server. */
 export const OFFLINE_CALLS = {
   functions: `compare hashKey hashKeys hashParts idRange idTime md5Bucket md5Int32 minId parse
-    parseQuery partOf predict readExplain redundant timeParts toShell`,
+    parseQuery partOf predict readExplain redundant scope timeParts toShell`,
   CollectionModel: "keyFilter rewrite rewriteSort stamp toString upsert",
   // It reads on a client of its own, with no session. `gate.test.js` has its conditions.
   Gate: "allow watch",
   KeywiseError: "",
-  Model: "collection load parse toScript toString toToml",
+  Model: "collection fromOrm load parse toScript toString toToml",
   Part: "contains fromJson toJSON toJson toString",
   Stats: "fromJson get has load toJson toString",
   TimeKey: "fromJson rewrite toJSON toJson toString",
