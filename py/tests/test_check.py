@@ -193,3 +193,69 @@ def test_a_suite_in_c_passes_fails_and_takes_a_baseline(own_db, own_server, log,
     run_tests("coupon", "note")
     found = json.loads(cli("check", log, *baseline, "--json", status=1))["unserved"]
     assert [each["shape"] for each in found] == ["aggregate { note: ? }", "delete { note: ? }"]
+
+
+def test_an_index_whose_build_failed_serves_nothing(own_db, log):
+    own_db.c.insert_many([{"same": 1}, {"same": 1}])
+    with logged(own_db, log):
+        with pytest.raises(Exception, match="duplicate key"):
+            own_db.c.create_index("same", unique=True)
+        join = {"from": "c", "localField": "a", "foreignField": "same", "as": "joined"}
+        own_db.c.aggregate([{"$lookup": join}])
+    assert shapes(kw.check(log)) == ["$lookup { same: ? }"]
+
+
+def test_a_pipeline_that_filters_too_late_fails(own_db, log):
+    join = {"$lookup": {"from": "c", "localField": "a", "foreignField": "_id", "as": "j"}}
+    few = [{"$match": {"a": "secret"}}]
+    late = [
+        [{"$set": {"low": {"$toLower": "$a"}}}, {"$match": {"low": "secret"}}],
+        [{"$unwind": "$lines"}, {"$match": {"lines.sku": 7}}],
+        [join, {"$match": {"j.email": "secret"}}],
+        [{"$facet": {"rows": few}}],
+    ]
+    deliberate = [
+        [join, {"$match": {"j": {"$size": 0}}}],
+        [{"$group": {"_id": "$a", "n": {"$sum": 1}}}, {"$match": {"n": 2}}],
+        [{"$facet": {"rows": [{"$match": {"b": 1}}], "all": [{"$count": "n"}]}}],
+        [{"$project": {"copy": "$_id"}}, {"$match": {"copy": 1}}],
+        [{"$match": {"_id": 1}}, join, {"$match": {"j.name": "x"}}],
+        [{"$limit": 5}, join, {"$match": {"j.phone": "x"}}],
+    ]
+    own_db.c.insert_one({"a": "x"})
+    with logged(own_db, log):
+        for pipeline in deliberate + late:
+            own_db.c.aggregate(pipeline)
+    checked = kw.check(log)
+    paths = ['"j.email"', '"lines.sku"', "a", "low"]
+    assert shapes(checked) == [f"aggregate, then $match {{ {path}: ? }}" for path in paths]
+    assert "secret" not in str(checked)
+
+
+def test_the_first_rows_under_a_soft_delete_pass(own_db, log):
+    with logged(own_db, log):
+        own_db.c.create_index("made")
+        own_db.c.create_index("gone")
+        for flags in ({"gone": False}, {"ended": None}, {"hidden": {"$ne": True}}):
+            own_db.c.find_one(flags, sort=[("made", -1)])
+        own_db.c.find_one({"ended": None, "owner": 7}, sort=[("made", -1)])
+        own_db.c.find_one({"gone": False}, sort=[("other", 1)])
+    assert shapes(kw.check(log)) == [
+        "find { ended: null, owner: ? } sort { made: -1 }",
+        "find { gone: ? } sort { other: 1 }",
+    ]
+
+
+def test_the_deepest_page_is_judged(own_db, log):
+    with logged(own_db, log):
+        for skip in range(100, 1000, 50):
+            list(own_db.c.find(sort=[("_id", 1)], skip=skip, limit=50))
+    assert [unserved.code for unserved in kw.check(log).unserved] == ["deep_skip"]
+
+
+def test_a_query_that_the_log_cuts_away_is_not_passed_in_silence(own_db, log):
+    own_db.c.insert_one({"a": 1})
+    with logged(own_db, log):
+        own_db.c.find_one({"_id": 1})
+        own_db.c.find_one({"$or": [{"a": n, "b": "x" * 100} for n in range(300)]})
+    assert "1 query cannot be judged" in str(kw.check(log))

@@ -258,6 +258,17 @@ impl Gate {
             );
             findings.push(cut.with_hint("raise the server's parameter maxLogSizeKB"));
         }
+        if timeline.unseen > 0 {
+            let queries = counted(timeline.unseen, "query");
+            let unseen = finding!(
+                Warning,
+                TruncatedQueries,
+                "{queries} cannot be judged, as the log leaves out too much of the filter"
+            );
+            findings.push(unseen.with_hint(
+                "raise the server's parameter maxLogSizeKB; for a mongos's writes, check the shards' logs",
+            ));
+        }
         let is_read = |name: &str| {
             timeline
                 .cases

@@ -48,6 +48,9 @@ impl Gate {
     ) -> Result<Verdict> {
         // The server refuses a malformed filter, and the test hears of that by itself.
         let Ok(filter) = Conjunction::of(&query.filter) else { return Ok(Verdict::Served) };
+        if let Some(unserved) = self.filtered_too_late(query) {
+            return Ok(Verdict::Unserved(unserved.into()));
+        }
         // To read a whole collection, in any order, is deliberate.
         let is_sorted_under_limit = !query.sort.0.is_empty() && query.limit.is_some();
         if filter.is_impossible || (filter.is_empty() && !is_sorted_under_limit && query.skip == 0)
@@ -110,6 +113,19 @@ impl Gate {
             _ => Verdict::Served,
         })
     }
+
+    /// A pipeline that reads everything to pick out a few rows is no deliberate read of it all.
+    fn filtered_too_late(&self, query: &Query) -> Option<Unserved> {
+        let late = query.filtered_late()?;
+        let sample = self.sample_of(&query.namespace);
+        let is_small = sample.is_some_and(|sample| sample.count < SMALL_COLLECTION);
+        if is_small || !weak::names_few(&Conjunction::of(&late.filter).ok()?) {
+            return None;
+        }
+        let hint = "start the pipeline with a $match on a stored and indexed field, or from the collection that has one";
+        let words = "reads the whole collection before it filters";
+        Some(Unserved::of(&late, Code::CollectionScan, words, Some(hint.into()), Vec::new()))
+    }
 }
 
 /// It has a fault if most of its likely values do.
@@ -150,9 +166,9 @@ fn shape_fault(
     let prediction = foresee(&Question::of(query), collection)?;
     let fault = |code, words: String| Some(Fault { code, words, query: query.clone() });
     let mut findings = prediction.findings.clone();
-    if !is_sort_avoidable(query, filter, collection.indexes)
-        && prediction.plans.iter().any(Plan::is_narrow)
-    {
+    let is_cheap_to_sort = !is_sort_avoidable(query, filter, collection.indexes)
+        && prediction.plans.iter().any(Plan::is_narrow);
+    if is_cheap_to_sort || ends_early(query, filter, &prediction.plans) {
         findings.retain(|finding| !matches!(finding.code, Code::BlockingSort | Code::IndexWalk));
     }
     if let Some((code, words)) = first_fault(query, &findings) {
@@ -164,6 +180,13 @@ fn shape_fault(
             format!("is narrowed only by {}, which many documents share", weak.join(" and ")),
         )
     }))
+}
+
+/// Whether an index gives the order, and so many rows pass the filter that the limit soon ends the walk.
+fn ends_early(query: &Query, filter: &Conjunction, plans: &[Plan]) -> bool {
+    let is_in_order = |plan: &Plan| !plan.blocking_sort && !plan.indexes.is_empty();
+    let is_first_rows = query.limit.is_some() && !query.sort.0.is_empty();
+    is_first_rows && weak::is_only_flags(filter) && plans.iter().any(is_in_order)
 }
 
 /// A sort in memory wastes reads only if a limit then drops rows, and some index could give the order.

@@ -182,7 +182,8 @@ impl State {
 }
 
 fn cache_key(query: &Query) -> (Namespace, String) {
-    (query.namespace.clone(), format!("{} {:?} {}", query.describe(), query.limit, query.skip))
+    let shape = query.filtered_late().as_ref().unwrap_or(query).describe();
+    (query.namespace.clone(), format!("{shape} {:?} {}", query.limit, query.skip))
 }
 
 fn sorts_by_an_index(query: &Query, current: &CollectionState) -> bool {

@@ -45,7 +45,7 @@ pub(super) fn only_bound(
     let leaves = filter.all_leaves();
     let is_weak_path =
         |path: &String| leaves.iter().filter(|leaf| leaf.path == *path).all(|leaf| is_weak(leaf));
-    let names_few = |path: &String| {
+    let is_telling = |path: &String| {
         filter.leaves.iter().any(|leaf| leaf.path == *path && leaf.is_equality() && !is_weak(leaf))
     };
     // Whoever builds an index of only some documents has found them to be few.
@@ -54,7 +54,7 @@ pub(super) fn only_bound(
     let is_weak_plan = |plan: &Plan| {
         !plan.bounds.is_empty()
             && plan.bounds.iter().all(is_weak_path)
-            && plan.filter.iter().any(names_few)
+            && plan.filter.iter().any(is_telling)
             && plan.indexes.iter().all(is_of_all)
     };
     let narrow: Vec<&Plan> = prediction.plans.iter().filter(|plan| plan.is_narrow()).collect();
@@ -62,15 +62,34 @@ pub(super) fn only_bound(
     Some(first.bounds.iter().map(|path| format!("`{path}`")).collect())
 }
 
+/// Whether each row that passes must have one of a few values that are not weak.
+pub(super) fn names_few(filter: &Conjunction) -> bool {
+    filter.leaves.iter().any(|leaf| leaf.is_equality() && !is_weak(leaf))
+        || filter.ors.iter().any(|branches| branches.iter().all(names_few))
+}
+
+/// Whether it tests nothing but flags, nulls and exclusions, as a soft delete does. A state is not
+/// among those, since a queue asks for its rarest.
+pub(super) fn is_only_flags(filter: &Conjunction) -> bool {
+    let is_of_a_flag = |leaf: &&Leaf| match &leaf.test {
+        Test::In(values) if !leaf.negated => values.iter().all(is_flag),
+        _ => is_weak(leaf),
+    };
+    let is_plain = |clause: &Conjunction| clause.opaque.is_empty();
+    is_plain(filter)
+        && filter.ors.iter().flatten().all(is_only_flags)
+        && filter.all_leaves().iter().all(is_of_a_flag)
+}
+
+fn is_flag(value: &bson::Bson) -> bool {
+    value.as_bool().is_some() || value.as_null().is_some()
+}
+
 fn is_weak(leaf: &Leaf) -> bool {
     match &leaf.test {
         _ if leaf.negated => true,
         Test::Exists | Test::Type(_) => true,
-        Test::In(values) => {
-            let is_flag =
-                |value: &bson::Bson| value.as_bool().is_some() || value.as_null().is_some();
-            values.iter().all(is_flag) || has_few_values(&leaf.path)
-        }
+        Test::In(values) => values.iter().all(is_flag) || has_few_values(&leaf.path),
         _ => false,
     }
 }

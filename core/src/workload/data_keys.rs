@@ -284,6 +284,9 @@ impl Query {
     /// Its description, with `*` for each key that is data by its looks alone. Unlike a shape's in
     /// a workload, it is the same whatever other queries there are.
     pub(crate) fn describe_without_data(&self) -> String {
+        if let Some(late) = self.filtered_late() {
+            return late.describe_without_data();
+        }
         let mut parents = Parents::default();
         for path in paths_of(self) {
             for (dot, _) in path.match_indices('.') {

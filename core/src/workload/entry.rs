@@ -49,6 +49,8 @@ pub(super) struct Entry<'a> {
     views: Vec<View>,
     /// Whether a mongos logged it. That logs a write as one command, and a mongod each statement.
     is_routed: bool,
+    /// Whether one of the server's own threads logged it. An index build's line shows no failure.
+    pub is_internal: bool,
 }
 
 impl<'a> Entry<'a> {
@@ -84,6 +86,7 @@ impl<'a> Entry<'a> {
             command,
             views: documents_at(fields, "resolvedViews").filter_map(View::of_logged).collect(),
             is_routed: has("nShards") || !(has("locks") || has("planSummary")),
+            is_internal: fields.get_str("type").or(fields.get_str("op")).ok() == Some("none"),
         })
     }
 

@@ -33,6 +33,7 @@ pub(super) fn queries(query: Query, holder: &Document) -> Vec<Query> {
         joins: Vec::new(),
         reads_collection: true,
         written: Some(Vec::new()),
+        computed: Vec::new(),
         may_sort: true,
         skips: false,
         keeps_rows: true,
@@ -61,6 +62,8 @@ struct Walk {
     reads_collection: bool,
     /// The paths that earlier stages wrote, until a stage comes that no `$match` can pass.
     written: Option<Vec<String>>,
+    /// Those of them that are not plain copies, which the server sees through.
+    computed: Vec<String>,
     /// Whether only stages have come so far that the server moves a `$sort` past.
     may_sort: bool,
     skips: bool,
@@ -84,11 +87,13 @@ impl Walk {
             }
             "$unset" => {}
             "$project" => {
-                for (path, _) in fields.iter().filter(|(_, value)| !value::is_flag(value)) {
-                    self.write(path);
+                for (path, source) in fields.iter().filter(|(_, value)| !value::is_flag(value)) {
+                    self.assign(path, source);
                 }
             }
-            "$addFields" | "$set" => fields.keys().for_each(|path| self.write(path)),
+            "$addFields" | "$set" => {
+                fields.iter().for_each(|(path, source)| self.assign(path, source))
+            }
             "$lookup" | "$graphLookup" => {
                 self.join(fields);
                 self.query.reduces = true;
@@ -109,6 +114,9 @@ impl Walk {
 
     /// Adds a stage that no later `$match` can move past.
     fn add_barrier(&mut self, name: &str, body: &Bson, fields: &Document) {
+        if name == "$facet" && self.written.is_some() {
+            self.add_facets_filters(fields);
+        }
         self.written = None;
         self.keeps_rows &= matches!(name, "$limit" | "$skip");
         let amount = value::number(body).map(|amount| amount as u64);
@@ -133,6 +141,20 @@ impl Walk {
         }
     }
 
+    /// The rows that no facet's first stage lets through were read for nothing.
+    fn add_facets_filters(&mut self, facets: &Document) {
+        let first_match = |facet: &String| {
+            documents_at(facets, facet).next()?.get_document("$match").ok().cloned()
+        };
+        if let Some(filters) = facets.keys().map(first_match).collect::<Option<Vec<Document>>>() {
+            self.test_late(query::or(filters));
+        }
+    }
+
+    fn test_late(&mut self, filter: Document) {
+        self.query.late_filter = query::and(std::mem::take(&mut self.query.late_filter), filter);
+    }
+
     fn add_sort(&mut self, fields: &Document) {
         let is_stored = OtherOrder::of(fields).is_none() && self.can_move_to_front(fields);
         if self.may_sort && is_stored {
@@ -154,6 +176,10 @@ impl Walk {
             } else {
                 self.query.reduces = true;
                 self.keeps_rows = false;
+                let is_computed = self.computed.iter().any(|path| value::within(name, path));
+                if is_computed && self.written.is_some() {
+                    self.test_late(alone);
+                }
             }
         }
         self.query.filter = query::and(std::mem::take(&mut self.query.filter), moved);
@@ -173,9 +199,19 @@ impl Walk {
         !written.iter().any(is_read)
     }
 
+    fn assign(&mut self, path: &str, source: &Bson) {
+        let operator = source.as_document().and_then(|source| source.keys().next());
+        if operator.is_some_and(|name| name.starts_with('$') && name != "$map") {
+            self.write(path);
+        } else if let Some(written) = &mut self.written {
+            written.push(path.to_owned());
+        }
+    }
+
     fn write(&mut self, path: &str) {
         if let Some(written) = &mut self.written {
             written.push(path.to_owned());
+            self.computed.push(path.to_owned());
         }
     }
 
@@ -197,6 +233,7 @@ impl Walk {
             skip: 0,
             wanted: Wanted::Documents,
             other_order: None,
+            late_filter: Document::new(),
         };
         self.joins.extend(queries(foreign, stage));
     }

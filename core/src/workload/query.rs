@@ -30,6 +30,8 @@ pub(crate) struct Query {
     pub wanted: Wanted,
     /// An order that is not one of stored fields, and so is not in `sort`.
     pub other_order: Option<OtherOrder>,
+    /// What a pipeline tests where no index can help: on a computed or joined field, or in a `$facet`.
+    pub late_filter: Document,
 }
 
 /// What a query needs of each document that it matches.
@@ -136,6 +138,7 @@ impl Query {
             skip: value::count_at(command, "skip").unwrap_or(0),
             wanted: Wanted::of_command(operation, command),
             other_order: command.get_document("sort").ok().and_then(OtherOrder::of),
+            late_filter: Document::new(),
         };
         let unless_multi = (!command.get("multi").is_some_and(value::truthy)).then_some(1);
         let limit = command.get("limit").and_then(value::integer).map(i64::unsigned_abs);
@@ -162,6 +165,16 @@ impl Query {
             _ if command.contains_key("q") => vec![one("update", "q", unless_multi)],
             _ => Vec::new(),
         }
+    }
+
+    /// If a pipeline reads everything and only then filters it: a query with that filter.
+    pub(crate) fn filtered_late(&self) -> Option<Query> {
+        (self.filter.is_empty() && !self.late_filter.is_empty()).then(|| Query {
+            operation: "aggregate, then $match",
+            filter: self.late_filter.clone(),
+            late_filter: Document::new(),
+            ..self.clone()
+        })
     }
 
     /// The shape in words, with no value of the filter's.

@@ -33,6 +33,8 @@ pub(crate) struct Timeline {
     places: HashMap<CaseKey, usize>,
     /// Every index that the log builds at any time, by the name of its collection.
     pub ever_built: BTreeMap<String, CollectionState>,
+    /// The queries whose filters the log lacks.
+    pub unseen: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -65,16 +67,25 @@ impl Workload {
 
     pub(super) fn add_in_order(&mut self, entry: &Entry) -> Result<()> {
         let mut queries = entry.queries();
+        let is_cut_away = entry.is_truncated && !entry.plan.is_empty() && queries.is_empty();
+        let is_unseen = (is_cut_away || entry.is_blind()) && self.wants(entry.namespace);
         queries.retain(|query| self.wants(&query.namespace.to_string()));
         let is_in_period = self.is_in_period(entry.time);
         let Some(timeline) = &mut self.timeline else { return Ok(()) };
         let (Some(command), Some(outcome)) = (entry.command, entry.standing) else { return Ok(()) };
         let database = entry.namespace.split('.').next().unwrap_or_default();
-        if outcome == Standing::Completed && timeline.history.apply(database, command) {
+        if outcome == Standing::Completed
+            && !entry.is_internal
+            && timeline.history.apply(database, command)
+        {
             timeline.note_built(database, command.get_str("createIndexes").ok());
             return Ok(());
         }
-        if !is_in_period || outcome == Standing::Continued || queries.is_empty() {
+        if !is_in_period || outcome == Standing::Continued {
+            return Ok(());
+        }
+        timeline.unseen += u64::from(is_unseen);
+        if queries.is_empty() {
             return Ok(());
         }
         self.times.add(entry.time, entry.cost.millis);
@@ -131,11 +142,23 @@ impl Timeline {
         }
         let case = &mut self.cases[position];
         case.runs += 1;
-        let is_alike =
-            |known: &Query| value::compare_documents(&known.filter, &query.filter).is_eq();
-        if case.examples.len() < MAX_EXAMPLES && !case.examples.iter().any(is_alike) {
-            case.examples.push(query);
-        }
+        case.keep(query);
         Ok(())
+    }
+}
+
+impl Case {
+    /// A test that pages sends its deepest skip last, so that one always finds a place.
+    fn keep(&mut self, query: Query) {
+        let is_alike = |known: &Query| {
+            (known.skip, known.limit) == (query.skip, query.limit)
+                && value::compare_documents(&known.filter, &query.filter).is_eq()
+        };
+        if self.examples.iter().all(|known| known.skip < query.skip) {
+            self.examples.truncate(MAX_EXAMPLES - 1);
+        }
+        if self.examples.len() < MAX_EXAMPLES && !self.examples.iter().any(is_alike) {
+            self.examples.push(query);
+        }
     }
 }
