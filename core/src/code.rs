@@ -106,6 +106,12 @@ codes! {
     FewerParts = "fewer_parts",
     /// A backfill left some documents as they were.
     NotStamped = "not_stamped",
+    /// A batch of a job failed each time that it was tried.
+    BatchFailed = "batch_failed",
+    /// A checkpoint's folder belongs to another job.
+    WrongCheckpoint = "wrong_checkpoint",
+    /// Another run is using a checkpoint.
+    AlreadyRunning = "already_running",
     /// A model contradicts itself.
     BadModel = "bad_model",
     /// A partition is not a prefix of its primary key.

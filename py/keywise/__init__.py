@@ -16,6 +16,8 @@ from ._model.stamping import *
 from ._page.read import *
 from ._partition.part import *
 from ._partition.parts import *
+from ._partition.run.call import *
+from ._partition.run.results import *
 from ._plan import *
 from ._rehearse.result import *
 from ._rehearse.run import *

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._partition.run.results import FailedBatch
 
 
 class KeywiseError(Exception):
@@ -28,6 +31,8 @@ class KeywiseError(Exception):
         self.server_code = server_code
         self.finished = finished or []
         """The steps that `apply` had finished when it failed."""
+        self.failures: list[FailedBatch] = []
+        """The batches that `run_parts` gave up on."""
 
 
 def also(error: KeywiseError, cause: Exception) -> KeywiseError:

@@ -16,7 +16,13 @@ WIRE = {
     for cls in ast.parse((PACKAGE / "_wire.pyi").read_text()).body
     if isinstance(cls, ast.ClassDef) and "TypedDict" in ast.unparse(cls.bases[0])
 }
-RESULTS = [name for name in kw.__all__ if dataclasses.is_dataclass(getattr(kw, name))]
+# Processes are the host's business, so the core has no reply for these.
+OF_THE_HOST = {"FailedBatch", "NamedBatch", "PartsRun"}
+RESULTS = [
+    name
+    for name in kw.__all__
+    if dataclasses.is_dataclass(getattr(kw, name)) and name not in OF_THE_HOST
+]
 RELEASED = """
     Advice Applied Backfilled Batch Change Changes CollectionModel CreateIndex DropIndex
     Enforcement Explain Finding Inspection KeywiseError Model Page Part Parts Prediction
@@ -26,6 +32,7 @@ RELEASED = """
     Call parse_query
     Stats analyze Plan
     Reads ShapeReads
+    run_parts FailedBatch NamedBatch PartsRun
     rehearse BuiltIndex CopiedCollection DroppedIndex Rehearsal RehearsedShape UnusedIndex
     rank_shard_keys RoutedShape ShardKeyCandidate ShardKeyRanking
     check BaselineEntry Checked Unserved
