@@ -9,6 +9,7 @@ from checks import ROOT, codes, refused
 from replays import logged
 
 import keywise as kw
+from keywise._stats import informed
 from tools import toolchain
 
 
@@ -259,3 +260,12 @@ def test_a_query_that_the_log_cuts_away_is_not_passed_in_silence(own_db, log):
         own_db.c.find_one({"_id": 1})
         own_db.c.find_one({"$or": [{"a": n, "b": "x" * 100} for n in range(300)]})
     assert "1 query cannot be judged" in str(kw.check(log))
+
+
+def test_a_rare_value_does_not_vouch_for_a_common_one(db):
+    db.c.insert_many({"tenant": n if n < 10 else 99, "ref": n} for n in range(3000))
+    db.c.create_index("tenant")
+    watch = informed(kw.Workload(), kw.analyze(db.c))("gate.watch")
+    commands = [{"find": "c", "filter": {"tenant": tenant, "ref": 5}} for tenant in (5, 99)]
+    served = [watch("watch.is_served", database="test", command=each) for each in commands]
+    assert served == [True, False]

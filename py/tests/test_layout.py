@@ -64,7 +64,8 @@ def test_a_result_has_the_fields_and_types_of_the_cores_reply(name):
     rows = {"Batch": "documents", "Page": "items"}.get(name)
     replied = WIRE[name] | ({rows: "list[Any]"} if rows else {})
     # What `to_html` and `to_model` need is kept out of a report's data.
-    replied = {field: kind for field, kind in replied.items() if field not in ("html", "existing")}
+    forms = ("html", "existing", *(("junit", "github", "baseline") if name == "Checked" else ()))
+    replied = {field: kind for field, kind in replied.items() if field not in forms}
     assert declared == replied | ({"model": "Model"} if name == "Changes" else {})
 
 

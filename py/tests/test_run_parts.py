@@ -178,7 +178,9 @@ def test_the_password_reaches_no_file_or_message(run, db, uri, folder):
 def test_a_server_that_stays_lost_ends_the_run(own_server, own_db, out):
     own_db.c.insert_one({"_id": 1})
     parts = kw.split(own_db.c, 1)
-    run = partial(kw.run_parts, own_server.uri, own_db.c.full_name, partial(functions.write, out))
+    # After such an error, the driver leaves a server alone until its next heartbeat.
+    uri = f"{own_server.uri.rstrip('/')}/?heartbeatFrequencyMS=500"
+    run = partial(kw.run_parts, uri, own_db.c.full_name, partial(functions.write, out))
     lost = {"failCommands": ["find"], "errorCode": 11602}
     with own_server.fail_point("failCommand", **lost), refused("connection", "did not come back"):
         run(parts=parts, patience_seconds=0)

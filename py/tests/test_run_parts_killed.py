@@ -64,7 +64,9 @@ def exporting():
 
 def test_workers_the_parent_and_the_primary_are_killed(replicas, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MONGODB_URI", f"{replicas.uri}&readConcernLevel=majority")
+    monkeypatch.setenv(
+        "MONGODB_URI", f"{replicas.uri}&readConcernLevel=majority&heartbeatFrequencyMS=500"
+    )
     page = (ROOT / "docs/run-parts.md").read_text()
     (tmp_path / "export.py").write_text(re.search(r"# export.py\n(.*?)```", page, re.S)[1])
     (tmp_path / "held.py").write_text(HELD)

@@ -40,6 +40,7 @@ BAD = {
     "lookup": lambda db: db.c.aggregate([{"$match": {"a": 1}}, join("free")]),
     "piped_lookup": lambda db: db.c.aggregate([piped_join("free")]),
     "late_match": lambda db: db.c.aggregate([{"$set": {"z": 1}}, {"$match": {"free": 1}}]),
+    "late_match": lambda db: db.c.aggregate([join("indexed"), {"$match": {"j.free": 1}}]),
     "sort": lambda db: db.c.find_one({"a": 1}, sort=[("free", 1)]),
     "sort_by_id": lambda db: db.c.find_one({"name": "x"}, sort=[("_id", 1)]),
     "bare_sort": lambda db: db.c.find_one(sort=[("free", 1)]),
@@ -66,7 +67,7 @@ GOOD = {
     "or": lambda db: db.c.find_one({"$or": [{"a": 1}, {"name": "x"}]}),
     "lookup": lambda db: db.c.aggregate([join("indexed"), join("_id"), piped_join("indexed")]),
     "grouped": lambda db: db.c.aggregate([{"$group": {"_id": "$a"}}, {"$sort": {"_id": 1}}]),
-    "joined_match": lambda db: db.c.aggregate([join("indexed"), {"$match": {"j.free": 1}}]),
+    "joined_match": lambda db: db.c.aggregate([join("indexed"), {"$match": {"j.free": 1, "a": 1}}]),
     "bulk": lambda db: db.c.bulk_write(
         [touch({"a": 1}), touch({"a": 2}), DeleteOne({"name": "y"})]
     ),

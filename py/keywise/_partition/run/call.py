@@ -139,8 +139,8 @@ def _pickled(function: object) -> bytes:
         return pickle.dumps(function)
     except (pickle.PicklingError, AttributeError, TypeError):
         raise KeywiseError(
-            f"`{_name_of(function)}` cannot be sent to another process",
-            hint="define it at the top level of a file, and bind values with functools.partial",
+            f"`{_name_of(function)}` cannot be sent to another process; "
+            "define it at the top level of a file, and bind values with functools.partial"
         ) from None
 
 

@@ -109,7 +109,7 @@ class Pool:
             worker.is_ready = True
             self._killed_starts = 0
         elif isinstance(message, Failed) and not worker.is_ready:
-            raise KeywiseError(f"a worker cannot start: {message.error}", hint=_HOW_TO_START)
+            raise KeywiseError(f"a worker cannot start: {message.error}; {_HOW_TO_START}")
         elif isinstance(message, Read) and worker.turn:
             worker.turn.keys = message.keys
         elif message and not isinstance(message, Read) and worker.turn:
@@ -125,7 +125,7 @@ class Pool:
         elif not worker.is_ready:
             self._killed_starts += 1
             if code >= 0 or self._killed_starts > _MAX_KILLED_STARTS + self._size:
-                raise KeywiseError(f"a worker cannot start: it {how}", hint=_HOW_TO_START)
+                raise KeywiseError(f"a worker cannot start: it {how}; {_HOW_TO_START}")
 
     def _end_all(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
