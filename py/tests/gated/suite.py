@@ -40,7 +40,7 @@ BAD = {
     "lookup": lambda db: db.c.aggregate([{"$match": {"a": 1}}, join("free")]),
     "piped_lookup": lambda db: db.c.aggregate([piped_join("free")]),
     "late_match": lambda db: db.c.aggregate([{"$set": {"z": 1}}, {"$match": {"free": 1}}]),
-    "late_match": lambda db: db.c.aggregate([join("indexed"), {"$match": {"j.free": 1}}]),
+    "only_a_joined_match": lambda db: db.c.aggregate([join("indexed"), {"$match": {"j.free": 1}}]),
     "sort": lambda db: db.c.find_one({"a": 1}, sort=[("free", 1)]),
     "sort_by_id": lambda db: db.c.find_one({"name": "x"}, sort=[("_id", 1)]),
     "bare_sort": lambda db: db.c.find_one(sort=[("free", 1)]),
