@@ -42,8 +42,9 @@ mongodb = {{ version = "3", default-features = false, features = ["bson-3", "com
 tokio = {{ version = "1", features = ["macros", "rt"] }}
 """
 
-# The docs run the commands on PATH, which are not this install's. Dask has no declared floor.
-_NOT_ON_THE_LOWEST = ("--ignore=py/tests/test_docs.py", "-k", "not dask")
+# The docs run the commands on PATH, which are not this install's. Dask, Polars and DuckDB have no
+# declared floor.
+_NOT_ON_THE_LOWEST = ("--ignore=py/tests/test_docs.py", "-k", "not dask and not polars and not duckdb")
 # The tests that reach a server through the driver, on whose internals raw rows depend.
 _ON_THE_LOWEST_NODE = (
     "driver-options",
@@ -103,8 +104,10 @@ def check_lowest_python(env: dict[str, str]) -> None:
     """Runs the tests on the wheel, with the lowest Python and packages that it declares."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     requirements = list(project["dependencies"])
-    for extra in project["optional-dependencies"].values():
-        requirements += extra
+    for name, extra in project["optional-dependencies"].items():
+        # Spark is large, and only `./dev test --spark` runs its tests.
+        if name != "spark":
+            requirements += extra
     # Exact pins make floors that contradict each other fail, where a resolver would raise one.
     pins = [needed.replace(">=", "==") for needed in requirements if ">=" in needed]
     # The last release of that series, since pytest itself does not start on 3.10.0.

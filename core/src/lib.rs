@@ -5,6 +5,7 @@
 //! |---|---|
 //! | Query by time through `_id` | [`TimeKey`], [`audit_time`] |
 //! | Split a collection among workers | [`split`], [`hash_parts`] |
+//! | Read documents as Arrow, with the `arrow` feature | `ArrowDecoder`, `arrow_schema` |
 //! | Turn keys into indexes, a shard key and queries | [`Model`], [`diff`], [`page`] |
 //! | Plan indexes | [`analyze`], [`predict`], [`read_explain`], [`advise`], [`rehearse`] |
 //! | Choose a shard key | [`rank_shard_keys`] |
@@ -18,6 +19,8 @@
 #![cfg_attr(not(feature = "wire"), allow(dead_code, unused_imports))]
 
 mod advise;
+#[cfg(feature = "arrow")]
+mod arrow;
 mod code;
 #[cfg(feature = "driver")]
 mod driver;
@@ -52,9 +55,13 @@ mod workload;
 struct Readme;
 
 pub use bson;
+#[cfg(feature = "arrow")]
+pub use {::arrow_array, ::arrow_schema};
 
 // A feature says in its own `mod.rs` what is public.
 pub use advise::*;
+#[cfg(feature = "arrow")]
+pub use arrow::{ArrowBatches, ArrowDecoder, ArrowSample, arrow_schema, infer_arrow_schema};
 pub use code::Code;
 #[cfg(feature = "driver")]
 pub use driver::{RunError, Runner, Target};

@@ -10,7 +10,7 @@ const ROWS: [&[&str]; 6] = [
     &["query", "syntax", "id", "value", "error", "code", "finding", "target"],
     &["index", "job", "report", "operation"],
     &["plan", "stats", "workload"],
-    &["time", "partition", "page", "model"],
+    &["time", "partition", "page", "model", "arrow"],
     &["advise", "shard", "rehearse", "gate"],
     &["wire", "driver"],
 ];

@@ -5,6 +5,7 @@
 
 from . import _native, aio
 from ._advise import *
+from ._arrow.read import *
 from ._call import *
 from ._errors import KeywiseError as KeywiseError
 from ._gate import *

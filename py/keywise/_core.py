@@ -81,6 +81,14 @@ class Core:
         """Gives a workload the next bytes of a file. On False, stop: `end_file` has the error."""
         return self._handle.feed(chunk)
 
+    def take_arrow(self, rows: bytes, start: int) -> _native.ArrowBatch:
+        """An Arrow decoder's next record batch, from the document at `start` in `rows`."""
+        answer = self._handle.take_arrow(rows, start)
+        batch: _native.ArrowBatch = (
+            opened(answer, DECODING) if isinstance(answer, bytes) else answer
+        )
+        return batch
+
 
 def as_written(rewritten: T, original: object) -> T:
     """What the core made of a caller's value, with the caller's own dates and UUIDs in it again.

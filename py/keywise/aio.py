@@ -5,6 +5,8 @@ Methods such as `Part.find` take either kind of collection, so they need no twin
 
 from . import _stats, _time
 from ._advise import advise_async as advise
+from ._arrow import read as _arrow
+from ._arrow.read import read_arrow_async as read_arrow
 from ._gate import check_async as check
 from ._job import awaitable as _awaitable
 from ._job import inspection as _inspection
@@ -16,6 +18,7 @@ from ._rehearse.run import rehearse_async as rehearse
 from ._shard import rank_shard_keys_async as rank_shard_keys
 
 analyze = _awaitable(_stats.analyze)
+arrow_schema = _awaitable(_arrow.arrow_schema)
 audit_time = _awaitable(_time.audit_time)
 split = _awaitable(_parts.split)
 backfill = _awaitable(_stamping.backfill)
@@ -28,6 +31,7 @@ __all__ = [
     "advise",
     "analyze",
     "apply",
+    "arrow_schema",
     "audit_time",
     "backfill",
     "check",
@@ -36,6 +40,7 @@ __all__ = [
     "page",
     "pull",
     "rank_shard_keys",
+    "read_arrow",
     "rehearse",
     "split",
 ]

@@ -1,5 +1,7 @@
 //! The compiled half of the Python package: handles on the core, and its direct paths.
 
+mod arrow;
+
 use std::sync::{Mutex, PoisonError};
 
 use keywise::{
@@ -45,6 +47,19 @@ impl Handle {
     fn feed(&self, py: Python<'_>, chunk: &[u8]) -> bool {
         py.detach(|| self.0.lock().unwrap_or_else(PoisonError::into_inner).feed(chunk))
     }
+
+    /// An Arrow decoder's next record batch, from `start` in `rows`, or the envelope of an error.
+    fn take_arrow(&self, py: Python<'_>, rows: &[u8], start: usize) -> PyResult<Py<PyAny>> {
+        let mut rest = rows.get(start..).unwrap_or_default();
+        let length = rest.len();
+        let decoder = &self.0;
+        match py
+            .detach(|| decoder.lock().unwrap_or_else(PoisonError::into_inner).take_arrow(&mut rest))
+        {
+            Ok(batch) => arrow::ArrowBatch { batch, consumed: length - rest.len() }.into_py_any(py),
+            Err(envelope) => PyBytes::new(py, &envelope).into_py_any(py),
+        }
+    }
 }
 
 /// The hashes of a list of plain strings, or `None` if it holds anything else.
@@ -67,6 +82,7 @@ fn min_object_id(py: Python<'_>, seconds: f64) -> Option<Bound<'_, PyBytes>> {
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<Handle>()?;
+    module.add_class::<arrow::ArrowBatch>()?;
     module.add_function(wrap_pyfunction!(min_object_id, module)?)?;
     module.add_function(wrap_pyfunction!(hash_texts, module)?)
 }

@@ -203,6 +203,15 @@ async def _checked_options(call):
     return (await call(RANGE_PART.checked_find_options, call.db.c))["hint"]
 
 
+async def _arrow_schema(call):
+    return (await call(call.api.arrow_schema, call.db.c, projection=["at", "n"])).names
+
+
+async def _read_arrow(call):
+    reader = await call(call.api.read_arrow, call.db.c, RANGE_PART)
+    return sorted((await done(reader.read_all()))["n"].to_pylist())
+
+
 async def _analyze(call):
     stats = await call(call.api.analyze, call.db.c)
     return stats.count, stats.sample_size
@@ -337,6 +346,8 @@ CALLS = [
     LiveCall("Part.batches hash", _batches(HASH_PART, 10), _in_hashes),
     LiveCall("page", _page, lambda rows: numbers(sorted(rows, key=lambda row: row["k"]))),
     LiveCall("Part.checked_find_options", _checked_options, lambda _: "k_1"),
+    LiveCall("arrow_schema", _arrow_schema, lambda _: ["_id", "at", "n", "_overflow"]),
+    LiveCall("read_arrow", _read_arrow, _in_range),
     LiveCall("analyze whole", _analyze, lambda rows: (len(rows), len(rows))),
     LiveCall("analyze database", _analyze_sample, lambda _: 5),
     LiveCall("diff", _diff, lambda _: [("create", "a_1")]),

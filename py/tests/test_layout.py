@@ -26,6 +26,7 @@ RELEASED = """
     Call parse_query
     Stats analyze Plan
     Reads ShapeReads
+    arrow_schema read_arrow ArrowReader AsyncArrowReader
     rehearse BuiltIndex CopiedCollection DroppedIndex Rehearsal RehearsedShape UnusedIndex
     rank_shard_keys RoutedShape ShardKeyCandidate ShardKeyRanking
     check BaselineEntry Checked Unserved

@@ -35,6 +35,12 @@ const FEATURES: [&[Operation]; 13] = [
     gate::wire::OPERATIONS,
 ];
 
+/// The operations that the wasm is built without, and that so have no generated types.
+const OPTIONAL: &[&[Operation]] = &[
+    #[cfg(feature = "arrow")]
+    crate::arrow::wire::OPERATIONS,
+];
+
 fn operations() -> impl Iterator<Item = &'static Operation> {
     FEATURES.into_iter().flatten()
 }
@@ -86,6 +92,17 @@ impl Handle {
         Some(Handle(Box::new(workload)))
     }
 
+    /// Has an Arrow decoder take one record batch from the front of `bytes`. A failure is a BSON
+    /// envelope.
+    #[cfg(feature = "arrow")]
+    pub fn take_arrow(&self, bytes: &mut &[u8]) -> Result<arrow_array::RecordBatch, Vec<u8>> {
+        let batch = match self.0.downcast_ref::<crate::arrow::ArrowDecoder>() {
+            Some(decoder) => decoder.take_batch(bytes),
+            None => Err(error!(BadArgument, "this object is no Arrow decoder")),
+        };
+        batch.map_err(|error| failed(&error, Case::Snake).to_vec().unwrap_or_default())
+    }
+
     fn answer<T>(
         &mut self,
         operation: &str,
@@ -101,7 +118,8 @@ impl Handle {
     }
 
     fn call(&mut self, name: &str, arguments: Document, case: Case) -> Result<Output> {
-        let Some(operation) = operations().find(|operation| operation.name == name) else {
+        let mut known = operations().chain(OPTIONAL.iter().copied().flatten());
+        let Some(operation) = known.find(|operation| operation.name == name) else {
             return Err(error!(BadArgument, "unknown operation {name:?}"));
         };
         (operation.run)(self.0.as_mut(), arguments, case)
