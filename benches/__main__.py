@@ -7,11 +7,12 @@ from typing import Any
 
 from pymongo import MongoClient
 
-from . import accuracy, advise, budgets, calls, costs, gates, partition, rehearsals, window
+from . import accuracy, advise, arrow, budgets, calls, costs, gates, partition, rehearsals, window
 
 SUITES = {
     "accuracy": accuracy.run,
     "advise": advise.run,
+    "arrow": arrow.run,
     "budgets": budgets.run,
     "calls": calls.run,
     "costs": costs.run,

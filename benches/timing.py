@@ -16,14 +16,16 @@ class Row:
     is_met: bool
 
 
-def best(*works: Callable[[], object], rounds: int = 5) -> list[float]:
+def best(
+    *works: Callable[[], object], rounds: int = 5, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
     """The least seconds that each takes. They take turns, so that noise falls on all alike."""
     times = [float("inf")] * len(works)
     for _ in range(rounds):
         for at, work in enumerate(works):
-            start = time.perf_counter()
+            start = clock()
             work()
-            times[at] = min(times[at], time.perf_counter() - start)
+            times[at] = min(times[at], clock() - start)
     return times
 
 

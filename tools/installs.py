@@ -44,7 +44,11 @@ tokio = {{ version = "1", features = ["macros", "rt"] }}
 
 # The docs run the commands on PATH, which are not this install's. Dask, Polars and DuckDB have no
 # declared floor.
-_NOT_ON_THE_LOWEST = ("--ignore=py/tests/test_docs.py", "-k", "not dask and not polars and not duckdb")
+_NOT_ON_THE_LOWEST = (
+    "--ignore=py/tests/test_docs.py",
+    "-k",
+    "not dask and not polars and not duckdb",
+)
 # The tests that reach a server through the driver, on whose internals raw rows depend.
 _ON_THE_LOWEST_NODE = (
     "driver-options",

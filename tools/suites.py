@@ -101,6 +101,11 @@ def short(keywords: str | None) -> Selection:
     return Selection(python=files, keywords=keywords)
 
 
+def spark(keywords: str | None) -> Selection:
+    """Spark's tests, which no other selection holds, because Spark is too large for CI."""
+    return Selection(python=["py/tests/spark/test_source.py"], keywords=keywords)
+
+
 @contextmanager
 def shared_servers(version: str) -> Iterator[dict[str, str]]:
     """The variables that name a standalone and a cluster, which every suite may use at once."""

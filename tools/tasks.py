@@ -10,7 +10,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from tools import builds, installs, servers, suites
-from tools.toolchain import PYTHON, ROOT, install_node_packages, run
+from tools.toolchain import PYTHON, ROOT, install_node_packages, install_spark, run
 
 
 def setup(args: argparse.Namespace) -> None:
@@ -30,12 +30,15 @@ def demo(args: argparse.Namespace) -> None:
 
 def test(args: argparse.Namespace) -> None:
     """Run the tests, in Rust, Python and JavaScript, on real servers."""
-    if args.oldest_and_newest:
+    if args.spark:
+        versions, selection = [args.server], suites.spark(args.k)
+    elif args.oldest_and_newest:
         versions = [servers.VERSIONS[0], servers.VERSIONS[-1]]
         selection = suites.select(args.features, args.k) if args.features else suites.short(args.k)
     else:
         versions = list(servers.VERSIONS) if args.all_servers else [args.server]
         selection = suites.select(args.features, args.k)
+    spark_env = install_spark() if args.spark else {}
     if selection.needs_javascript:
         builds.javascript()
     if selection.python:
@@ -44,7 +47,7 @@ def test(args: argparse.Namespace) -> None:
     for version in versions:
         print(f"testing on MongoDB {version}", flush=True)
         with suites.shared_servers(version) as env:
-            suites.run_selected(selection, env)
+            suites.run_selected(selection, env | spark_env)
 
 
 def lint(args: argparse.Namespace) -> None:
@@ -109,6 +112,9 @@ def _add_test_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"a path for pytest, or one of: {', '.join(suites.features())} (default: all)",
     )
     parser.add_argument("-k", metavar="EXPRESSION", help="only the Python tests that match")
+    parser.add_argument(
+        "--spark", action="store_true", help="only Spark's tests, after installing it and a JDK"
+    )
     on = parser.add_mutually_exclusive_group()
     on.add_argument("--server", choices=servers.VERSIONS, default=servers.DEFAULT_VERSION)
     on.add_argument("--all-servers", action="store_true", help="on each supported version in turn")

@@ -16,6 +16,8 @@ PREFIX = TOOLS / "env"
 PYTHON = PREFIX / "bin" / "python"
 NODE_MODULES = ROOT / "wasm" / "node_modules"
 
+_PYSPARK = "pyspark>=4.1"
+
 _SOLVE_AND_INSTALL = """
 import asyncio, os, sys
 from rattler import VirtualPackage, install, solve
@@ -109,6 +111,21 @@ def install_compilers() -> None:
         groups.partition("\n[")[0],
         lambda: run(PYTHON, "-m", "pip", "install", "--quiet", "--group", "dev"),
     )
+
+
+def install_spark() -> dict[str, str]:
+    """PySpark and a JDK, and the variables that make Spark use them and stay on loopback."""
+    jdk = conda("jdk", ["openjdk=21"])
+    _once(
+        "pyspark",
+        _PYSPARK,
+        lambda: run(PYTHON, "-m", "pip", "install", "--quiet", _PYSPARK),
+    )
+    return {
+        "JAVA_HOME": str(jdk / "lib" / "jvm"),
+        "PYSPARK_PYTHON": str(PYTHON),
+        "SPARK_LOCAL_IP": "127.0.0.1",
+    }
 
 
 def install_node_packages() -> None:

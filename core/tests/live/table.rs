@@ -218,6 +218,12 @@ async fn analyze(caller: &mut Caller) -> Outcome {
     Ok(i32::try_from(stats.count()).unwrap().into())
 }
 
+#[cfg(feature = "arrow")]
+async fn arrow_schema(caller: &mut Caller) -> Outcome {
+    let sample = keywise::arrow_schema(&caller.logs()).projection(doc! { "n": 1 });
+    Ok(caller.run(sample.job()).await?.fields().iter().map(|field| field.name().clone()).collect())
+}
+
 async fn audit_time(caller: &mut Caller) -> Outcome {
     Ok(timing(&caller.run(keywise::audit_time(&caller.logs(), "at").job()).await?))
 }
@@ -347,6 +353,8 @@ pub fn calls() -> Vec<Call> {
     vec![
         call!("inspect -> Inspection", READER, inspect, ["_id_", "n_1", "user_hashed"]),
         call!("job -> Stats", READER, analyze, ROWS),
+        #[cfg(feature = "arrow")]
+        call!("job -> Schema", READER, arrow_schema, ["_id", "n", "_overflow"]),
         call!("job -> TimeKey", READER, audit_time, { "follows": true, "skew_ms": 1000 }),
         call!("refresh -> TimeKey", READER, refresh, { "follows": true, "skew_ms": 1000 }),
         call!("latest -> Vec<Document>", READER, latest, [log(ROWS - 1), log(ROWS - 2)]),

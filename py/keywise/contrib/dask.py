@@ -1,37 +1,65 @@
-"""A collection as a Dask bag, with every document in exactly one partition."""
+"""A collection as a Dask bag or DataFrame, with every document in exactly one partition."""
 
 from __future__ import annotations
 
-import math
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dask.bag.core import Bag
-from pymongo import MongoClient
 
 import keywise
 
-_DOCUMENTS_PER_PARTITION = 100_000
+from ._source import Source, is_plain, only
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from dask.dataframe import DataFrame
 
 
 @dataclass
-class _Read:
-    """One task. Dask shows tasks in logs and dashboards, so its text leaves the login out."""
-
-    uri: str = field(repr=False)
-    options: dict[str, Any] = field(repr=False)
-    database: str
-    collection: str
+class _ReadDocuments:
+    source: Source
     part: keywise.Part
     projection: Any
 
     def __call__(self) -> list[Any]:
-        client: MongoClient[Any]
-        with MongoClient(self.uri, **self.options) as client:
-            collection = client[self.database][self.collection]
+        with self.source.connected() as collection:
             return list(self.part.find(collection, projection=self.projection))
+
+
+@dataclass
+class _ReadFrame:
+    source: Source
+    schema: pa.Schema = field(repr=False)
+    projection: Any
+    # Dask names a task by its contents, and would take two reads of changing data for one.
+    read_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    def __call__(self, part: keywise.Part, columns: list[str] | None = None) -> Any:
+        """Dask passes the `columns` that the computation uses."""
+        import pyarrow as pa
+
+        names = self.schema.names if columns is None else list(columns)
+        schema, projection = self.schema, self.projection
+        if projection is None and "_overflow" not in names and all(map(is_plain, names)):
+            schema, projection = pa.schema(map(schema.field, names)), only(names)
+        with self.source.connected() as collection:
+            table = keywise.read_arrow(collection, part, schema, projection=projection).read_all()
+        return _to_pandas(table.select(names))
+
+
+def _to_pandas(table: pa.Table) -> Any:
+    """With Arrow's own types. NumPy's would turn integers into floats wherever one is null."""
+    import pandas
+
+    return table.to_pandas(types_mapper=pandas.ArrowDtype)
+
+
+def _check_one_filter(filter: object, parts: object) -> None:
+    if filter is not None and parts is not None:
+        raise keywise.KeywiseError("`parts` carry their own filter; give it to them as `where`")
 
 
 def read_mongo(
@@ -52,19 +80,44 @@ def read_mongo(
     By default there is a partition for every 100,000 documents. Each task opens its own client
     with `client_options`.
     """
-    options = dict(client_options or {})
+    _check_one_filter(filter, parts)
+    source = Source(uri, dict(client_options or {}), database, collection)
     if parts is None:
-        client: MongoClient[Any]
-        with MongoClient(uri, **options) as client:
-            source = client[database][collection]
-            if npartitions is None:
-                npartitions = (
-                    math.ceil(source.estimated_document_count() / _DOCUMENTS_PER_PARTITION) or 1
-                )
-            parts = keywise.split(source, npartitions, key, filter, sample=sample)
-    elif filter is not None:
-        raise keywise.KeywiseError("`parts` carry their own filter; give it to them as `where`")
+        parts = source.split(npartitions, key, filter, sample)
     name = f"read-mongo-{uuid.uuid4().hex}"
-    reads = (_Read(uri, options, database, collection, part, projection) for part in parts)
+    reads = (_ReadDocuments(source, part, projection) for part in parts)
     graph: Any = {(name, number): (read,) for number, read in enumerate(reads)}
     return Bag(graph, name, len(parts))
+
+
+def read_dataframe(
+    uri: str,
+    database: str,
+    collection: str,
+    *,
+    schema: pa.Schema | None = None,
+    filter: Mapping[str, Any] | None = None,
+    projection: Mapping[str, Any] | Sequence[str] | None = None,
+    npartitions: int | None = None,
+    key: str | Sequence[str] = "_id",
+    sample: bool = False,
+    parts: Sequence[keywise.Part] | None = None,
+    client_options: Mapping[str, Any] | None = None,
+) -> DataFrame:
+    """`read_mongo` as a DataFrame, through `keywise.read_arrow` with one schema for all parts."""
+    import dask.dataframe
+
+    _check_one_filter(filter, parts)
+    source = Source(uri, dict(client_options or {}), database, collection)
+    with source.connected() as connected:
+        schema = keywise.read_arrow(connected, None, schema, filter, projection).schema
+    if parts is None:
+        parts = source.split(npartitions, key, filter, sample)
+    frame: DataFrame = dask.dataframe.from_map(  # type: ignore[no-untyped-call]
+        _ReadFrame(source, schema, projection),
+        list(parts),
+        meta=_to_pandas(schema.empty_table()),
+        label="read-mongo",
+        enforce_metadata=False,
+    )
+    return frame

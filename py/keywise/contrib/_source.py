@@ -1,0 +1,62 @@
+"""A collection that workers on other machines each connect to."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from pymongo import MongoClient
+from pymongo.collection import Collection
+
+import keywise
+
+from .._uri import client_for
+
+_DOCUMENTS_PER_PARTITION = 100_000
+
+
+@dataclass
+class Source:
+    """Schedulers show their tasks in logs and dashboards, so its text leaves the login out."""
+
+    uri: str = field(repr=False)
+    options: dict[str, Any] = field(repr=False)
+    database: str
+    collection: str
+
+    @contextmanager
+    def connected(self) -> Iterator[Collection[Any]]:
+        def client_class(uri: str, **_: Any) -> MongoClient[Any]:
+            # A task keeps PyMongo's own patience, which outlasts an election.
+            return MongoClient(uri, **self.options)
+
+        with client_for(self.uri, client_class, warnings.warn) as client:
+            yield client[self.database][self.collection]
+
+    def split(
+        self,
+        count: int | None,
+        key: str | Sequence[str],
+        where: Mapping[str, Any] | None,
+        sample: bool = False,
+    ) -> Sequence[keywise.Part]:
+        with self.connected() as collection:
+            if count is None:
+                documents = collection.estimated_document_count()
+                count = math.ceil(documents / _DOCUMENTS_PER_PARTITION) or 1
+            return keywise.split(collection, count, key, where, sample=sample)
+
+
+def is_plain(name: str) -> bool:
+    """Whether a filter or a projection can name this field."""
+    return bool(name) and "." not in name and not name.startswith("$")
+
+
+def only(paths: Sequence[str]) -> dict[str, int]:
+    """The projection that keeps these paths, and `_id` only if it is among them."""
+    has_id = not paths or any(path.partition(".")[0] == "_id" for path in paths)
+    return dict.fromkeys(paths or ["_id"], 1) | ({} if has_id else {"_id": 0})
