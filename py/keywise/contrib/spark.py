@@ -19,7 +19,7 @@ from ._spark_filters import server_filter
 __all__ = ["KeywiseDataSource", "register"]
 
 _REQUIRED = ("uri", "database", "collection")
-_OPTIONS = (*_REQUIRED, "filter", "columns", "partitions", "key")
+_OPTIONS = (*_REQUIRED, "filter", "columns", "partitions", "key", "pushdown")
 
 
 def register(spark: SparkSession) -> None:
@@ -52,6 +52,10 @@ class KeywiseDataSource(DataSource):
             raise keywise.KeywiseError(f"cannot split into {count!r} parts", "bad_part_count")
         self.count = None if count is None else int(count)
         self.key = options.get("key", "_id")
+        pushdown = options.get("pushdown", "false").lower()
+        if pushdown not in ("true", "false"):
+            raise keywise.KeywiseError(f"'pushdown' must be true or false, not {pushdown!r}")
+        self.pushes_down = pushdown == "true"
         self._inferred: pa.Schema | None = None
 
     @classmethod
@@ -68,7 +72,7 @@ class KeywiseDataSource(DataSource):
         return from_arrow_schema(self.inferred())
 
     def reader(self, schema: StructType) -> DataSourceReader:
-        return _Reader(self, schema)
+        return (_PushingReader if self.pushes_down else _Reader)(self, schema)
 
 
 class _Reader(DataSourceReader):
@@ -87,13 +91,6 @@ class _Reader(DataSourceReader):
             self._projection = only(names)
         self._filters = [origin.where] if origin.where else []
 
-    def pushFilters(self, filters: list[Filter]) -> Iterable[Filter]:
-        # Under one of Spark's own collations, strings are equal that the server tells apart.
-        if not self._has_collations:
-            translated = (server_filter(condition, self._schema) for condition in filters)
-            self._filters += filter(None, translated)
-        return filters
-
     def partitions(self) -> Sequence[InputPartition]:
         origin = self._origin
         where = {"$and": self._filters} if self._filters else None
@@ -111,6 +108,21 @@ class _Reader(DataSourceReader):
                         "a document does not fit the schema; add the column `_overflow string`"
                     )
                 yield batch.select(names)
+
+
+class _PushingReader(_Reader):
+    """Used only on request, since it is right only for a DataFrame that is scanned once.
+
+    Spark keeps one reader for each `load`, and replaces it whenever a scan has conditions. Another
+    scan of that DataFrame then gets those conditions too, and nothing tells the reader so.
+    """
+
+    def pushFilters(self, filters: list[Filter]) -> Iterable[Filter]:
+        # Under one of Spark's own collations, strings are equal that the server tells apart.
+        if not self._has_collations:
+            translated = (server_filter(condition, self._schema) for condition in filters)
+            self._filters += filter(None, translated)
+        return filters
 
 
 def _with_marks(columns: Iterable[pa.Field], inferred: Iterable[pa.Field]) -> list[pa.Field]:

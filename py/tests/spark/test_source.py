@@ -129,7 +129,7 @@ def copied(spark, load):
     ],
 )
 def test_a_pushed_condition_keeps_sparks_meaning(shop, load, copied, condition, most_sent):
-    found, reads = finds(shop[1], lambda: ids(load().where(condition)))
+    found, reads = finds(shop[1], lambda: ids(load(pushdown=True).where(condition)))
     assert found == ids(copied.where(condition)) != []
     assert len(found) <= sum(read["nreturned"] for read in reads) <= most_sent
 
@@ -140,6 +140,12 @@ def test_one_querys_condition_does_not_reach_the_next(load):
     assert frame.count() == len(ROWS)
     assert frame.where("n < 3").union(frame.where("n > 37")).count() == 7
     assert frame.where("n < 3").union(frame).count() == 3 + len(ROWS)
+
+
+@pytest.mark.xfail(strict=True, reason="once Spark mends this, `pushdown` can be the default")
+def test_spark_plans_each_scan_of_a_pushing_source_anew(load):
+    frame = load(pushdown=True)
+    assert (frame.where("n < 3").count(), frame.count()) == (3, len(ROWS))
 
 
 def test_only_the_named_columns_are_sent(shop, load):
