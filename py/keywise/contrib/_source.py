@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from pymongo import MongoClient
@@ -28,13 +29,14 @@ class Source:
     database: str
     collection: str
 
+    def check_uri(self) -> None:
+        """Fails before PyMongo does, whose words about a malformed URI can quote its password."""
+        client_for(self.uri, partial(MongoClient, connect=False), warnings.warn).close()
+
     @contextmanager
     def connected(self) -> Iterator[Collection[Any]]:
-        def client_class(uri: str, **_: Any) -> MongoClient[Any]:
-            # A task keeps PyMongo's own patience, which outlasts an election.
-            return MongoClient(uri, **self.options)
-
-        with client_for(self.uri, client_class, warnings.warn) as client:
+        client: MongoClient[Any]
+        with MongoClient(self.uri, **self.options) as client:
             yield client[self.database][self.collection]
 
     def split(

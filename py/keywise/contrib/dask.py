@@ -109,6 +109,7 @@ def read_dataframe(
 
     _check_one_filter(filter, parts)
     source = Source(uri, dict(client_options or {}), database, collection)
+    source.check_uri()
     with source.connected() as connected:
         schema = keywise.read_arrow(connected, None, schema, filter, projection).schema
     if parts is None:
