@@ -7,7 +7,20 @@ from typing import Any
 
 from pymongo import MongoClient
 
-from . import accuracy, advise, arrow, budgets, calls, costs, gates, partition, rehearsals, window
+from . import (
+    accuracy,
+    advise,
+    arrow,
+    budgets,
+    calls,
+    costs,
+    gates,
+    node_gate,
+    partition,
+    rehearsals,
+    shard_keys,
+    window,
+)
 
 SUITES = {
     "accuracy": accuracy.run,
@@ -17,8 +30,10 @@ SUITES = {
     "calls": calls.run,
     "costs": costs.run,
     "gates": gates.run,
+    "node_gate": node_gate.run,
     "partition": partition.run,
     "rehearsals": rehearsals.run,
+    "shard_keys": shard_keys.run,
     "window": window.run,
 }
 

@@ -3,7 +3,7 @@
 Methods such as `Part.find` take either kind of collection, so they need no twin here.
 """
 
-from . import _stats, _time
+from . import _stats, _time, _updates
 from ._advise import advise_async as advise
 from ._arrow import read as _arrow
 from ._arrow.read import read_arrow_async as read_arrow
@@ -21,6 +21,7 @@ analyze = _awaitable(_stats.analyze)
 arrow_schema = _awaitable(_arrow.arrow_schema)
 audit_time = _awaitable(_time.audit_time)
 split = _awaitable(_parts.split)
+tail = _awaitable(_updates.tail)
 backfill = _awaitable(_stamping.backfill)
 inspect = _awaitable(_inspection.inspect)
 diff = _awaitable(_deploy.diff)
@@ -43,4 +44,5 @@ __all__ = [
     "read_arrow",
     "rehearse",
     "split",
+    "tail",
 ]
