@@ -33,6 +33,7 @@ RELEASED = """
     Stats analyze Plan
     Reads ShapeReads
     run_parts FailedBatch NamedBatch PartsRun
+    arrow_schema read_arrow ArrowReader AsyncArrowReader
     rehearse BuiltIndex CopiedCollection DroppedIndex Rehearsal RehearsedShape UnusedIndex
     rank_shard_keys RoutedShape ShardKeyCandidate ShardKeyRanking
     check BaselineEntry Checked Unserved
