@@ -90,6 +90,22 @@ def test_a_slow_part_leaves_the_rest_to_the_other_worker(run, out):
     assert (written(out), ran.parts) == (ALL, 10)
 
 
+def test_a_raw_batch_becomes_arrow_with_no_value_changed(db):
+    import pyarrow as pa
+
+    db.c.insert_many([{"_id": 1, "n": 2}, {"_id": 2, "n": 1.5}])
+    schema, (part,) = pa.schema({"_id": pa.int64(), "n": pa.int64()}), kw.split(db.c, 1)
+
+    def table(raw):
+        documents = next(part.batches(db.c, 9, raw=raw)).documents
+        return kw.NamedBatch("", "", documents, db.c).to_arrow(schema)
+
+    assert table(raw=True) == kw.read_arrow(db.c, schema=schema).read_all()
+    assert "1.5" in table(raw=True)["_overflow"][1].as_py()
+    with refused("bad_argument", "raw=True"):
+        table(raw=False)
+
+
 def test_the_rate_holds_for_all_workers_together(monkeypatch):
     now = 100.0
     monkeypatch.setattr(schedule.time, "monotonic", lambda: now)

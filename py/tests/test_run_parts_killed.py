@@ -9,6 +9,7 @@ import sys
 from contextlib import contextmanager
 
 import pyarrow.parquet as pq
+from bson import ObjectId
 from checks import ROOT, refused, wait_until
 from pymongo import MongoClient
 
@@ -29,8 +30,13 @@ def write(batch):
 
 if __name__ == "__main__":
     uri = os.environ["MONGODB_URI"]
-    print(keywise.run_parts(uri, "shop.orders", write, 2, "checkpoint", parts=4, batch_size=50))
+    options = {"parts": 4, "batch_size": 50, "raw": True}
+    print(keywise.run_parts(uri, "shop.orders", write, 2, "checkpoint", **options))
 """
+
+
+def order(n):
+    return {"_id": ObjectId(f"{n:024x}"), "customer": "c", "total": n}
 
 
 def allow(files):
@@ -74,8 +80,8 @@ def test_workers_the_parent_and_the_primary_are_killed(replicas, tmp_path, monke
     os.mkdir("held")
     with MongoClient(replicas.uri, w=3) as client:
         orders = client.shop.orders
-        orders.insert_many({"_id": n, "customer": "c", "total": n} for n in range(0, 20_000, 10))
-        lasting = {str(n) for n in range(0, 20_000, 10) if n % 70}
+        orders.insert_many(order(n) for n in range(0, 20_000, 10))
+        lasting = {str(order(n)["_id"]) for n in range(0, 20_000, 10) if n % 70}
 
         allow(5)
         with exporting() as parent:
@@ -83,7 +89,7 @@ def test_workers_the_parent_and_the_primary_are_killed(replicas, tmp_path, monke
             with refused("already_running", "another run"):
                 kw.run_parts(replicas.uri, "shop.orders", print, checkpoint="checkpoint")
             # The batches that come again now end sooner.
-            orders.insert_many({"_id": n, "total": n} for n in range(1, 20_000, 40))
+            orders.insert_many(order(n) for n in range(1, 20_000, 40))
             for pid in first:
                 os.kill(int(pid), signal.SIGKILL)
             allow(15)
@@ -92,7 +98,7 @@ def test_workers_the_parent_and_the_primary_are_killed(replicas, tmp_path, monke
             parent.kill()
             wait_until(no_worker_lives)
         # And these end later.
-        orders.delete_many({"$or": [{"_id": {"$mod": [70, 0]}}, {"_id": {"$mod": [10, 1]}}]})
+        orders.delete_many({"$or": [{"total": {"$mod": [70, 0]}}, {"total": {"$mod": [10, 1]}}]})
 
     allow(25)
     with exporting() as parent:

@@ -4,10 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from bson.raw_bson import RawBSONDocument
+
+from ..._arrow.decoder import Decoder, pyarrow
+from ..._errors import KeywiseError
 from ..._job import SyncCollection
 from ..._reports import Finding
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 __all__ = ["FailedBatch", "NamedBatch", "PartsRun"]
 
@@ -24,6 +31,14 @@ class NamedBatch:
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.documents)
+
+    def to_arrow(self, schema: pa.Schema) -> pa.Table:
+        """The documents as `read_arrow` would give them. The run must have `raw=True`."""
+        if not all(isinstance(document, RawBSONDocument) for document in self.documents):
+            raise KeywiseError("`to_arrow` needs the server's own bytes; give run_parts raw=True")
+        decoder = Decoder.of(schema)
+        rows = b"".join(document.raw for document in self.documents)
+        return pyarrow().Table.from_batches(decoder.decode(rows), decoder.schema)
 
 
 @dataclass(frozen=True)
