@@ -10,6 +10,7 @@ from pymongo import MongoClient
 from . import (
     accuracy,
     advise,
+    arrow,
     budgets,
     calls,
     costs,
@@ -24,6 +25,7 @@ from . import (
 SUITES = {
     "accuracy": accuracy.run,
     "advise": advise.run,
+    "arrow": arrow.run,
     "budgets": budgets.run,
     "calls": calls.run,
     "costs": costs.run,

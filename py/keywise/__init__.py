@@ -5,6 +5,7 @@
 
 from . import _native, aio
 from ._advise import *
+from ._arrow.read import *
 from ._call import *
 from ._errors import KeywiseError as KeywiseError
 from ._gate import *
@@ -16,6 +17,8 @@ from ._model.stamping import *
 from ._page.read import *
 from ._partition.part import *
 from ._partition.parts import *
+from ._partition.run.call import *
+from ._partition.run.results import *
 from ._plan import *
 from ._rehearse.result import *
 from ._rehearse.run import *

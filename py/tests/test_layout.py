@@ -16,7 +16,13 @@ WIRE = {
     for cls in ast.parse((PACKAGE / "_wire.pyi").read_text()).body
     if isinstance(cls, ast.ClassDef) and "TypedDict" in ast.unparse(cls.bases[0])
 }
-RESULTS = [name for name in kw.__all__ if dataclasses.is_dataclass(getattr(kw, name))]
+# Processes are the host's business, so the core has no reply for these.
+OF_THE_HOST = {"FailedBatch", "NamedBatch", "PartsRun"}
+RESULTS = [
+    name
+    for name in kw.__all__
+    if dataclasses.is_dataclass(getattr(kw, name)) and name not in OF_THE_HOST
+]
 RELEASED = """
     Advice Applied Backfilled Batch Change Changes CollectionModel CreateIndex DropIndex
     Enforcement Explain Finding Inspection KeywiseError Model Page Part Parts Prediction
@@ -26,6 +32,8 @@ RELEASED = """
     Call parse_query
     Stats analyze Plan
     Reads ShapeReads
+    run_parts FailedBatch NamedBatch PartsRun
+    arrow_schema read_arrow ArrowReader AsyncArrowReader
     rehearse BuiltIndex CopiedCollection DroppedIndex Rehearsal RehearsedShape UnusedIndex
     rank_shard_keys RoutedShape ShardKeyCandidate ShardKeyRanking
     check BaselineEntry Checked Unserved
@@ -58,7 +66,8 @@ def test_a_result_has_the_fields_and_types_of_the_cores_reply(name):
     rows = {"Batch": "documents", "Page": "items"}.get(name)
     replied = WIRE[name] | ({rows: "list[Any]"} if rows else {})
     # What `to_html` and `to_model` need is kept out of a report's data.
-    replied = {field: kind for field, kind in replied.items() if field not in ("html", "existing")}
+    forms = ("html", "existing", *(("junit", "github", "baseline") if name == "Checked" else ()))
+    replied = {field: kind for field, kind in replied.items() if field not in forms}
     assert declared == replied | ({"model": "Model"} if name == "Changes" else {})
 
 
