@@ -283,7 +283,7 @@ def speed() -> Iterator[Row]:
     assert len(patterns) == TIMED_KEYS
     client: MongoClient[Any]
     with servers.lone_member() as server, MongoClient(server.uri) as client:
-        messages = client.app.create_collection(chat.MESSAGES)
+        messages: Collection[Any] = client.app.create_collection(chat.MESSAGES)
         client.app.command("profile", 0, slowms=-1)
         for command in chat.commands(Random(2), COMMANDS):
             client.app.command(command)

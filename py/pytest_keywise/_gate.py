@@ -104,8 +104,11 @@ class Gate:
         failing = [query for query in heard if not query.is_accepted]
         for query in failing:
             self._tests.setdefault(query.text, []).append(report.nodeid)
-        # A test that broke off may not have sent all its queries.
-        self._have_all_run &= not report.failed or bool(failing and self._fails)
+        # A test that was skipped or broke off may not have sent all its queries.
+        self._have_all_run &= report.passed or bool(failing and self._fails)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self._have_all_run &= report.passed
 
     def _is_complete(self, status: int) -> bool:
         """Whether every test of the project ran, so that an entry which none met is stale."""

@@ -95,6 +95,19 @@ def test_a_baseline_lets_only_its_own_shapes_through(db, uri, tmp_path):
     assert "no test needs them:\n  c: find { old: ? }" in printed
 
 
+@pytest.mark.parametrize(
+    "skip", ["@pytest.mark.skip", "pytest.skip(allow_module_level=True)"], ids=["test", "file"]
+)
+def test_a_skipped_test_keeps_its_entry_in_the_baseline(db, uri, tmp_path, skip):
+    options = ("--keywise-baseline=accepted.toml", "--keywise-update-baseline")
+    suite = SMALL_SUITE.format(database=db.name)
+    (tmp_path / "test_other.py").write_text("def test_nothing(): assert True")
+    for text in (suite, suite.replace("def test_old", f"import pytest\n{skip}\ndef test_old")):
+        (tmp_path / "test_it.py").write_text(text)
+        printed = run(uri, *options, cwd=tmp_path)
+    assert "1 skipped" in printed and "old" in (tmp_path / "accepted.toml").read_text()
+
+
 def test_what_another_process_made_is_asked_of_the_server(db, uri, tmp_path):
     """The view's collection has an index, whose arrays keep it from giving an order."""
     db.real.insert_one({"old": "x", "tags": [1, 2]})

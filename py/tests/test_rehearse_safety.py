@@ -181,11 +181,15 @@ def test_a_rehearsal_leaves_one_that_is_running_alone(db, server, scratch):
     assert outer.reads == inner[0].reads == kw.Reads(1, 0)
 
 
-def test_with_no_scratch_server_it_starts_one_or_says_how(command_line, cli, monkeypatch, tmp_path):
+def test_with_no_scratch_server_it_starts_one_or_says_how(
+    db, command_line, cli, monkeypatch, tmp_path
+):
     monkeypatch.setattr("tempfile.tempdir", str(temporary := tmp_path / "temporary"))
     temporary.mkdir()
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "[no_scratch]" in cli(*command_line, status=2)
+    with refused("no_scratch"):
+        rehearse_a_scan(db, None)
     monkeypatch.setenv("PATH", f"{servers.binaries()}{os.pathsep}{tmp_path}")
     assert json.loads(cli(*command_line, "--json", "--check"))["reads"] == {
         "before": 100,

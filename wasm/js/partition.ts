@@ -120,10 +120,11 @@ export class Part {
 }
 
 /** A list of parts. `sizes` is empty unless a server was asked. */
-export type Parts = Part[] & Pick<wire.Parts, "sizes" | "findings"> & {
-  /** The parts and their sizes as JSON, which every language and later release opens. */
-  toJson(): string;
-};
+export type Parts = Part[] &
+  Pick<wire.Parts, "sizes" | "findings"> & {
+    /** The parts and their sizes as JSON, which every language and later release opens. */
+    toJson(): string;
+  };
 
 export const Parts = {
   /** Opens what `toJson` wrote. */
@@ -153,16 +154,22 @@ export interface SplitOptions extends WithProgress, WithSession {
   sample?: boolean;
 }
 
+export interface SizeOptions extends SplitOptions {
+  /** About how many documents a part holds at most. */
+  size: number;
+}
+
 /**
  * `n` even ranges of an existing index, or fewer if there are too few distinct keys. In place of `n`,
  * `{ size }` asks for parts of at most about that many documents.
  */
 export function split<T extends Document>(
   collection: Collection<T>,
-  n: number | (SplitOptions & { size: number }),
+  n: number | SizeOptions,
   more: SplitOptions = {},
 ): Promise<Parts> {
-  const stated: SplitOptions & { n?: number } = tag(n) === "Object" ? { ...(n as SplitOptions), ...more } : { ...more, n: n as number };
+  const stated: SplitOptions & { n?: number } =
+    tag(n) === "Object" ? { ...(n as SplitOptions), ...more } : { ...more, n: n as number };
   const { progress, session, ...options } = stated;
   const request = named(options);
   return run(collection, {

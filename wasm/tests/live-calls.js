@@ -147,7 +147,10 @@ export const LIVE_CALLS = [
     call: "tail",
     async run(db, options) {
       const first = await kw.tail(db.collection("dated"), "at", { limit: 2, ...options });
-      const second = await kw.tail(db.collection("dated"), "at", { after: first.token, ...options });
+      const second = await kw.tail(db.collection("dated"), "at", {
+        after: first.token,
+        ...options,
+      });
       return numbers([...first.documents, ...second.documents]);
     },
     expected: upTo(3),

@@ -187,6 +187,7 @@ for (const mongoose of MONGOOSES) {
 
     test("a split is even over the rows that the query and its hooks let through", async () => {
       assert.deepEqual((await kw.split(Order, 3)).sizes, [18, 18, 18]);
+      assert.deepEqual((await kw.split(Order, { size: 27 })).sizes, [27, 27]);
       assert.deepEqual(
         (await kw.split(Order.find().setOptions({ withDeleted: true }), 3)).sizes,
         [20, 20, 20],

@@ -128,7 +128,8 @@ impl<'a> Trial<'a> {
         let chances = trend.map_or(even, |trend| trend.inserts.clone());
         let is_reached = |chance: &f64| 1.0 - (1.0 - chance).max(0.0).powf(documents_each);
         let on_one: f64 = chances.iter().map(|chance| chance.powf(documents_each)).sum();
-        let on_one = on_one.min(1.0);
+        // The chances sum to 1 only nearly.
+        let on_one = if documents_each <= 1.0 { 1.0 } else { on_one.min(1.0) };
         let on_all =
             if chances.len() == 2 { 1.0 } else { chances.iter().map(is_reached).product() };
         let on_all =

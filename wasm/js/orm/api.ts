@@ -53,10 +53,13 @@ export function page(subject: unknown, sort: Keys, options: paging.PageOptions =
   return paging.page(subject as Collection, sort, options);
 }
 
-/** `n` even ranges of an existing index, or fewer if there are too few distinct keys. */
+/**
+ * `n` even ranges of an existing index, or fewer if there are too few distinct keys. In place of `n`,
+ * `{ size }` asks for parts of at most about that many documents.
+ */
 export function split<T extends Document>(
   subject: Collection<T> | MongooseModel | MongooseQuery,
-  n: number,
+  n: number | partition.SizeOptions,
   options: partition.SplitOptions = {},
 ): Promise<partition.Parts> {
   if (isModelOrQuery(subject)) return splitOf(queryOf(subject), n, options);

@@ -6,7 +6,7 @@
 import type { Collection, Document } from "mongodb";
 import { badArgument } from "../error.js";
 import { type Page, type PageOptions, page } from "../page.js";
-import { type Parts, type SplitOptions, split } from "../partition.js";
+import { type Parts, type SizeOptions, type SplitOptions, split } from "../partition.js";
 import { type Indexes, type Prediction, type PredictOptions, predict } from "../plan.js";
 import type { Keys } from "../value.js";
 import { parseQuery } from "../workload.js";
@@ -116,7 +116,12 @@ export async function pageOf(query: Query, sort: Keys, given: PageOptions): Prom
   return { items: items as unknown[], ...tokens };
 }
 
-export async function splitOf(query: Query, n: number, given: SplitOptions): Promise<Parts> {
+export async function splitOf(
+  query: Query,
+  n: number | SizeOptions,
+  more: SplitOptions,
+): Promise<Parts> {
+  const given = typeof n === "object" ? { ...n, ...more } : more;
   requireOperation("split", query, ["find"]);
   refuseOptions("split", query.getOptions(), ["limit", ...BEYOND_A_FILTER]);
   const key = given.key == null ? undefined : storedKeys(query.model, given.key);
