@@ -51,6 +51,7 @@ pub(crate) use server::Hello;
 /// # Ok::<(), keywise::Error>(())
 /// ```
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "callers match on it, and one lives for a round trip")]
 pub enum Step<T> {
     /// It needs this sent.
     Request(Request),

@@ -192,7 +192,7 @@ impl Rehearse {
         };
         let (read, unread): (BTreeSet<Namespace>, _) = model
             .collections()
-            .into_iter()
+            .iter()
             .map(|collection| Namespace::new(database.unwrap_or_default(), collection.name()))
             .partition(|namespace| originals.contains_key(namespace));
         left_out(&unread, read.is_empty(), "no query reads it, or the source lacks it")
