@@ -106,6 +106,12 @@ codes! {
     FewerParts = "fewer_parts",
     /// A backfill left some documents as they were.
     NotStamped = "not_stamped",
+    /// A batch of a job failed each time that it was tried.
+    BatchFailed = "batch_failed",
+    /// A checkpoint's folder belongs to another job.
+    WrongCheckpoint = "wrong_checkpoint",
+    /// Another run is using a checkpoint.
+    AlreadyRunning = "already_running",
     /// A model contradicts itself.
     BadModel = "bad_model",
     /// A partition is not a prefix of its primary key.
@@ -222,6 +228,8 @@ codes! {
     AllShards = "all_shards",
     /// A log that is to be checked holds no query, or only the slow ones.
     NoQueries = "no_queries",
+    /// A split was given no key, and chose that of the index which serves its filter.
+    KeyChosen = "key_chosen",
 }
 
 impl fmt::Display for Code {

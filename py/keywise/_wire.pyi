@@ -39,6 +39,7 @@ class BaselineEntry(TypedDict):
 class Batch(TypedDict):
     documents: bytes
     token: str
+    keys: str | None
 
 class Bin(TypedDict):
     from_ms: int
@@ -647,10 +648,21 @@ class Operations(Protocol):
     ) -> Core: ...
     @overload
     def __call__(
+        self, operation: Literal["partition.open_parts"], /, *,
+        json: str,
+    ) -> Parts: ...
+    @overload
+    def __call__(
         self, operation: Literal["partition.part_of"], /, *,
         value: object = None,
         n: int,
     ) -> int: ...
+    @overload
+    def __call__(
+        self, operation: Literal["partition.save_parts"], /, *,
+        parts: Sequence[str],
+        sizes: Sequence[int],
+    ) -> str: ...
     @overload
     def __call__(
         self, operation: Literal["partition.time_parts"], /, *,
@@ -972,7 +984,15 @@ class Jobs(Protocol):
         self, operation: Literal["part.next_batch"], /, *,
         size: int,
         resume: str | None = None,
+        projection: Filter | None = None,
     ) -> Live[Batch | None]: ...
+    @overload
+    def __call__(
+        self, operation: Literal["part.scoped_options"], /, *,
+        filter: Filter,
+        collation: Filter | None = None,
+        wants_hint: bool,
+    ) -> Live[Document]: ...
     @overload
     def __call__(
         self, operation: Literal["partition.count_hash_parts"], /, *,
@@ -981,7 +1001,8 @@ class Jobs(Protocol):
     @overload
     def __call__(
         self, operation: Literal["partition.split"], /, *,
-        n: int,
+        n: int | None = None,
+        size: int | None = None,
         key: Keys | None = None,
         where: Filter | None = None,
         sample: bool | None = None,
@@ -1030,6 +1051,19 @@ class Jobs(Protocol):
     ) -> Live[str]: ...
     @overload
     def __call__(
+        self, operation: Literal["time.tail_updates"], /, *,
+        field: str,
+        after: str | None = None,
+        since: object = None,
+        handover: bool | None = None,
+        where: Filter | None = None,
+        limit: int | None = None,
+        lag: object | None = None,
+        tz: str | None = None,
+        now: datetime | None = None,
+    ) -> Live[Batch]: ...
+    @overload
+    def __call__(
         self, operation: Literal["time_key.enforce"], /, *,
         dry_run: bool | None = None,
         remove: bool | None = None,
@@ -1050,6 +1084,7 @@ class Jobs(Protocol):
         self, operation: Literal["time_key.tail"], /, *,
         after: str | None = None,
         since: object = None,
+        handover: bool | None = None,
         where: Filter | None = None,
         limit: int | None = None,
         lag: object | None = None,

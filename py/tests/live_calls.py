@@ -66,6 +66,8 @@ def fill(db):
     db.c.create_index("k")
     db.c.create_index([("n", "hashed")])
     db.c.insert_many(ROWS)
+    db.dated.create_index("at")
+    db.dated.insert_many(ROWS)
     db.create_collection("empty", validator={"a": {"$ne": 0}})
 
 
@@ -156,6 +158,11 @@ async def _tail(call):
     return numbers(first) + numbers(await call(KEY.tail, call.db.c, first.token))
 
 
+async def _tail_updates(call):
+    first = await call(call.api.tail, call.db.dated, "at", limit=15)
+    return numbers(first) + numbers(await call(call.api.tail, call.db.dated, "at", first.token))
+
+
 async def _enforce(call):
     enforcement = await call(KEY.enforce, call.db.empty)
     return enforcement.applied, enforcement.validator["$and"][0]
@@ -203,6 +210,15 @@ async def _checked_options(call):
     return (await call(RANGE_PART.checked_find_options, call.db.c))["hint"]
 
 
+async def _arrow_schema(call):
+    return (await call(call.api.arrow_schema, call.db.c, projection=["at", "n"])).names
+
+
+async def _read_arrow(call):
+    reader = await call(call.api.read_arrow, call.db.c, RANGE_PART)
+    return sorted((await done(reader.read_all()))["n"].to_pylist())
+
+
 async def _analyze(call):
     stats = await call(call.api.analyze, call.db.c)
     return stats.count, stats.sample_size
@@ -244,6 +260,12 @@ async def _advise(call):
     # Enough runs to outweigh the writes that the server has counted since `fill`.
     workload = workload_of(call.db.c, *[{"serial": "S1"}] * 200, {"k": 1})
     return [index.key for index in (await call(call.api.advise, workload, call.db)).create]
+
+
+async def _rank_shard_keys(call):
+    workload = workload_of(call.db.c, {"n": 1})
+    ranking = await call(call.api.rank_shard_keys, workload, call.db.c, 2, ["k", "n"])
+    return [(candidate.key, candidate.distinct_values) for candidate in ranking.candidates]
 
 
 @functools.cache
@@ -320,6 +342,7 @@ CALLS = [
         lambda rows: numbers(sorted(rows, key=lambda row: row["at"], reverse=True)[:3]),
     ),
     LiveCall("TimeKey.tail", _tail, numbers),
+    LiveCall("tail", _tail_updates, lambda _: numbers(ROWS)),
     LiveCall(
         "TimeKey.enforce",
         _enforce,
@@ -337,6 +360,8 @@ CALLS = [
     LiveCall("Part.batches hash", _batches(HASH_PART, 10), _in_hashes),
     LiveCall("page", _page, lambda rows: numbers(sorted(rows, key=lambda row: row["k"]))),
     LiveCall("Part.checked_find_options", _checked_options, lambda _: "k_1"),
+    LiveCall("arrow_schema", _arrow_schema, lambda _: ["_id", "at", "n", "_overflow"]),
+    LiveCall("read_arrow", _read_arrow, _in_range),
     LiveCall("analyze whole", _analyze, lambda rows: (len(rows), len(rows))),
     LiveCall("analyze database", _analyze_sample, lambda _: 5),
     LiveCall("diff", _diff, lambda _: [("create", "a_1")]),
@@ -357,6 +382,9 @@ CALLS = [
     ),
     LiveCall("Model.lint", _lint, lambda rows: ["duplicate_keys"] if LATER[0] in rows else []),
     LiveCall("advise", _advise, lambda _: [{"serial": 1}]),
+    LiveCall(
+        "rank_shard_keys", _rank_shard_keys, lambda rows: [({"n": 1}, len(rows)), ({"k": 1}, 4)]
+    ),
     LiveCall("rehearse", _rehearse, lambda _: 2),
     LiveCall("check", _check, lambda _: ["find { serial: ? }"]),
     LiveCall("Workload.from_profiler", _from_profiler, lambda _: 1, roles=("dbAdmin",)),

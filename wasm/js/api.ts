@@ -2,6 +2,7 @@
 
 export * from "./advise.js";
 export { KeywiseError } from "./error.js";
+export * from "./gate/check.js";
 export * from "./id.js";
 export * from "./job/inspect.js";
 export type { WithProgress, WithSession } from "./job/live.js";
@@ -11,6 +12,7 @@ export * from "./page.js";
 export * from "./partition.js";
 export * from "./plan.js";
 export * from "./rehearse.js";
+export * from "./shard.js";
 export * from "./stats.js";
 export * from "./time.js";
 export * from "./value.js";

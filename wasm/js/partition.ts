@@ -1,13 +1,21 @@
 // Parts of a collection for workers.
 
 import type { Collection, Document, FindCursor, FindOptions, WithId } from "mongodb";
+import { tag } from "./codec.js";
 import { type Core, core, host, named, withClock } from "./core.js";
 import type { Length, TimeOptions, When } from "./id.js";
 import { batchOf, job, run, type WithProgress, type WithSession } from "./job/live.js";
+import { OF_A_PART } from "./orm/types.js";
 import { INSPECT, printing } from "./report.js";
 import type { Batch } from "./time.js";
 import type { Keys } from "./value.js";
 import type * as wire from "./wire.js";
+
+export interface BatchesOptions extends WithSession {
+  resume?: string | null;
+  /** `_id` and the part's key are always kept. */
+  projection?: Document;
+}
 
 /** One worker's share of a collection. It goes to JSON for any queue. */
 export class Part {
@@ -19,7 +27,8 @@ export class Part {
     this.#saved = saved;
   }
 
-  get #core(): Core {
+  /** @internal */
+  get core(): Core {
     this.#opened ??= core.call("partition.open", { json: this.#saved });
     return this.#opened;
   }
@@ -31,17 +40,17 @@ export class Part {
 
   /** The filter that selects exactly this part, in any command. */
   get filter(): Document {
-    return this.#core.call("part.filter");
+    return Object.defineProperty(this.core.call("part.filter"), OF_A_PART, { value: true });
   }
 
   /** `hint`, `min` and `max` as options for `find`. They only make the filter fast. */
   get findOptions(): FindOptions {
-    return this.#core.call("part.shell_find_options");
+    return this.core.call("part.shell_find_options");
   }
 
   /** Whether the server would find the document in this part. */
   contains(document: Document): boolean {
-    return this.#core.call("part.contains", { document });
+    return this.core.call("part.contains", { document });
   }
 
   /** `findOptions`, fitted to the built indexes that the collection really has. */
@@ -54,7 +63,7 @@ export class Part {
 
   get #check() {
     const finish = (fitted: Document) => fitted;
-    return { subject: this.#core, operation: "part.checked_find_options", finish } as const;
+    return { subject: this.core, operation: "part.checked_find_options", finish } as const;
   }
 
   /** A cursor over the part, after checking that its index is there and holds every document. */
@@ -78,11 +87,11 @@ export class Part {
   batches<T extends Document>(
     collection: Collection<T>,
     size: number,
-    { session, ...options }: WithSession & { resume?: string | null } = {},
+    { session, ...options }: BatchesOptions = {},
   ): AsyncIterable<Batch<WithId<T>>> {
     return host.repeat<Batch<WithId<T>>>({ target: collection, session }, (last) =>
       job(collection, {
-        subject: this.#core,
+        subject: this.core,
         operation: "part.next_batch",
         request: { ...named(options), size, ...(last && { resume: last.token }) },
         finish: (reply) => reply && batchOf<WithId<T>>(collection, reply),
@@ -92,7 +101,7 @@ export class Part {
 
   /** The part as JSON, which every later release opens. */
   toJson(): string {
-    return this.#core.call("part.to_json");
+    return this.core.call("part.to_json");
   }
 
   /** Lets `JSON.stringify` write what `fromJson` opens. */
@@ -101,7 +110,7 @@ export class Part {
   }
 
   toString(): string {
-    return this.#core.call("part.text");
+    return this.core.call("part.text");
   }
 
   /** @internal */
@@ -111,19 +120,33 @@ export class Part {
 }
 
 /** A list of parts. `sizes` is empty unless a server was asked. */
-export type Parts = Part[] & Pick<wire.Parts, "sizes" | "findings">;
+export type Parts = Part[] &
+  Pick<wire.Parts, "sizes" | "findings"> & {
+    /** The parts and their sizes as JSON, which every language and later release opens. */
+    toJson(): string;
+  };
+
+export const Parts = {
+  /** Opens what `toJson` wrote. */
+  fromJson: (text: string): Parts => listed(core.call("partition.open_parts", { json: text })),
+};
 
 function listed(planned: wire.Parts): Parts {
   const parts = planned.parts.map((saved) => new Part(saved));
+  const toJson = () => {
+    const saved = parts.map((part) => part.toJson());
+    return core.call("partition.save_parts", { parts: saved, sizes: planned.sizes });
+  };
   Object.defineProperties(parts, {
     sizes: { value: planned.sizes },
     findings: { value: planned.findings },
+    toJson: { value: toJson },
   });
   return printing(parts as Parts, () => planned.text);
 }
 
 export interface SplitOptions extends WithProgress, WithSession {
-  /** The fields to split by: `_id` by default. */
+  /** The fields to split by: `_id`, or with a narrow `where` those of the index that serves it. */
   key?: Keys;
   /** Only the documents that match. */
   where?: Document;
@@ -131,13 +154,24 @@ export interface SplitOptions extends WithProgress, WithSession {
   sample?: boolean;
 }
 
-/** `n` even ranges of an existing index, or fewer if there are too few distinct keys. */
+export interface SizeOptions extends SplitOptions {
+  /** About how many documents a part holds at most. */
+  size: number;
+}
+
+/**
+ * `n` even ranges of an existing index, or fewer if there are too few distinct keys. In place of `n`,
+ * `{ size }` asks for parts of at most about that many documents.
+ */
 export function split<T extends Document>(
   collection: Collection<T>,
-  n: number,
-  { progress, session, ...options }: SplitOptions = {},
+  n: number | SizeOptions,
+  more: SplitOptions = {},
 ): Promise<Parts> {
-  const request = { ...named(options), n };
+  const stated: SplitOptions & { n?: number } =
+    tag(n) === "Object" ? { ...(n as SplitOptions), ...more } : { ...more, n: n as number };
+  const { progress, session, ...options } = stated;
+  const request = named(options);
   return run(collection, {
     subject: core,
     operation: "partition.split",

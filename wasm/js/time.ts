@@ -1,9 +1,10 @@
 // Time queries through `_id`.
 
 import type { Collection, Document, WithId } from "mongodb";
-import { Core, core, named, withClock } from "./core.js";
+import { Core, core, host, named, withClock } from "./core.js";
 import type { IdOptions, Length, When } from "./id.js";
 import { batchOf, found, run, type WithProgress, type WithSession } from "./job/live.js";
+import type { MongooseQuery } from "./orm/types.js";
 import { INSPECT, type Report, report } from "./report.js";
 import type * as wire from "./wire.js";
 
@@ -18,6 +19,8 @@ export interface Batch<T = Document> extends Omit<wire.Batch, "documents"> {
 export interface Enforcement extends Report<wire.Enforcement> {}
 
 export interface TailOptions extends WithSession {
+  /** Reads nothing, and gives the token that goes on from a full read which starts now. */
+  handover?: boolean;
   /** The token of the last poll. With none, it starts at `since` or at the first id. */
   after?: string | null;
   since?: When;
@@ -72,9 +75,12 @@ export class TimeKey {
 
   /** The filter, or a pipeline's leading `$match`, with `_id` bounds added. The rows stay. */
   rewrite(pipeline: Document[]): Document[];
+  /** In Node, a copy of a Mongoose query, whose filter gets those bounds as it is sent. */
+  rewrite<Query extends MongooseQuery>(query: Query): Query;
   rewrite(filter: Document): Document;
-  rewrite(filter: Document): Document {
-    return this.#core.call("time_key.rewrite", { filter });
+  rewrite(given: Document): Document {
+    const rewrite = (filter: Document) => this.#core.call("time_key.rewrite", { filter });
+    return host.rewriting?.(given, rewrite) ?? rewrite(given);
   }
 
   /** The `n` documents with the latest dates in the field, newest first. */
@@ -180,5 +186,23 @@ export function auditTime<T extends Document>(
     progress,
     session,
     finish: TimeKey.fromJson,
+  });
+}
+
+/**
+ * One poll for inserts and changes, by an indexed date such as `updatedAt`. Pass its token as `after`
+ * to the next. A change shows once the `lag` has passed.
+ */
+export function tail<T extends Document>(
+  collection: Collection<T>,
+  field: string,
+  { session, ...options }: TailOptions = {},
+): Promise<Batch<WithId<T>>> {
+  return run(collection, {
+    subject: core,
+    operation: "time.tail_updates",
+    request: { ...withClock(options), field },
+    session,
+    finish: (reply) => batchOf<WithId<T>>(collection, reply),
   });
 }

@@ -46,6 +46,8 @@ export interface Batch {
   documents: Binary;
   /** Save it once the documents are dealt with, and pass it to go on from here. */
   token: string;
+  /** For a batch of a part: the range of keys that it covers, in words. */
+  keys: string | null;
 }
 
 /** The documents whose date lies this far from their id's time. */
@@ -824,12 +826,26 @@ export interface Operations {
     };
     reply: Core;
   };
+  "partition.open_parts": {
+    request: {
+      json: string;
+    };
+    reply: Parts;
+  };
   "partition.part_of": {
     request: {
       value?: unknown;
       n: number;
     };
     reply: number;
+  };
+  "partition.save_parts": {
+    request: {
+      /** Each in its saved form. */
+      parts: readonly string[];
+      sizes: readonly number[];
+    };
+    reply: string;
   };
   "partition.time_parts": {
     request: {
@@ -1202,8 +1218,19 @@ export interface Jobs {
     request: {
       size: number;
       resume?: string | null;
+      projection?: Document | null;
     };
     reply: Batch | null;
+  };
+  "part.scoped_options": {
+    request: {
+      /** All that the query sends, with the part's filter in it. */
+      filter: Document;
+      collation?: Document | null;
+      /** Whether it is a `find` with no hint of its own. */
+      wants_hint: boolean;
+    };
+    reply: Document;
   };
   "partition.count_hash_parts": {
     request: {
@@ -1213,7 +1240,9 @@ export interface Jobs {
   };
   "partition.split": {
     request: {
-      n: number;
+      n?: number | null;
+      /** The documents in each part, in place of `n`. */
+      size?: number | null;
       key?: Keys | null;
       where?: Document | null;
       sample?: boolean | null;
@@ -1271,6 +1300,20 @@ export interface Jobs {
     };
     reply: string;
   };
+  "time.tail_updates": {
+    request: {
+      field: string;
+      after?: string | null;
+      since?: unknown;
+      handover?: boolean | null;
+      where?: Document | null;
+      limit?: number | null;
+      lag?: Length | null;
+      tz?: string | null;
+      now?: Date | null;
+    };
+    reply: Batch;
+  };
   "time_key.enforce": {
     request: {
       dry_run?: boolean | null;
@@ -1294,6 +1337,7 @@ export interface Jobs {
     request: {
       after?: string | null;
       since?: unknown;
+      handover?: boolean | null;
       where?: Document | null;
       limit?: number | null;
       lag?: Length | null;

@@ -16,6 +16,7 @@ const CALLS: Calls = {
     ['minId("2013-06-21"), idTime(id)', "a time as an id, and back"],
     ['idRange("yesterday", "today")', "a condition on _id"],
     ['auditTime(db.logs, "at")', "measures a key: .rewrite, .latest, .tail, .enforce"],
+    ['tail(db.orders, "updatedAt")', "polls for changes by an indexed date"],
     ['new TimeKey("at", { skew: "5s" })', "declares one"],
   ],
   Partition: [
@@ -31,6 +32,13 @@ const CALLS: Calls = {
     ["backfill(db, model)", "writes derived fields"],
     ["page(db.posts, { at: -1 }, { after })", "a page: .items, .next, .previous"],
   ],
+  Sharding: [
+    ['rankShardKeys("mongod.log", db.orders)', "shard keys, the best first; db is the profiler"],
+    [
+      'rankShardKeys(workload, "shop.orders", options)',
+      "offline: shards, candidates, stats, indexes",
+    ],
+  ],
   Plan: [
     ["predict(db.orders.getIndexes(), filter)", "the plan, without running anything"],
     ['parseQuery("db.orders.find({})")', "a pasted call as its command and its parts"],
@@ -41,6 +49,7 @@ const CALLS: Calls = {
     ['advise(workload, { stats, maxBytes: "1GB" })', "the same from a sample, within a budget"],
     ["advise(workload, db).toModel(model)", "the advice in a model; .toHtml gives a page"],
     ["rehearse(workload, db, scratchDb, model)", "measures a model, or advice, on a copy"],
+    ['check("mongod.log", { baseline })', "a test run's unindexed queries: .toBaseline"],
     ["inspect(db.orders)", "the server's version, and the indexes"],
   ],
   Values: [

@@ -1,17 +1,48 @@
 // Runs the shared corpus through the public API. Node and mongosh both require this file.
 
-const { readdirSync, readFileSync } = require("node:fs");
+const { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } = require("node:fs");
+const { tmpdir } = require("node:os");
 const { join } = require("node:path");
 
 const CORPUS = join(__dirname, "../../corpus");
 const camel = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
 const codes = (findings) => findings.map((finding) => finding.code);
 const plain = (report) => ({ ...report, findings: codes(report.findings) });
+const percents = (...shares) => shares.map((share) => share && Math.round(100 * share));
 const part = (it) => ({ filter: it.filter, find_options: it.findOptions });
+
+function checkLog(kw, log, baseline, options) {
+  const folder = mkdtempSync(join(tmpdir(), "keywise-"));
+  const saved = (name, text) => {
+    writeFileSync(join(folder, name), text);
+    return join(folder, name);
+  };
+  try {
+    const accepted = baseline === undefined ? {} : { baseline: saved("baseline.toml", baseline) };
+    const checked = kw.check(saved("log", log.join("\n")), { ...accepted, ...options });
+    return {
+      unserved: checked.unserved.map((it) => it.shape),
+      codes: codes(checked.unserved),
+      indexes: checked.unserved.flatMap((it) => it.indexes.map((index) => index.key)),
+      reasons: checked.accepted.map((it) => it.reason),
+      stale: checked.stale.map((it) => it.shape),
+      findings: codes(checked.findings),
+      baseline: checked.toBaseline(),
+    };
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
 
 /** Each operation takes its inputs with `take`, and what it leaves is an error. */
 function operations(kw, take, options) {
   const model = () => kw.Model.parse(take("model")).collection(take("collection"));
+  const logged = () => {
+    const workload = new kw.Workload();
+    workload.add([Buffer.from(take("log").join("\n"))]);
+    return workload;
+  };
+  const savedStats = (saved = take("stats")) => saved && kw.Stats.fromJson(saved);
   return {
     parse: () => kw.parse(take("text")),
     parse_query: () => kw.parseQuery(take("query")),
@@ -53,6 +84,10 @@ function operations(kw, take, options) {
     md5_bucket: () => kw.md5Bucket(take("text"), take("n")),
     "model.stamp": () => model().stamp(take("document")),
     part: () => part(kw.Part.fromJson(take("saved"))),
+    "parts.saved": () => {
+      const parts = kw.Parts.fromJson(kw.Parts.fromJson(take("saved")).toJson());
+      return { sizes: parts.sizes, parts: Array.from(parts, (each) => part(each)) };
+    },
     "part.contains": () => kw.Part.fromJson(take("saved")).contains(take("document")),
     model,
     "model.lint": () => codes(kw.Model.parse(take("model")).lint(options())),
@@ -64,10 +99,7 @@ function operations(kw, take, options) {
     predict: () => plain(kw.predict(take("indexes"), take("filter"), options())),
     redundant: () => kw.redundant(take("indexes")).map((finding) => finding.index),
     advise: () => {
-      const workload = new kw.Workload();
-      workload.add([Buffer.from(take("log").join("\n"))]);
-      const saved = take("stats");
-      const stats = saved && kw.Stats.fromJson(saved);
+      const [workload, stats] = [logged(), savedStats()];
       const { create, drop, findings } = kw.advise(workload, { stats, ...options() });
       return {
         shapes: workload.shapes.map((it) => it.description),
@@ -75,6 +107,20 @@ function operations(kw, take, options) {
         options: create.map((it) => it.options),
         drop: drop.map((it) => it.name),
         findings: codes(findings),
+      };
+    },
+    check: () => checkLog(kw, take("log"), take("baseline"), options()),
+    rank_shard_keys: () => {
+      const [workload, namespace, stats] = [logged(), take("namespace"), savedStats()];
+      const ranking = kw.rankShardKeys(workload, namespace, { stats, ...options() });
+      const [best] = ranking.candidates;
+      return {
+        keys: ranking.candidates.map((candidate) => candidate.key),
+        routing: percents(best.singleShard, best.multiShard, best.allShards),
+        balance: percents(best.largestShard, best.hottestInserts),
+        hazards: codes(best.findings),
+        commands: best.commands,
+        findings: codes(ranking.findings),
       };
     },
     read_explain: () => plain(kw.readExplain(take("explain"))),

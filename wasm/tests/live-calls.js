@@ -1,5 +1,8 @@
 // Every call that talks to a server, with what it must give on one small database.
 
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import * as kw from "keywise";
 import { allBatches, allFound, allPages, numbers, sortedNumbers, upTo } from "./reading.js";
 import { connect, LOGIN_URI, URIS } from "./servers.js";
@@ -27,6 +30,8 @@ export async function seed(db) {
   const logs = db.collection("logs");
   await logs.createIndexes([{ key: { n: 1 } }, { key: { user: "hashed" } }]);
   await logs.insertMany(upTo(ROWS).map(log));
+  await db.collection("dated").createIndex({ at: 1 });
+  await db.collection("dated").insertMany(upTo(3).map(log));
   await db.command({ profile: 2 });
   for (const n of upTo(30)) await logs.find({ mail: `m${n}` }).toArray();
   await db.command({ profile: 0 });
@@ -52,6 +57,19 @@ function slowQueries(db) {
   const workload = new kw.Workload();
   workload.add([Buffer.from(`${line}\n`.repeat(20))]);
   return workload;
+}
+
+/** Checks the log of a test that sent two queries, and built no index. */
+async function checkLog(db, options) {
+  const entry = (filter) => ({ op: "query", ns: "test.logs", command: { find: "logs", filter } });
+  const lines = [{ n: 1 }, { mail: "m1" }].map((filter) => JSON.stringify(entry(filter)));
+  const folder = mkdtempSync(join(tmpdir(), "keywise-"));
+  try {
+    writeFileSync(join(folder, "log"), lines.join("\n"));
+    return await kw.check(join(folder, "log"), { db, ...options });
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
 }
 
 /** The calls also run on the standalone, which cannot be its own scratch server. */
@@ -124,6 +142,18 @@ export const LIVE_CALLS = [
       return numbers([...first.documents, ...second.documents]);
     },
     expected: upTo(ROWS),
+  },
+  {
+    call: "tail",
+    async run(db, options) {
+      const first = await kw.tail(db.collection("dated"), "at", { limit: 2, ...options });
+      const second = await kw.tail(db.collection("dated"), "at", {
+        after: first.token,
+        ...options,
+      });
+      return numbers([...first.documents, ...second.documents]);
+    },
+    expected: upTo(3),
   },
   {
     call: "TimeKey.enforce",
@@ -242,6 +272,23 @@ export const LIVE_CALLS = [
     expected: [{ mail: 1 }],
   },
   {
+    call: "check",
+    run: async (db, options) => (await checkLog(db, options)).unserved.map((it) => it.shape),
+    expected: ["find { mail: ? }"],
+  },
+  {
+    call: "rankShardKeys",
+    async run(db, options) {
+      const keys = { candidates: ["shop", "mail"], ...options };
+      const { candidates } = await kw.rankShardKeys(slowQueries(db), logs(db), keys);
+      return candidates.map(({ key, distinctValues }) => [key, distinctValues]);
+    },
+    expected: [
+      [{ mail: 1 }, ROWS],
+      [{ shop: 1 }, 3],
+    ],
+  },
+  {
     call: "rehearse",
     async run(db, options) {
       const advice = { create: [{ namespace: logs(db).namespace, key: { mail: 1 } }] };
@@ -264,10 +311,12 @@ export const LIVE_CALLS = [
 /** The functions and methods that never reach a server. */
 export const OFFLINE_CALLS = {
   functions: `compare hashKey hashKeys hashParts idRange idTime md5Bucket md5Int32 minId parse
-    parseQuery partOf predict readExplain redundant timeParts toShell`,
+    parseQuery partOf predict readExplain redundant scope timeParts toShell`,
   CollectionModel: "keyFilter rewrite rewriteSort stamp toString upsert",
+  // It reads on a client of its own, with no session. `gate.test.js` has its conditions.
+  Gate: "allow watch",
   KeywiseError: "",
-  Model: "collection load parse toScript toString toToml",
+  Model: "collection fromOrm load parse toScript toString toToml",
   Part: "contains fromJson toJSON toJson toString",
   Stats: "fromJson get has load toJson toString",
   TimeKey: "fromJson rewrite toJSON toJson toString",

@@ -12,6 +12,7 @@ use bson::{Bson, Document, doc};
 
 use super::{
     Gate, Unserved,
+    typical::as_in_production,
     verdict::{Verdict, first_fault},
 };
 use crate::{
@@ -73,7 +74,12 @@ impl Watch {
         let mut state = self.lock();
         for query in queries(database, command, &state.history)? {
             let key = cache_key(&query);
-            if state.served.contains(&key) {
+            let priced = self.priced_key(&query);
+            if [Some(&key), priced.as_ref()]
+                .into_iter()
+                .flatten()
+                .any(|key| state.served.contains(key))
+            {
                 continue;
             }
             let current = state.history.of(&query.namespace);
@@ -83,12 +89,17 @@ impl Watch {
             if !is_sure || !matches!(verdict, Verdict::Served) {
                 return Ok(false);
             }
-            // An estimate takes milliseconds, and the test's own values count for little in it.
-            if self.gate.sample_of(&query.namespace).is_some() {
-                state.served.insert(key);
-            }
+            state.served.extend(priced);
         }
         Ok(true)
+    }
+
+    /// An estimate takes milliseconds. It holds for the same shape only with the same values in
+    /// production, since one status may be rare and another common.
+    fn priced_key(&self, query: &Query) -> Option<(Namespace, String)> {
+        let likely = as_in_production(query, self.gate.sample_of(&query.namespace)?)?;
+        let (namespace, shape) = cache_key(query);
+        Some((namespace, format!("{shape} {}", likely.first()?.filter)))
     }
 
     /// The job starts from what is known now, since the test may go on to drop its database.
@@ -182,7 +193,8 @@ impl State {
 }
 
 fn cache_key(query: &Query) -> (Namespace, String) {
-    (query.namespace.clone(), format!("{} {:?} {}", query.describe(), query.limit, query.skip))
+    let shape = query.filtered_late().as_ref().unwrap_or(query).describe();
+    (query.namespace.clone(), format!("{shape} {:?} {}", query.limit, query.skip))
 }
 
 fn sorts_by_an_index(query: &Query, current: &CollectionState) -> bool {

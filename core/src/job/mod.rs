@@ -10,6 +10,7 @@ mod conn;
 mod indexes;
 mod inspect;
 mod members;
+mod projection;
 mod read;
 pub(crate) mod refusal;
 mod request;
@@ -32,6 +33,7 @@ pub(crate) use conn::{Answer, Conn, Found};
 pub(crate) use indexes::{CheckedIndexes, IndexList, Probe, still_building};
 pub use inspect::{Inspection, inspect};
 pub(crate) use members::{IndexUses, Members};
+pub(crate) use projection::Projection;
 pub(crate) use read::{Find, Tied, first};
 pub(crate) use refusal::{optional, unless};
 pub use request::{Reply, Request, Route};
@@ -49,6 +51,7 @@ pub(crate) use server::Hello;
 /// # Ok::<(), keywise::Error>(())
 /// ```
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "callers match on it, and one lives for a round trip")]
 pub enum Step<T> {
     /// It needs this sent.
     Request(Request),

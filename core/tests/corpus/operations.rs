@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use keywise::{
-    Advisor, Catalog, Collection, CreateIndex, Finding, IdKind, Index, Model, Part, Result, Sort,
-    TimeKey, Workload,
+    Advisor, Catalog, Collection, CreateIndex, Finding, IdKind, Index, Model, Part, RankShardKeys,
+    Result, Sort, TimeKey, Workload,
     bson::{Bson, DateTime, Document, doc},
 };
 
@@ -65,6 +65,13 @@ impl Input {
             .collect()
     }
 
+    fn workload(&mut self) -> Result<Workload> {
+        let mut workload = Workload::new();
+        workload.feed(self.texts("log").join("\n").as_bytes())?;
+        workload.end_file()?;
+        Ok(workload)
+    }
+
     fn collection(&mut self) -> Result<Collection> {
         let (text, name) = (self.text("model"), self.text("collection"));
         Model::parse(&text)?.collection(&name).cloned()
@@ -101,6 +108,69 @@ fn parsed_call(query: Bson) -> Result<Document> {
         "collation": call.collation(),
         "pipeline": call.pipeline(),
         "command": call.command(),
+    })
+}
+
+fn checked(input: &mut Input) -> Result<Document> {
+    let (mut gate, mut log) = (keywise::Gate::new(), keywise::TestLog::new());
+    if let Some(text) = input.optional("baseline") {
+        gate = gate.baseline(keywise::Baseline::parse(text.as_str().unwrap())?);
+    }
+    if let Some(indexes) = input.optional("indexes") {
+        let mut catalog = Catalog::default();
+        catalog.read(None, &keywise::print(&indexes))?;
+        gate = gate.indexes(catalog);
+    }
+    for (collection, key) in input.document("shard_keys") {
+        gate = gate.shard_key(&collection, super::document(&key))?;
+    }
+    if let Some(pattern) = input.optional("namespace") {
+        log = log.namespace(pattern.as_str().unwrap());
+    }
+    log.feed(input.texts("log").join("\n").as_bytes())?;
+    log.end_file()?;
+    let checked = gate.check(&log)?;
+    let (unserved, accepted) = (&checked.unserved, &checked.accepted);
+    let indexes = unserved.iter().flat_map(|shape| &shape.indexes);
+    Ok(doc! {
+        "unserved": unserved.iter().map(|it| &it.shape).collect::<Bson>(),
+        "codes": unserved.iter().map(|it| it.code.as_str()).collect::<Bson>(),
+        "indexes": indexes.map(Index::key).collect::<Bson>(),
+        "reasons": accepted.iter().map(|it| it.reason.clone()).collect::<Bson>(),
+        "stale": checked.stale.iter().map(|it| &it.shape).collect::<Bson>(),
+        "findings": codes(&checked.findings),
+        "baseline": checked.to_baseline()?.to_toml(),
+    })
+}
+
+fn ranked_shard_keys(input: &mut Input) -> Result<Document> {
+    let mut keys = keywise::rank_shard_keys(&input.workload()?, &input.text("namespace").parse()?);
+    if let Some(Bson::Array(candidates)) = input.optional("candidates") {
+        keys = candidates.iter().map(super::document).fold(keys, RankShardKeys::candidate);
+    }
+    if input.0.contains_key("shards") {
+        keys = keys.shards(input.count("shards"));
+    }
+    if input.0.contains_key("stats") {
+        keys = keys.stats(&keywise::Stats::from_json(&input.text("stats"))?);
+    }
+    if input.0.contains_key("indexes") {
+        keys = keys.indexes(&input.indexes()?);
+    }
+    if input.0.contains_key("version") {
+        keys = keys.version(input.text("version").parse()?);
+    }
+    let ranking = keys.rank()?;
+    let best = &ranking.candidates[0];
+    let percent = |share: f64| (100.0 * share).round();
+    let routing = [best.single_shard, best.multi_shard, best.all_shards].map(percent);
+    Ok(doc! {
+        "keys": ranking.candidates.iter().map(|candidate| &candidate.key).collect::<Bson>(),
+        "routing": &routing[..],
+        "balance": [best.largest_shard.map(percent), best.hottest_inserts.map(percent)],
+        "hazards": codes(&best.findings),
+        "commands": &best.commands,
+        "findings": codes(&ranking.findings),
     })
 }
 
@@ -164,6 +234,12 @@ fn call(op: &str, input: &mut Input) -> Result<Bson> {
         "md5_bucket" => (keywise::md5_bucket(&input.text("text"), input.count("n"))? as i64).into(),
         "model.stamp" => input.collection()?.stamp(&input.document("document"))?.into(),
         "part" => part(&Part::from_json(&input.text("saved"))?).into(),
+        "parts.saved" => {
+            let saved = keywise::Parts::from_json(&input.text("saved"))?.to_json();
+            let keywise::Parts { parts, sizes, .. } = keywise::Parts::from_json(&saved)?;
+            let sizes = Vec::from_iter(sizes.into_iter().map(|size| size as i32));
+            doc! { "sizes": sizes, "parts": Vec::from_iter(parts.iter().map(part)) }.into()
+        }
         "part.contains" => {
             Part::from_json(&input.text("saved"))?.contains(&input.document("document"))?.into()
         }
@@ -246,9 +322,7 @@ fn call(op: &str, input: &mut Input) -> Result<Bson> {
             keywise::redundant(&input.indexes()?).into_iter().map(|it| it.index).collect()
         }
         "advise" => {
-            let (mut workload, mut catalog) = (Workload::new(), Catalog::default());
-            workload.feed(input.texts("log").join("\n").as_bytes())?;
-            workload.end_file()?;
+            let (workload, mut catalog) = (input.workload()?, Catalog::default());
             input
                 .optional("indexes")
                 .map(|it| catalog.read(None, &keywise::print(&it)))
@@ -278,6 +352,8 @@ fn call(op: &str, input: &mut Input) -> Result<Bson> {
                 "findings": codes(&advice.findings),
             })
         }
+        "check" => checked(input)?.into(),
+        "rank_shard_keys" => ranked_shard_keys(input)?.into(),
         "read_explain" => {
             let explain = match input.value("explain") {
                 Bson::String(text) => keywise::read_explain_text(&text)?,

@@ -149,6 +149,8 @@ pub async fn seed(db: &Database) {
     create_index(db, "logs", doc! { "user": "hashed" }, "user_hashed").await;
     let logs = db.collection::<Document>("logs");
     logs.insert_many((0..ROWS).map(log)).await.unwrap();
+    create_index(db, "dated", doc! { "at": 1 }, "at_1").await;
+    db.collection::<Document>("dated").insert_many((0..3).map(log)).await.unwrap();
     db.run_command(doc! { "profile": 2 }).await.unwrap();
     for n in 0..30 {
         logs.find_one(doc! { "mail": n }).await.unwrap();
@@ -218,6 +220,12 @@ async fn analyze(caller: &mut Caller) -> Outcome {
     Ok(i32::try_from(stats.count()).unwrap().into())
 }
 
+#[cfg(feature = "arrow")]
+async fn arrow_schema(caller: &mut Caller) -> Outcome {
+    let sample = keywise::arrow_schema(&caller.logs()).projection(doc! { "n": 1 });
+    Ok(caller.run(sample.job()).await?.fields().iter().map(|field| field.name().clone()).collect())
+}
+
 async fn audit_time(caller: &mut Caller) -> Outcome {
     Ok(timing(&caller.run(keywise::audit_time(&caller.logs(), "at").job()).await?))
 }
@@ -236,6 +244,28 @@ async fn tail(caller: &mut Caller) -> Outcome {
     let first = caller.run(tail.clone().job()).await?;
     let second = caller.run(tail.after(&first.token).job()).await?;
     Ok(numbers(&[first.documents, second.documents].concat()).into())
+}
+
+async fn tail_updates(caller: &mut Caller) -> Outcome {
+    let tail = keywise::tail(&caller.namespace("dated"), "at").limit(2);
+    let first = caller.run(tail.clone().job()).await?;
+    let second = caller.run(tail.after(&first.token).job()).await?;
+    Ok(numbers(&[first.documents, second.documents].concat()).into())
+}
+
+fn projected_batch(caller: &Caller) -> keywise::NextBatch {
+    let whole = keywise::hash_parts("user", 1).filter(doc! { "n": 7 }).plan().unwrap().remove(0);
+    whole.batch(&caller.logs(), 10).projection(doc! { "_id": 0, "n": 1 })
+}
+
+async fn decoded_batch(caller: &mut Caller) -> Outcome {
+    let batch = caller.run(projected_batch(caller).job()).await?.unwrap();
+    Ok(Vec::from_iter(batch.documents[0].keys().cloned()).into())
+}
+
+async fn undecoded_batch(caller: &mut Caller) -> Outcome {
+    let batch = caller.run(projected_batch(caller).undecoded()).await?.unwrap();
+    Ok(batch.documents[0].get_i32("n").unwrap().into())
 }
 
 async fn enforce(caller: &mut Caller) -> Outcome {
@@ -310,6 +340,25 @@ async fn advise_within_budget(caller: &mut Caller) -> Outcome {
     Ok(caller.run(job).await?.create.iter().map(|advised| advised.index.key()).collect())
 }
 
+async fn check(caller: &mut Caller) -> Outcome {
+    let mut log = keywise::TestLog::new();
+    for filter in [doc! { "n": 1 }, doc! { "mail": 1 }] {
+        let command = doc! { "find": "logs", "filter": filter };
+        let entry = bson!({ "op": "query", "ns": "test.logs", "command": command });
+        log.feed(format!("{}\n", entry.into_relaxed_extjson()).as_bytes()).unwrap();
+    }
+    log.end_file().unwrap();
+    let job = keywise::Gate::new().check_on_server(log, Some(caller.db.name()));
+    Ok(caller.run(job).await?.unserved.iter().map(|unserved| &unserved.shape).collect())
+}
+
+async fn rank_shard_keys(caller: &mut Caller) -> Outcome {
+    let keys = keywise::rank_shard_keys(&slow_queries(&caller.logs()), &caller.logs());
+    let job = keys.candidate(doc! { "shop": 1 }).candidate(doc! { "mail": 1 }).on_server();
+    let ranked = caller.run(job).await?.candidates;
+    Ok(ranked.iter().map(|key| key.distinct_values.map(|values| values as i32)).collect())
+}
+
 pub async fn scratch_server() -> Client {
     Client::with_uri_str(std::env::var("KEYWISE_TEST_URI").unwrap()).await.unwrap()
 }
@@ -347,10 +396,15 @@ pub fn calls() -> Vec<Call> {
     vec![
         call!("inspect -> Inspection", READER, inspect, ["_id_", "n_1", "user_hashed"]),
         call!("job -> Stats", READER, analyze, ROWS),
+        #[cfg(feature = "arrow")]
+        call!("job -> Schema", READER, arrow_schema, ["_id", "n", "_overflow"]),
         call!("job -> TimeKey", READER, audit_time, { "follows": true, "skew_ms": 1000 }),
         call!("refresh -> TimeKey", READER, refresh, { "follows": true, "skew_ms": 1000 }),
         call!("latest -> Vec<Document>", READER, latest, [log(ROWS - 1), log(ROWS - 2)]),
         call!("job -> Batch", READER, tail, up_to(ROWS)),
+        call!("job -> Batch", READER, tail_updates, up_to(3)),
+        call!("job -> Option<Batch>", READER, decoded_batch, ["_id", "n", "user"]),
+        call!("undecoded -> Option<Batch<RawDocumentBuf>>", READER, undecoded_batch, 7),
         call!("job -> Enforcement", WRITER, enforce, true),
         call!("job -> Parts", READER, split, [20, 20, 20]),
         call!("checked_find_options -> Document", READER, find_options, [true, true]),
@@ -364,6 +418,8 @@ pub fn calls() -> Vec<Call> {
         call!("lint -> Vec<Finding>", READER, lint, ["duplicate_keys"]),
         call!("advise_on -> Advice", READER, advise, [{ "mail": 1 }]),
         call!("on_server -> Advice", READER, advise_within_budget, [{ "mail": 1 }]),
+        call!("check_on_server -> Checked", READER, check, ["find { mail: ? }"]),
+        call!("on_server -> ShardKeyRanking", READER, rank_shard_keys, [ROWS, 3]),
         call!("job -> Rehearsal", READER, rehearse, 40),
         call!("clean_up_rehearsal -> ()", READER, clean_up, null),
         call!("read_profiler -> Workload", &["dbAdmin"], read_profiler, [30]),

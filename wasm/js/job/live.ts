@@ -35,12 +35,13 @@ export function job<Name extends keyof Jobs, T>(target: unknown, call: Call<Name
   if (name === undefined) throw badArgument(`expected a ${on} of the MongoDB driver or shell`);
   const scope = on === "collection" ? { namespace: name } : { database: name };
   const ignoreUndefined = host.ignoresUndefined(target);
-  const running = subject.start(operation, { ...request, ...scope }, { ignoreUndefined });
+  const ejson = host.ejsonOf?.(target);
+  const running = subject.start(operation, { ...request, ...scope }, { ignoreUndefined, ejson });
   let last: Step | undefined;
 
   function advance(reply: Reply, failure?: Error): Step {
     try {
-      return running.call("job.step", reply);
+      return running.call("job.step", reply, { ejson });
     } catch (error) {
       running.free();
       throw blamed(error, failure);
@@ -75,6 +76,6 @@ export function found<T>(collection: unknown, rows: Binary): T[] {
   return host.asFound(collection, rows.buffer.subarray(0, rows.length())) as T[];
 }
 
-export function batchOf<T>(collection: unknown, { documents, token }: Batch) {
-  return { documents: found<T>(collection, documents), token };
+export function batchOf<T>(collection: unknown, { documents, token, keys }: Batch) {
+  return { documents: found<T>(collection, documents), token, keys };
 }
