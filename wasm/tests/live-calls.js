@@ -318,6 +318,7 @@ export const OFFLINE_CALLS = {
   KeywiseError: "",
   Model: "collection fromOrm load parse toScript toString toToml",
   Part: "contains fromJson toJSON toJson toString",
+  Parts: "fromJson",
   Stats: "fromJson get has load toJson toString",
   TimeKey: "fromJson rewrite toJSON toJson toString",
   Workload: "add fromLog toString",

@@ -34,7 +34,8 @@ function methodsOf(holder) {
 test("every public call is in the table, or is known to need no server", () => {
   const exported = Object.entries(kw).flatMap(([name, value]) => {
     if (!/^[A-Z]/.test(name)) return [name];
-    return [value, value.prototype].flatMap(methodsOf).map((method) => `${name}.${method}`);
+    const holders = value.prototype ? [value, value.prototype] : [value];
+    return holders.flatMap(methodsOf).map((method) => `${name}.${method}`);
   });
   const offline = Object.entries(OFFLINE_CALLS).flatMap(([owner, text]) => {
     const names = text.match(/\w+/g) ?? [];

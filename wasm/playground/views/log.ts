@@ -143,7 +143,10 @@ export class LogView {
         this.#indexes.clearProblem();
         fill(this.#output, adviceBlocks(message.advice, message.printed, message.text));
         markStale(this.#output, false);
-        announce(`${counted(message.advice.create.length, "index", "indexes")} to create`);
+        // The reader may have moved on to another view while the worker ran.
+        if (this.#output.checkVisibility()) {
+          announce(`${counted(message.advice.create.length, "index", "indexes")} to create`);
+        }
         break;
     }
   }
