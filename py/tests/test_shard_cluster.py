@@ -217,10 +217,7 @@ PIPELINES = [
 COMMANDS = [
     *(find("", filter) for filter in FILTERS),
     *(aggregate("", *pipeline) for pipeline in PIPELINES),
-    pytest.param(
-        aggregate("", {"$project": {"x": "$k"}}, {"$match": {"x": 50}}),
-        marks=pytest.mark.xfail(strict=True, reason="a renamed field is not followed"),
-    ),
+    aggregate("", {"$project": {"x": "$k"}}, {"$match": {"x": 50}}),
     count("", {"k": 50}),
     distinct("", "g", {"k": {"$lt": 50}}),
 ]

@@ -1,6 +1,8 @@
 //! The queries in an aggregation: the stages that the server moves to the front, where an index
 //! can serve them, and the reads of other collections.
 
+use std::collections::HashMap;
+
 use bson::{Bson, Document, doc};
 
 use super::{OtherOrder, Query, Wanted, dependencies};
@@ -34,6 +36,7 @@ pub(super) fn queries(query: Query, holder: &Document) -> Vec<Query> {
         reads_collection: true,
         written: Some(Vec::new()),
         computed: Vec::new(),
+        renamed: HashMap::new(),
         may_sort: true,
         skips: false,
         keeps_rows: true,
@@ -64,6 +67,8 @@ struct Walk {
     written: Option<Vec<String>>,
     /// Those of them that are not plain copies, which the server sees through.
     computed: Vec<String>,
+    /// The stored field that each top-level copy of one stands for.
+    renamed: HashMap<String, String>,
     /// Whether only stages have come so far that the server moves a `$sort` past.
     may_sort: bool,
     skips: bool,
@@ -172,7 +177,9 @@ impl Walk {
         for (name, condition) in filter {
             let alone = doc! { name: condition };
             if self.can_move_to_front(&alone) {
-                moved.extend(alone);
+                moved = query::and(moved, alone);
+            } else if let Some(stored) = self.as_stored(name, condition) {
+                moved = query::and(moved, stored);
             } else {
                 self.query.reduces = true;
                 self.keeps_rows = false;
@@ -199,16 +206,36 @@ impl Walk {
         !written.iter().any(is_read)
     }
 
+    /// A condition on a renamed field, as the server moves it to the front.
+    fn as_stored(&self, path: &str, condition: &Bson) -> Option<Document> {
+        let field = top_field(path);
+        let stored = self.renamed.get(field).filter(|_| self.written.is_some())?;
+        // Older servers leave an `$elemMatch` where it is.
+        let stays = condition.as_document().is_some_and(|tests| tests.contains_key("$elemMatch"));
+        (!stays).then(|| doc! { format!("{stored}{}", &path[field.len()..]): condition })
+    }
+
     fn assign(&mut self, path: &str, source: &Bson) {
         let operator = source.as_document().and_then(|source| source.keys().next());
         if operator.is_some_and(|name| name.starts_with('$') && name != "$map") {
-            self.write(path);
-        } else if let Some(written) = &mut self.written {
+            return self.write(path);
+        }
+        self.renamed.remove(top_field(path));
+        let copied = source.as_str().and_then(|source| source.strip_prefix('$'));
+        let is_stored = |field: &&str| self.can_move_to_front(&doc! { *field: 1 });
+        if let Some(field) = copied.filter(is_stored)
+            && !field.contains(['.', '$'])
+            && !path.contains('.')
+        {
+            self.renamed.insert(path.to_owned(), field.to_owned());
+        }
+        if let Some(written) = &mut self.written {
             written.push(path.to_owned());
         }
     }
 
     fn write(&mut self, path: &str) {
+        self.renamed.remove(top_field(path));
         if let Some(written) = &mut self.written {
             written.push(path.to_owned());
             self.computed.push(path.to_owned());
@@ -239,6 +266,10 @@ impl Walk {
     }
 }
 
+fn top_field(path: &str) -> &str {
+    path.split_once('.').map_or(path, |(field, _)| field)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -255,7 +286,10 @@ mod tests {
         for (stages, wanted) in [
             ("{ $sort: { s: 1 } }, { $match: { a: 1 } }", "aggregate { a: ? } sort { s: 1 }"),
             ("{ $set: { a: 1 } }, { $match: { 'a.x': 1, b: 1 } }", "aggregate { b: ? }"),
-            ("{ $project: { a: 1, b: '$c' } }, { $match: { a: 1, b: 1 } }", "aggregate { a: ? }"),
+            ("{ $project: { a: 1, b: '$c.d' } }, { $match: { a: 1, b: 1 } }", "aggregate { a: ? }"),
+            ("{ $project: { b: '$c' } }, { $match: { 'b.x': 1 } }", "aggregate { \"c.x\": ? }"),
+            ("{ $set: { b: '$c' } }, { $unwind: '$b' }, { $match: { b: 1 } }", "aggregate {}"),
+            ("{ $set: { c: 1 } }, { $set: { b: '$c' } }, { $match: { b: 1 } }", "aggregate {}"),
             ("{ $unwind: '$a' }, { $match: { a: 1 } }, { $sort: { s: 1 } }", "aggregate {}"),
             ("{ $limit: 5 }, { $match: { a: 1 } }", "aggregate {}"),
             ("{ $lookup: { from: 'o', foreignField: 'f' } }", "aggregate {}; $lookup { f: ? }"),

@@ -22,7 +22,8 @@ fn an_index_that_only_a_secondary_uses_is_kept() {
         let job =
             slow_queries(&Namespace::new(name, "logs")).advise_on(Some(name), Catalog::default());
         let advice = job.on(&set.db).run().await.unwrap();
-        assert_eq!(Vec::from_iter(advice.drop.iter().map(|drop| &*drop.name)), ["user_hashed"]);
+        let dropped = Vec::from_iter(advice.drop.iter().map(|drop| &*drop.name));
+        assert_eq!(dropped, ["at_1", "user_hashed"]);
         assert!(advice.drop[0].reason.contains("all 3 members"), "{}", advice.drop[0].reason);
         assert!(advice.findings.iter().all(|finding| finding.code != Code::MemberUnreached));
     });
