@@ -85,8 +85,8 @@ def test_only_a_writer_overrides_the_read_preference(replicas, db, primary, call
     on_primary = {"{}:{}".format(*event.connection_id) == primary for event in commands.sent}
     # A diff is what `apply` acts on, so it too is the primary's view.
     wanted = {call.writes or call.name == "diff"}
-    # A tail by date asks the primary what the secondary lacks.
-    assert on_primary == ({True, False} if call.name == "tail" else wanted)
+    # A tail by date asks the primary what the secondary lacks. Advice asks every member.
+    assert on_primary == ({True, False} if call.name in ("tail", "advise") else wanted)
 
 
 class TestWhileBothSecondariesLag:

@@ -189,7 +189,7 @@ def test_with_no_scratch_server_it_starts_one_or_says_how(
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "[no_scratch]" in cli(*command_line, status=2)
     with refused("no_scratch"):
-        rehearse_a_scan(db, None)
+        kw.rehearse(workload_of(db, find("c", {"a": 1})), db, None, creating(db.c, {"a": 1}))
     monkeypatch.setenv("PATH", f"{servers.binaries()}{os.pathsep}{tmp_path}")
     assert json.loads(cli(*command_line, "--json", "--check"))["reads"] == {
         "before": 100,

@@ -22,14 +22,16 @@ pub(super) async fn add_to(
     let namespace = Namespace::new(database, &sample.collection);
     let sharding = conn.sharding(&namespace, topology).await?;
     sample.shard_key = sharding.key().cloned();
+    // A clustered collection is stored by `_id`, and a list of ids would scan all that lies between them.
+    let is_clustered = sample.indexes.iter().any(|index| index.options.clustered);
     // Each shard has an order of its own, and a chunk that moves goes to its end.
-    if matches!(sharding, Sharding::None) && !sample.is_computed() {
+    if matches!(sharding, Sharding::None) && !sample.is_computed() && !is_clustered {
         sample.stored_order = stored_order(sample, conn, &namespace).await?;
     }
     Ok(())
 }
 
-/// `None` if the server will not tell, as for a clustered collection, or if many rows are gone.
+/// `None` if the server will not tell, or if many rows are gone.
 async fn stored_order(
     sample: &Sample,
     conn: &Conn,
