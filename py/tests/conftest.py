@@ -1,6 +1,7 @@
 """Real servers: the ones that ./dev test started, or else private ones."""
 
 import os
+import signal
 import uuid
 from contextlib import contextmanager
 
@@ -20,6 +21,12 @@ def _server(variable, start):
     else:
         with start() as server:
             yield server.uri
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell starts a background job with Ctrl-C ignored, and the tests' children inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
