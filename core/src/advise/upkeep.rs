@@ -96,7 +96,5 @@ struct Touching {
 
 fn overlap(written: &[String], paths: &[&str]) -> bool {
     let mut written = written.iter().map(|path| path.trim_end_matches(".*"));
-    written.any(|written| {
-        paths.iter().any(|path| value::within(path, written) || value::within(written, path))
-    })
+    written.any(|written| paths.iter().any(|path| value::overlap(path, written)))
 }

@@ -61,9 +61,7 @@ impl Derived {
         for (at, derived) in all.iter().enumerate() {
             let sources = all.iter().map(|other| other.source.as_str());
             let earlier_fields = all[..at].iter().map(|earlier| earlier.field.as_str());
-            let overlaps = |path: &&str| {
-                value::within(path, &derived.field) || value::within(&derived.field, path)
-            };
+            let overlaps = |path: &&str| value::overlap(path, &derived.field);
             if let Some(path) = sources.chain(earlier_fields).chain(["_id"]).find(overlaps) {
                 return Err(error!(
                     BadModel,

@@ -144,7 +144,7 @@ impl<'a> Write<'a> {
     /// Whether a document that it inserts has a value at this path.
     fn gives(&self, path: &str) -> bool {
         self.replacement().is_some_and(|whole| value::at(whole, path).is_some())
-            || self.written().iter().any(|written| overlap(written.path, path))
+            || self.written().iter().any(|written| value::overlap(written.path, path))
     }
 
     /// Whether it may give a stored document another value at this path. `_id` never changes.
@@ -168,7 +168,7 @@ impl<'a> Write<'a> {
                 Some(below) => operand.as_document().and_then(|parent| value::at(parent, below)),
                 None => Some(operand),
             };
-            overlap(written, path)
+            value::overlap(written, path)
                 && operator != "$setOnInsert"
                 && !(operator == "$set" && is_kept(new))
         })
@@ -186,7 +186,7 @@ fn loses(stage: &str, body: &Bson, path: &str) -> bool {
         fields = root;
     }
     let is_flag = |rule: &Bson| stage == "$project" && value::is_flag(rule);
-    let Some((name, rule)) = fields.iter().find(|(name, _)| overlap(name, path)) else {
+    let Some((name, rule)) = fields.iter().find(|(name, _)| value::overlap(name, path)) else {
         // Beside other rules, `_id: 0` does not make a projection one that excludes.
         let excludes = fields.iter().any(|(name, rule)| {
             is_flag(rule) && !value::truthy(rule) && (name != "_id" || fields.len() == 1)
@@ -195,10 +195,6 @@ fn loses(stage: &str, body: &Bson, path: &str) -> bool {
     };
     let is_copied = rule.as_str().and_then(|from| from.strip_prefix('$')) == Some(name);
     !(is_copied || (is_flag(rule) && value::truthy(rule)))
-}
-
-fn overlap(a: &str, b: &str) -> bool {
-    value::within(a, b) || value::within(b, a)
 }
 
 impl Trouble {

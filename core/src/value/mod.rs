@@ -137,6 +137,11 @@ pub(crate) fn within(path: &str, parent: &str) -> bool {
     path == parent || below(path, parent).is_some()
 }
 
+/// Whether one of two paths is the other or lies under it, so that a write to one can change both.
+pub(crate) fn overlap(a: &str, b: &str) -> bool {
+    within(a, b) || within(b, a)
+}
+
 pub(crate) fn within_any(path: &str, parents: &[String]) -> bool {
     parents.iter().any(|parent| within(path, parent))
 }

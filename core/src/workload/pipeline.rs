@@ -197,11 +197,9 @@ impl Walk {
         let Some(written) = &self.written else { return false };
         let is_read = |path: &String| {
             // An operator such as `$expr` may read any path.
-            query::paths(condition).iter().any(|tested| {
-                tested.starts_with('$')
-                    || value::within(tested, path)
-                    || value::within(path, tested)
-            })
+            query::paths(condition)
+                .iter()
+                .any(|tested| tested.starts_with('$') || value::overlap(tested, path))
         };
         !written.iter().any(is_read)
     }
