@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import time
-from functools import partial
 
 import pytest
 from checks import codes, ids
@@ -147,9 +146,7 @@ def test_a_reader_can_run_what_only_reads(guarded, model, cli, tmp_path):
 
 def test_ctrl_c_and_a_closed_pipe_end_quietly():
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    # A shell starts a background job with Ctrl-C ignored, and its children inherit that.
-    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen([*KEYWISE, "advise", "-"], preexec_fn=listen, **pipes) as process:
+    with subprocess.Popen([*KEYWISE, "advise", "-"], **pipes) as process:
         process.stdin.write(b"\n" * 1_000_000)  # more than a pipe holds, so it is reading by now
         process.stdin.flush()
         process.send_signal(signal.SIGINT)
